@@ -1,0 +1,143 @@
+# `make help` lists the targets. A directory with rules of its own keeps them in its rules.mk.
+
+VERSION := 2.0.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g -flto=auto -fstack-protector-strong -fstack-clash-protection \
+          -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+LDFLAGS ?= -Wl,-z,relro,-z,now
+PKG_CONFIG ?= pkg-config
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all deps run check check-sanitized lint format install uninstall clean help FORCE
+
+# Debian's names for what `make deps` installs.
+PACKAGES := gcc libc6-dev pkg-config libev-dev libxxhash-dev check \
+            libjansson-dev libedit-dev libmicrohttpd-dev libgnutls28-dev libsystemd-dev
+
+deps: ## install the missing build dependencies
+	@.ci/install $(PACKAGES)
+
+# Libraries are looked for while this file is read, so goals that follow `deps` need a fresh make.
+AFTER_DEPS := $(if $(filter deps,$(MAKECMDGOALS)),$(filter-out deps,$(MAKECMDGOALS)))
+ifneq ($(AFTER_DEPS),)
+
+.PHONY: after-deps
+$(AFTER_DEPS): after-deps ; @:
+after-deps: deps
+	@$(MAKE) --no-print-directory $(AFTER_DEPS)
+
+else
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wundef -Wwrite-strings \
+            -Wstrict-prototypes -Wmissing-prototypes
+# libev's watchers alias one another by design.
+LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -fno-strict-aliasing
+INCLUDES = -Iinclude -DBUILD_VERSION='"$(VERSION)"'
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(LANGUAGE) $(CFLAGS) $(LDFLAGS)
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+sources = $(filter-out $(LEFT_OUT),$(wildcard $(addsuffix /*.c,$(1))))
+# Whether pkg-config knows a library that WITHOUT= does not name.
+have = $(if $(filter $(1),$(WITHOUT)),,$(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo yes))
+# $(call need,HEADER,PACKAGE): a recipe line that names the package if the header is missing.
+need = @$(COMPILE) -E -include $(1) -xc /dev/null >/dev/null 2>&1 || \
+       { echo "$(1) is missing: install $(2), or run 'make deps'" >&2; exit 1; }
+
+# What a rules.mk under src/ may add to.
+PROGRAMS := $(BUILD)/beanstalkd
+DAEMON_LIBS := -lev
+# The optional parts that are built in, and the sources that are not.
+FEATURES :=
+LEFT_OUT :=
+# Files to install, each as SOURCE:DIRECTORY with the directory under PREFIX.
+DATA_FILES := man/beanstalkd.1:share/man/man1
+RUN_FLAGS :=
+include $(wildcard src/*/rules.mk)
+
+BASE_SOURCES := $(call sources,src/base)
+CORE_SOURCES := $(BASE_SOURCES) $(call sources,src/engine src/protocol)
+DAEMON_SOURCES := $(CORE_SOURCES) $(call sources,src/store src/net src/http src/daemon)
+INCLUDES += -DBUILD_FEATURES='"$(strip $(FEATURES))"'
+
+all: $(PROGRAMS) ## build everything into build/
+	@echo "Built $(PROGRAMS); optional parts: $(or $(strip $(FEATURES)),none)"
+
+$(BUILD)/beanstalkd: $(call objects,$(DAEMON_SOURCES))
+	$(LINK) -o $@ $^ $(DAEMON_LIBS) $(LDLIBS)
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(COMPILE) $(EXTRA_FLAGS) -MMD -MP -c -o $@ $<
+
+# Rewritten only when the flags change, which then rebuilds everything.
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(LDFLAGS)
+$(BUILD)/flags: FORCE
+	$(call need,stdio.h,gcc and libc6-dev)
+	$(call need,ev.h,libev-dev)
+	$(call need,xxhash.h,libxxhash-dev)
+	@mkdir -p $(@D)
+	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+run: all ## build and start the server; ARGS= adds flags
+	$(BUILD)/beanstalkd $(RUN_FLAGS) $(ARGS)
+
+# What a rules.mk under tests/ may add to: the Check programs that `make check` runs.
+TEST_PROGRAMS :=
+TEST_SUPPORT := $(call objects,$(call sources,tests/support))
+TEST_LIBS = $(shell $(PKG_CONFIG) --libs check)
+$(BUILD)/obj/tests/%.o: EXTRA_FLAGS += -Itests
+$(TEST_SUPPORT): | have-check
+.PHONY: have-check
+have-check:
+	$(call need,check.h,check)
+include $(wildcard tests/*/rules.mk)
+
+check: have-check $(PROGRAMS) $(TEST_PROGRAMS) ## run the unit and end-to-end tests
+	@set -e; for program in $(TEST_PROGRAMS); do BUILD=$(BUILD) $$program; done
+
+check-sanitized: ## the same under AddressSanitizer and UBSan
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' check
+
+C_FILES = $(shell find include src tests -name '*.[ch]' -not -path '*/node_modules/*')
+LINT_STAMPS = $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
+
+lint: $(LINT_STAMPS) ## check the format, the code and the man pages
+	clang-format --dry-run --Werror $(C_FILES)
+	mandoc -Tlint -Wwarning man/*.[0-9]
+	shellcheck $(shell grep -rIlE '^#!.*(/| )(ba)?sh$$' --exclude-dir=node_modules .ci src tests)
+
+$(BUILD)/lint/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	@echo "  LINT $<"
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) -Itests -Werror -O2 -c -o /dev/null $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(INCLUDES) -Itests >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+format: ## reformat the C sources
+	clang-format -i $(C_FILES)
+
+data_source = $(word 1,$(subst :, ,$(1)))
+data_target = "$(DESTDIR)$(PREFIX)/$(word 2,$(subst :, ,$(1)))/$(notdir $(call data_source,$(1)))"
+
+install: all ## install under PREFIX (/usr/local), honouring DESTDIR
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
+	$(foreach f,$(DATA_FILES),install -D -m 644 $(call data_source,$(f)) $(call data_target,$(f)) &&) :
+
+uninstall: ## remove what install put there
+	rm -f $(foreach p,$(notdir $(PROGRAMS)),"$(DESTDIR)$(PREFIX)/bin/$(p)")
+	rm -f $(foreach f,$(DATA_FILES),$(call data_target,$(f)))
+
+clean: ## remove build/
+	rm -rf $(BUILD)
+
+help: ## show this list
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 20
+
+endif
