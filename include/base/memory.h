@@ -1,0 +1,44 @@
+/* Allocation that is counted, limited, and able to carry on when the system says no.
+ *
+ * Only new work (a put, a tube) asks memory_has_room first. Everything that workers need to drain
+ * the queue just allocates: past the limit if need be, and from a reserve once the system refuses.
+ * For one thread. */
+#pragma once
+
+#include "base/slab.h"
+
+enum { MEMORY_RESERVE_PIECES = 16 };
+
+struct memory {
+    size_t limit;
+    size_t used;
+    size_t buffered; /* the part of `used` that is in buffers, which the limit leaves out */
+
+    struct slabs slabs;
+    size_t large, large_peak; /* bytes from malloc: now, and the most since the last trim */
+    void *reserve[MEMORY_RESERVE_PIECES];
+    int reserve_count;
+};
+
+/* `limit` is SIZE_MAX for none. */
+void memory_init(struct memory *memory, size_t limit);
+/* Every block must have been freed. */
+void memory_destroy(struct memory *memory);
+
+/* What the limit applies to. */
+static inline size_t memory_stored(const struct memory *memory)
+{
+    return memory->used - memory->buffered;
+}
+
+bool memory_has_room(struct memory *memory, size_t size);
+
+/* A block is aligned to 8 and not cleared; its owner remembers its size. NULL on failure. */
+void *memory_alloc(struct memory *memory, size_t size);
+/* `block` may be NULL, with size 0. On failure it stays valid. */
+void *memory_resize(struct memory *memory, void *block, size_t size, size_t new_size);
+/* `block` may be NULL. */
+void memory_free(struct memory *memory, void *block, size_t size);
+
+/* Gives a little freed memory back to the kernel. True if there may be more. */
+bool memory_trim(struct memory *memory);

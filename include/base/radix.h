@@ -1,0 +1,22 @@
+/* A map from ids to pointers, as a 64-way tree. Consecutive ids cost 8 bytes each, gaps cost
+ * nothing, it can be read in order, and it never rehashes. */
+#pragma once
+
+#include "base/memory.h"
+
+#include <stdint.h>
+
+/* All zero is an empty map. */
+struct radix {
+    struct radix_node *root;
+    int shift; /* of the id's digit at the root */
+};
+
+/* `id` must be absent. False, with the contents unchanged, if memory ran out. */
+bool radix_insert(struct radix *radix, struct memory *memory, uint64_t id, void *value);
+/* `id` must be present. */
+void radix_remove(struct radix *radix, struct memory *memory, uint64_t id);
+
+void *radix_find(const struct radix *radix, uint64_t id);
+/* The value with the lowest id that is at least `id`, or NULL. */
+void *radix_find_from(const struct radix *radix, uint64_t id);

@@ -1,0 +1,23 @@
+/* Small blocks, carved from slabs that each serve one size.
+ *
+ * malloc adds 8 to 23 bytes to a block, and can only give freed memory back by walking its whole
+ * heap in one call. A slab adds at most 7, and goes back to the kernel by itself. */
+#pragma once
+
+#include "base/list.h"
+
+enum { SLAB_BLOCK_MAX = 1024, SLAB_BLOCK_STEP = 8 };
+
+struct slabs {
+    struct list with_room[SLAB_BLOCK_MAX / SLAB_BLOCK_STEP];
+    struct list empty;
+};
+
+void slabs_init(struct slabs *slabs);
+
+/* `size` is 1 to SLAB_BLOCK_MAX. Returns a block aligned to 8, or NULL. */
+void *slabs_alloc(struct slabs *slabs, size_t size);
+void slabs_free(struct slabs *slabs, void *block);
+
+/* Gives one empty slab back to the kernel. False if there was none. */
+bool slabs_release_one(struct slabs *slabs);

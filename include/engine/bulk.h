@@ -1,0 +1,24 @@
+/* What operators do to jobs and tubes. */
+#pragma once
+
+#include "engine/client.h"
+
+enum result engine_kick_job(struct engine *engine, uint64_t id);
+/* A reserved job is not found. Moving a job to where it is succeeds and changes nothing. */
+enum result engine_move_job(struct engine *engine, uint64_t id, struct text to);
+/* A `duration` of 0 ends a pause. */
+enum result engine_pause(struct engine *engine, struct tube *tube, nanos duration);
+
+/* These run as tasks, a slice at a time, and leave alone jobs that are put after they start. Unless
+ * they fail at once they return RESULT_PENDING, and `task_ended` gives the number of jobs: for
+ * short work, before they return. A bound takes the jobs at the head of the queue. */
+
+/* `state` is JOB_BURIED or JOB_DELAYED. */
+enum result engine_kick(struct engine *engine, struct client *client, struct tube *tube,
+                        enum job_state state, uint64_t bound);
+/* `state` is not JOB_RESERVED. */
+enum result engine_move(struct engine *engine, struct client *client, struct tube *from,
+                        struct text to, enum job_state state, uint64_t bound);
+/* JOB_STATE_COUNT stands for every state but reserved. */
+enum result engine_flush(struct engine *engine, struct client *client, struct tube *tube,
+                         enum job_state state);

@@ -1,0 +1,138 @@
+#include "base/radix.h"
+
+#include <assert.h>
+
+enum { DIGIT_BITS = 6, FAN_OUT = 1 << DIGIT_BITS, MAX_DEPTH = 11 };
+
+/* No node is empty. A slot whose bit is clear holds garbage. */
+struct radix_node {
+    uint64_t occupied;
+    void *slots[FAN_OUT];
+};
+
+static unsigned digit_of(uint64_t id, int shift)
+{
+    return (id >> shift) % FAN_OUT;
+}
+
+static bool has(const struct radix_node *node, unsigned digit)
+{
+    return (node->occupied >> digit) & 1;
+}
+
+static bool covers(const struct radix *radix, uint64_t id)
+{
+    return radix->root && id >> radix->shift < FAN_OUT;
+}
+
+static struct radix_node *new_node(struct memory *memory, unsigned digit, void *child)
+{
+    struct radix_node *node = memory_alloc(memory, sizeof *node);
+    if (node) {
+        node->occupied = (uint64_t)1 << digit;
+        node->slots[digit] = child;
+    }
+    return node;
+}
+
+/* Builds the nodes that lead to `value` from a slot at `shift`. Returns what goes in that slot. */
+static void *new_branch(struct memory *memory, uint64_t id, int shift, void *value)
+{
+    void *child = value;
+    for (int level = 0; level < shift; level += DIGIT_BITS) {
+        struct radix_node *node = new_node(memory, digit_of(id, level), child);
+        if (!node) {
+            while ((level -= DIGIT_BITS) >= 0) {
+                node = child;
+                child = node->slots[digit_of(id, level)];
+                memory_free(memory, node, sizeof *node);
+            }
+            return NULL;
+        }
+        child = node;
+    }
+    return child;
+}
+
+bool radix_insert(struct radix *radix, struct memory *memory, uint64_t id, void *value)
+{
+    if (!radix->root) {
+        while (id >> radix->shift >= FAN_OUT)
+            radix->shift += DIGIT_BITS;
+        radix->root = new_branch(memory, id, radix->shift + DIGIT_BITS, value);
+        return radix->root;
+    }
+    for (; !covers(radix, id); radix->shift += DIGIT_BITS) {
+        struct radix_node *root = new_node(memory, 0, radix->root);
+        if (!root)
+            return false;
+        radix->root = root;
+    }
+
+    struct radix_node *node = radix->root;
+    int shift = radix->shift;
+    for (; has(node, digit_of(id, shift)); shift -= DIGIT_BITS) {
+        assert(shift > 0);
+        node = node->slots[digit_of(id, shift)];
+    }
+    void *branch = new_branch(memory, id, shift, value);
+    if (!branch)
+        return false;
+    node->slots[digit_of(id, shift)] = branch;
+    node->occupied |= (uint64_t)1 << digit_of(id, shift);
+    return true;
+}
+
+void radix_remove(struct radix *radix, struct memory *memory, uint64_t id)
+{
+    struct radix_node *path[MAX_DEPTH];
+    int depth = 0;
+
+    void *child = radix->root;
+    for (int shift = radix->shift; shift >= 0; shift -= DIGIT_BITS) {
+        struct radix_node *node = path[depth++] = child;
+        assert(has(node, digit_of(id, shift)));
+        child = node->slots[digit_of(id, shift)];
+    }
+    for (int shift = 0; depth > 0; shift += DIGIT_BITS) {
+        struct radix_node *node = path[--depth];
+        node->occupied &= ~((uint64_t)1 << digit_of(id, shift));
+        if (node->occupied)
+            return;
+        memory_free(memory, node, sizeof *node);
+    }
+    radix->root = NULL;
+}
+
+void *radix_find(const struct radix *radix, uint64_t id)
+{
+    if (!covers(radix, id))
+        return NULL;
+    void *child = radix->root;
+    for (int shift = radix->shift; shift >= 0; shift -= DIGIT_BITS) {
+        const struct radix_node *node = child;
+        if (!has(node, digit_of(id, shift)))
+            return NULL;
+        child = node->slots[digit_of(id, shift)];
+    }
+    return child;
+}
+
+static void *find_from(const struct radix_node *node, int shift, uint64_t id)
+{
+    unsigned first = digit_of(id, shift);
+    for (uint64_t left = node->occupied >> first << first; left; left &= left - 1) {
+        unsigned digit = (unsigned)__builtin_ctzll(left);
+        void *found = node->slots[digit];
+        if (shift > 0)
+            found = find_from(found, shift - DIGIT_BITS, digit == first ? id : 0);
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+void *radix_find_from(const struct radix *radix, uint64_t id)
+{
+    return covers(radix, id) ? find_from(radix->root, radix->shift, id) : NULL;
+}
