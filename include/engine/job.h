@@ -61,7 +61,7 @@ struct job {
     struct heap_node node; /* in the tube's ready or delay heap, or in the holder's */
     unsigned state : 3;
     unsigned has_history : 1;
-    unsigned file : JOB_FILE_BITS; /* the journal's own note of where it keeps the job */
+    unsigned file : JOB_FILE_BITS; /* low bits of the number of its log file; set by the journal */
     char body[];
 };
 

@@ -1,6 +1,7 @@
 /* What the engine tells a store, and asks of it. Each call describes an outcome, after the fact. */
 #pragma once
 
+#include "base/histogram.h"
 #include "base/list.h"
 
 #include <stdint.h>
@@ -13,6 +14,12 @@ struct tube;
 struct journal_slot {
     struct list link;
     uint64_t file;
+};
+
+struct journal_stats {
+    uint64_t oldest_file, current_file;
+    uint64_t records_migrated, records_written;
+    struct histogram sync_time;
 };
 
 struct journal {
@@ -41,4 +48,5 @@ struct journal {
     uint64_t settled;    /* changes up to here may be acknowledged */
     uint64_t settled_id; /* ids up to here will never be issued again, so they may be shown */
     bool congested;      /* too much is waiting for the disk: hold off making more changes */
+    struct journal_stats stats;
 };
