@@ -1,2 +1,9 @@
-$(BUILD)/test-e2e: $(call objects,$(call sources,tests/e2e)) $(TEST_SUPPORT)
+# A sanitizer's own memory would swamp what these tests measure and limit.
+UNSANITIZED_ONLY := $(if $(findstring -fsanitize,$(CFLAGS)),tests/e2e/memory.c)
+E2E_SOURCES := $(filter-out $(UNSANITIZED_ONLY),$(call sources,tests/e2e))
+
+$(BUILD)/test-e2e: $(call objects,$(E2E_SOURCES)) $(TEST_SUPPORT) | $(BUILD)/wall-clock.so
 	$(LINK) -o $@ $^ $(TEST_LIBS) $(E2E_LIBS)
+
+$(BUILD)/wall-clock.so: tests/e2e/preload/wall_clock.c $(BUILD)/flags
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<

@@ -43,6 +43,11 @@ enum { PATIENCE_SECONDS = 20 };
 
 #define AWAIT(condition) AWAIT_MSG(condition, "never true: %s", #condition)
 
+static inline bool test_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 #define assert_contains(text, part)                                                                \
     do {                                                                                           \
         const char *whole_text = (text), *wanted_part = (part);                                    \

@@ -128,18 +128,14 @@ static bool extend_reply(struct test_client *client, size_t size)
     return true;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 const char *hear_unless_closed(struct test_client *client)
 {
     client->reply_size = 0;
     if (!extend_reply(client, 2))
         return NULL;
     const char *line = client->reply;
-    if (starts_with(line, "OK ") || starts_with(line, "FOUND ") || starts_with(line, "RESERVED ")) {
+    if (test_starts_with(line, "OK ") || test_starts_with(line, "FOUND ") ||
+        test_starts_with(line, "RESERVED ")) {
         size_t size = client->reply_size + strtoul(strrchr(line, ' '), NULL, 10) + 2;
         if (!extend_reply(client, size))
             return NULL;
@@ -190,7 +186,8 @@ static const char *hear_after(struct test_client *client, const char *prefix)
 {
     const char *reply = hear(client);
 
-    REQUIRE(client, starts_with(reply, prefix), "expected %s..., got '%.2000s'", prefix, reply);
+    REQUIRE(client, test_starts_with(reply, prefix), "expected %s..., got '%.2000s'", prefix,
+            reply);
     return reply + strlen(prefix);
 }
 
@@ -229,7 +226,7 @@ const char *ask_field(struct test_client *client, const char *command, const cha
 
     for (const char *line = strchr(body, '\n'); line; line = strchr(line, '\n')) {
         line += strspn(line, "\n -");
-        if (starts_with(line, label)) {
+        if (test_starts_with(line, label)) {
             line += strlen(label);
             return test_keep(strndup(line, strcspn(line, "\n")));
         }

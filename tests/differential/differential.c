@@ -1,0 +1,174 @@
+/* Gives this server and $REFERENCE the same random commands on several connections, and expects
+ * the same replies. Only the deliberate differences in doc/migrating.md are left out. */
+#include "commands.h"
+
+#include "support/script.h"
+#include "support/test.h"
+
+#include <stdlib.h>
+
+enum { CONNECTIONS = 4, STEPS = 2500, DEFAULT_SEEDS = 20 };
+
+/* One connection to each server. */
+struct pair {
+    struct test_client *ours, *theirs;
+    long recent_id;
+};
+
+struct run {
+    struct test_server *ours, *theirs;
+    struct pair pairs[CONNECTIONS], observer;
+    /* Only one waits at a time: the reference does not serve waiting workers in turn. */
+    struct pair *waiting;
+    struct rng rng;
+    int step;
+};
+
+/* Values that depend on the process or the moment. */
+static const char *const incomparable[] = {
+    "pid: ", "version: ",   "rusage-",           "uptime: ", "binlog-max-size: ",
+    "age: ", "time-left: ", "pause-time-left: ",
+};
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static char *without_incomparable_value(char *line)
+{
+    for (int i = 0; i < ROWS(incomparable); i++)
+        if (test_starts_with(line, incomparable[i]))
+            line[strcspn(line, ":")] = '\0';
+    return line;
+}
+
+/* Lists are sorted, since the reference reorders them on removal. `stats` ends at `draining`:
+ * what follows describes the host, or is an addition. */
+static const char *comparable(const char *reply)
+{
+    if (!test_starts_with(reply, "OK "))
+        return reply;
+
+    char *lines[64], *rest = test_format("%s", strchr(reply, '\n'));
+    int count = 0;
+    for (char *line; count < ROWS(lines) && (line = strtok_r(rest, "\n", &rest));) {
+        lines[count++] = without_incomparable_value(line);
+        if (test_starts_with(line, "draining: "))
+            break;
+    }
+    if (strstr(reply, "\n- "))
+        qsort(lines, count, sizeof *lines, by_text);
+
+    char *text = test_keep(calloc(strlen(reply) + 1, 1)), *end = text;
+    for (int i = 0; i < count; i++)
+        end = stpcpy(stpcpy(end, lines[i]), "\n");
+    return text;
+}
+
+static void compare_replies(const struct run *run, struct pair *pair)
+{
+    const char *ours = comparable(hear(pair->ours)), *theirs = comparable(hear(pair->theirs));
+
+    if (strcmp(ours, theirs) != 0)
+        ck_abort_msg("step %d, '%s': we said\n%s\nand the reference\n%s", run->step,
+                     pair->ours->said, ours, theirs);
+    if (test_starts_with(ours, "INSERTED ") || test_starts_with(ours, "RESERVED "))
+        pair->recent_id = strtol(strchr(ours, ' '), NULL, 10);
+}
+
+static void say_to_both(struct pair *pair, const char *command)
+{
+    say(pair->ours, "%s", command);
+    say(pair->theirs, "%s", command);
+}
+
+static void ask_both(const struct run *run, struct pair *pair, const char *command)
+{
+    say_to_both(pair, command);
+    compare_replies(run, pair);
+}
+
+static void dial_both(const struct run *run, struct pair *pair)
+{
+    *pair = (struct pair){dial(run->ours), dial(run->theirs), 1};
+    ask_both(run, pair, "list-tube-used");
+}
+
+static void reconnect(const struct run *run, struct pair *pair)
+{
+    say_to_both(pair, "quit");
+    expect_closed(pair->ours);
+    expect_closed(pair->theirs);
+    hang_up(pair->ours);
+    hang_up(pair->theirs);
+    dial_both(run, pair);
+}
+
+/* Always asks both servers, to keep their command counters in step. */
+static bool both_show(struct run *run, const char *key, long value)
+{
+    long ours = ask_number(run->observer.ours, "stats", key);
+    long theirs = ask_number(run->observer.theirs, "stats", key);
+
+    return ours == value && theirs == value;
+}
+
+static void start_waiting(struct run *run, struct pair *pair)
+{
+    long reserves = ask_number(run->observer.ours, "stats", "cmd-reserve");
+
+    ck_assert_int_eq(ask_number(run->observer.theirs, "stats", "cmd-reserve"), reserves);
+    say_to_both(pair, "reserve");
+    AWAIT(both_show(run, "cmd-reserve", reserves + 1));
+    run->waiting = pair;
+}
+
+static void check_on_waiting(struct run *run)
+{
+    if (both_show(run, "current-waiting", 1))
+        return;
+    ask_both(run, &run->observer, "stats");
+    compare_replies(run, run->waiting);
+    run->waiting = NULL;
+}
+
+static void take_step(struct run *run)
+{
+    struct pair *pair = &run->pairs[rng_below(&run->rng, CONNECTIONS)];
+
+    if (pair == run->waiting)
+        return;
+    if (rng_one_in(&run->rng, 100))
+        reconnect(run, pair);
+    else if (!run->waiting && rng_one_in(&run->rng, 25))
+        start_waiting(run, pair);
+    else
+        ask_both(run, pair, random_command(&run->rng, pair->recent_id));
+    if (run->waiting)
+        check_on_waiting(run);
+}
+
+static int seed_count(void)
+{
+    const char *seeds = getenv("SEEDS");
+
+    return seeds && *seeds ? (int)strtol(seeds, NULL, 10) : DEFAULT_SEEDS;
+}
+
+TEST_EACH(both_servers_give_the_same_replies, seed_count())
+{
+    const char *flags = test_format("-z %d", MAX_JOB_SIZE);
+    struct run run = {.ours = test_server_start(flags),
+                      .theirs = test_server_start_as("\"$REFERENCE\"", flags),
+                      .rng = {_i}};
+
+    dial_both(&run, &run.observer);
+    for (int i = 0; i < CONNECTIONS; i++)
+        dial_both(&run, &run.pairs[i]);
+    for (; run.step < STEPS; run.step++)
+        take_step(&run);
+    for (long id = ask_number(run.observer.ours, "stats", "total-jobs"); id > 0; id--)
+        ask_both(&run, &run.observer, test_format("stats-job %ld", id));
+    test_server_kill(run.theirs); /* it does not exit with 0 on SIGTERM */
+}

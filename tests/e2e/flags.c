@@ -1,0 +1,241 @@
+/* The command line, and signals. */
+#include "steps.h"
+
+#include <pwd.h>
+#include <signal.h>
+#include <unistd.h>
+
+static struct test_server *launch(int port, const char *flags)
+{
+    return test_server_launch(test_format("$BUILD/beanstalkd %s", flags), port);
+}
+
+static void expect_service(struct test_client *client)
+{
+    ask(client, "list-tube-used", "USING default");
+}
+
+static void expect_refusal(const char *flags, const char *cause)
+{
+    struct test_run run = test_run(NULL, "exec $BUILD/beanstalkd %s", flags);
+
+    ck_assert_msg(run.status > 0 && run.status < 126, "'%s' ended with %d", flags, run.status);
+    assert_contains(run.err, cause);
+}
+
+static const char *const port_flags[] = {"-p ", "-p", "--port ", "--port="};
+
+TEST_EACH(by_default_it_listens_on_loopback_and_says_so, ROWS(port_flags))
+{
+    int port = test_port();
+    struct test_server *server = launch(port, test_format("%s%d", port_flags[_i], port));
+
+    expect_service(dial(server));
+    const char *log = test_server_log(server);
+    assert_contains(log, test_format("127.0.0.1:%d", port));
+    assert_contains(log, "memory");
+    ck_assert_str_eq(strchr(log, '\n'), "\n");
+}
+
+TEST(it_listens_on_every_address_given)
+{
+    int port = test_port();
+    const char *path = test_format("%s/socket", test_directory());
+
+    launch(port, test_format("-p %d -l127.0.0.1 --listen 127.0.0.2 -l unix:%s", port, path));
+    put_job(dial_unix(path), "x");
+    expect_state(dial_address("127.0.0.1", port), 1, "ready");
+    expect_state(dial_address("127.0.0.2", port), 1, "ready");
+}
+
+TEST(it_listens_on_a_host_name)
+{
+    int port = test_port();
+
+    expect_service(dial(launch(port, test_format("-l localhost -p %d", port))));
+}
+
+static bool succeeds(const char *command)
+{
+    return system(command) == 0;
+}
+
+/* A count of 0 leaves a test out where the machine cannot run it. */
+TEST_EACH(it_listens_on_ipv6, succeeds("grep -qs '^0*1 ' /proc/net/if_inet6"))
+{
+    expect_service(dial_address("::1", test_server_start("-l ::1")->port));
+}
+
+TEST(a_stale_socket_is_replaced_but_not_a_live_one_or_a_file)
+{
+    const char *directory = test_directory(), *path = test_format("%s/socket", directory);
+    const char *flags = test_format("-l unix:%s", path);
+    struct test_server *first = launch(0, flags);
+
+    put_job(dial_unix(path), "x");
+    expect_refusal(flags, path);
+    expect_state(dial_unix(path), 1, "ready");
+    test_server_kill(first);
+    launch(0, flags);
+    ask(dial_unix(path), "peek 1", "NOT_FOUND");
+
+    test_run("precious", "cat >%s/file", directory);
+    expect_refusal(test_format("-l unix:%s/file", directory), directory);
+    ck_assert_str_eq(test_run(NULL, "cat %s/file", directory).out, "precious");
+}
+
+TEST(a_taken_port_is_named)
+{
+    int port = test_server_start("")->port;
+
+    expect_refusal(test_format("-p %d", port), test_format("%d", port));
+    expect_refusal(test_format("-p %d", port), "in use");
+}
+
+TEST(it_restarts_at_once_on_the_same_port)
+{
+    struct test_server *server = test_server_start("");
+
+    expect_service(dial(server));
+    test_server_stop(server);
+    test_server_restart(server);
+    expect_service(dial(server));
+}
+
+static const char *const job_sizes[][2] = {
+    {"", "65535"},      {"-z 10", "10"},         {"-z10", "10"},
+    {"-z 2K", "2048"},  {"-z 1G", "1073741824"}, {"--max-job-size 3M", "3145728"},
+    {"-c -n", "65535"},
+};
+
+TEST_EACH(the_job_size_is_set_in_bytes_or_larger_units, ROWS(job_sizes))
+{
+    expect_field(dial_new_server(job_sizes[_i][0]), "stats", "max-job-size", job_sizes[_i][1]);
+}
+
+TEST(the_job_size_limits_puts)
+{
+    struct test_client *client = dial_new_server("-z 7");
+
+    ask(client, "put 0 0 60 7\r\n1234567", "INSERTED 1");
+    ask(client, "put 0 0 60 8\r\ndelete 1", "JOB_TOO_BIG");
+    expect_state(client, 1, "ready");
+}
+
+static const char *const bad_flags[][2] = {
+    {"--colour", "--colour"},
+    {"-Q", "Q"},
+    {"-z", "z"},
+    {"stray", "stray"},
+    {"-p http", "http"},
+    {"-p 65536", "65536"},
+    {"-p -1", "-1"},
+    {"-z 10X", "10X"},
+    {"-z 2G", "2G"},
+    {"-z 17179869184G", "17179869184G"},
+    {"-u no-such-user", "no-such-user"},
+    {"-l unix:/no/such/directory", "/no/such/directory"},
+    {"--max-memory lots", "lots"},
+    {"--max-connections many", "many"},
+};
+
+TEST_EACH(a_bad_flag_is_named, ROWS(bad_flags))
+{
+    expect_refusal(test_format("-p %d %s", test_port(), bad_flags[_i][0]), bad_flags[_i][1]);
+}
+
+static const char *const questions[][2] = {
+    {"-v", "beanstalkd " BUILD_VERSION},
+    {"--version", "beanstalkd " BUILD_VERSION},
+    {"-h", "--listen"},
+    {"--help", "--max-job-size"},
+};
+
+TEST_EACH(it_tells_its_version_and_usage, ROWS(questions))
+{
+    struct test_run run = test_run(NULL, "exec $BUILD/beanstalkd %s", questions[_i][0]);
+
+    ck_assert_int_eq(run.status, 0);
+    assert_contains(run.out, questions[_i][1]);
+}
+
+TEST_EACH(verbose_logs_connections, 2)
+{
+    struct test_server *server = test_server_start(_i ? "-V" : "--verbose");
+
+    expect_service(dial(server));
+    size_t logged = strlen(test_server_log(server));
+    expect_service(dial(server));
+    ck_assert_uint_gt(strlen(test_server_log(server)), logged);
+}
+
+TEST_EACH(it_rests_when_traffic_stops, 2)
+{
+    struct test_server *server = test_server_start(_i ? "" : "--no-spin");
+    struct test_client *client = dial(server);
+
+    for (int i = 0; i < 200; i++)
+        expect_service(client);
+    AWAIT(is_idle(server));
+}
+
+TEST_EACH(root_becomes_the_user_and_leaves_its_groups, geteuid() == 0 ? 2 : 0)
+{
+    const struct passwd *user = getpwnam("nobody");
+    struct test_server *server = test_server_start_as("setpriv --groups 4242 $BUILD/beanstalkd",
+                                                      _i ? "-u nobody" : "--user nobody");
+
+    expect_service(dial(server));
+    const char *status =
+        test_run(NULL, "grep -E '^(Uid|Gid|Groups):' /proc/%d/status", server->pid).out;
+    unsigned uid = user->pw_uid, gid = user->pw_gid;
+    assert_contains(status, test_format("Uid:\t%u\t%u\t%u\t", uid, uid, uid));
+    assert_contains(status, test_format("Gid:\t%u\t%u\t%u\t", gid, gid, gid));
+    ck_assert_ptr_null(strstr(status, "4242"));
+    /* LeakSanitizer cannot inspect a process that has changed its user. */
+    test_server_kill(server);
+}
+
+TEST(sigusr1_drains)
+{
+    struct test_server *server = test_server_start("");
+    struct test_client *client = dial(server);
+
+    put_job(client, "x");
+    kill(server->pid, SIGUSR1);
+    await_field(client, "stats", "draining", "true");
+    ask(client, "put 0 0 60 8\r\ndelete 1", "DRAINING");
+    ask(client, "reserve", "RESERVED 1 1\r\nx");
+    ask(client, "delete 1", "DELETED");
+}
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+TEST_EACH(a_signal_stops_it_cleanly_whatever_clients_are_doing, ROWS(stop_signals))
+{
+    struct test_server *server = test_server_start("");
+    struct test_client *holder = dial(server), *waiter = dial_tube(server, "empty");
+
+    put_one_in_each_state(holder);
+    say(dial(server), "put 0 0 60 100\r\nunfinished");
+    start_waiting(waiter, holder, 1);
+    kill(server->pid, stop_signals[_i]);
+    ck_assert_int_eq(test_server_wait(server), 0);
+    expect_closed(holder);
+    expect_closed(waiter);
+}
+
+#define AS_PID_1 "unshare --map-root-user --pid --mount-proc --kill-child "
+
+TEST_EACH(a_signal_stops_it_as_pid_1, succeeds(AS_PID_1 "true 2>/dev/null") * ROWS(stop_signals))
+{
+    struct test_server *server = test_server_start_as(AS_PID_1 "$BUILD/beanstalkd", "");
+
+    expect_field(dial(server), "stats", "pid", "1");
+    const char *child =
+        test_run(NULL, "grep -ls '^PPid:.%d$' /proc/[0-9]*/status", server->pid).out;
+    pid_t pid = (pid_t)strtol(child + strcspn(child, "123456789"), NULL, 10);
+    ck_assert_int_gt(pid, 1);
+    kill(pid, stop_signals[_i]);
+    ck_assert_int_eq(test_server_wait(server), 0);
+}
