@@ -12,7 +12,7 @@ struct list {
 
 /* The body must not remove `link`. */
 #define list_for_each(link, head)                                                                  \
-    for (struct list *(link) = (head)->next; (link) != (head); (link) = (link)->next)
+    for (struct list * (link) = (head)->next; (link) != (head); (link) = (link)->next)
 
 static inline void list_init(struct list *list)
 {

@@ -9,9 +9,9 @@ enum result engine_move_job(struct engine *engine, uint64_t id, struct text to);
 /* A `duration` of 0 ends a pause. */
 enum result engine_pause(struct engine *engine, struct tube *tube, nanos duration);
 
-/* These run as tasks, a slice at a time, and leave alone jobs that are put after they start. Unless
- * they fail at once they return RESULT_PENDING, and `task_ended` gives the number of jobs: for
- * short work, before they return. A bound takes the jobs at the head of the queue. */
+/* These run as tasks, a slice at a time, and end however many jobs are put meanwhile. Unless they
+ * fail at once they return RESULT_PENDING, and `task_ended` gives the number of jobs: for short
+ * work, before they return. A bound takes the jobs at the head of the queue. */
 
 /* `state` is JOB_BURIED or JOB_DELAYED. */
 enum result engine_kick(struct engine *engine, struct client *client, struct tube *tube,

@@ -17,8 +17,8 @@ struct watch {
 struct client {
     void *owner; /* NULL once closed */
     struct tube *used;
-    struct list watches; /* once closed, its link in the engine's `departed` */
-    struct heap held;    /* reserved jobs, by deadline */
+    struct list watches;
+    struct heap held; /* reserved jobs, by deadline */
     struct timer timer;
     union {
         nanos wait_deadline; /* while waiting */

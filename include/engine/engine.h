@@ -25,8 +25,12 @@ struct engine_events {
     void (*task_ended)(void *owner, enum result result, uint64_t count);
 };
 
-/* The jobs that one step may go through before others get a turn: well under a millisecond. */
-enum { ENGINE_SLICE = 1000 };
+enum {
+    /* The jobs that one step may go through before others get a turn: under a millisecond. */
+    ENGINE_SLICE = 1000,
+    /* New work leaves this much of the memory limit, for its own share of the indexes. */
+    ENGINE_HEADROOM = 4096,
+};
 
 struct engine {
     /* The caller keeps these up to date. */
@@ -50,8 +54,7 @@ struct engine {
     struct list offers; /* tubes that may have a job for a waiting client */
 
     struct heap timers;
-    struct list departed; /* closed clients that still hold jobs */
-    struct list tasks;
+    size_t unfinished; /* tasks, and closed clients that are still giving back their jobs */
     struct bookmarks *bookmarks;
 
     struct table keys;

@@ -17,9 +17,8 @@ static size_t capacity_for(size_t count)
 
 static bool set_capacity(struct heap *heap, struct memory *memory, size_t capacity)
 {
-    struct heap_entry *entries = memory_resize(memory, heap->entries,
-                                               heap->capacity * sizeof *entries,
-                                               capacity * sizeof *entries);
+    struct heap_entry *entries = memory_resize(
+        memory, heap->entries, heap->capacity * sizeof *entries, capacity * sizeof *entries);
     if (!entries)
         return false;
     heap->entries = entries;

@@ -37,9 +37,8 @@ static void link_chain(struct table *table, struct table_node *node)
 
 static bool set_capacity(struct table *table, struct memory *memory, size_t capacity)
 {
-    struct table_node **buckets = memory_resize(memory, table->buckets,
-                                                table->capacity * sizeof *buckets,
-                                                capacity * sizeof *buckets);
+    struct table_node **buckets = memory_resize(
+        memory, table->buckets, table->capacity * sizeof *buckets, capacity * sizeof *buckets);
     if (!buckets)
         return false;
     table->buckets = buckets;

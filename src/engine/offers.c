@@ -1,0 +1,112 @@
+#include "offers.h"
+
+#include "policy_rules.h"
+#include "transition.h"
+
+/* Looking at a watch takes a fraction of the time of handling a job. */
+enum { WATCHES_PER_UNIT_OF_WORK = 8 };
+
+static bool can_offer(const struct engine *engine, const struct tube *tube)
+{
+    return tube->ready.count > 0 && tube->paused_until <= engine->now &&
+           (!tube->policy || policy_allows_reservation(engine, tube));
+}
+
+static bool goes_before(const struct job *a, const struct job *b)
+{
+    return a->priority != b->priority ? a->priority < b->priority : a->id < b->id;
+}
+
+static struct job *best_job(struct engine *engine, const struct client *client)
+{
+    struct job *best = NULL;
+    list_for_each (link, &client->watches) {
+        const struct tube *tube = container_of(link, struct watch, client_link)->tube;
+        if (!can_offer(engine, tube))
+            continue;
+        struct job *job = container_of(heap_top(&tube->ready), struct job, node);
+        if (!best || goes_before(job, best))
+            best = job;
+    }
+    engine->work += client->watch_count / WATCHES_PER_UNIT_OF_WORK;
+    return best;
+}
+
+enum result offers_grant(struct engine *engine, struct client *client, struct job *job)
+{
+    struct place to = place_in_state(job, JOB_RESERVED);
+    to.deadline = engine->now + job->ttr * SECOND;
+    to.holder = client;
+    if (!transition_prepare(engine, job, &to))
+        return RESULT_NO_ROOM;
+
+    job->history->counts.reserves++;
+    transition_apply(engine, job, &to);
+    if (job->tube->policy)
+        policy_note_reservation(engine, job->tube);
+    return RESULT_OK;
+}
+
+enum result offers_take(struct engine *engine, struct client *client, struct job **job)
+{
+    /* A job past its ttl is never handed out, even if its tube's timer has not got to it yet. */
+    for (uint64_t start = engine->work; engine->work - start < ENGINE_SLICE;) {
+        *job = best_job(engine, client);
+        if (!*job)
+            break;
+        if (!(*job)->tube->policy || !policy_expire_if_old(engine, *job))
+            return offers_grant(engine, client, *job);
+    }
+    return RESULT_NOT_FOUND;
+}
+
+void offers_start_waiting(struct engine *engine, struct client *client)
+{
+    list_for_each (link, &client->watches) {
+        struct watch *watch = container_of(link, struct watch, client_link);
+        list_append(&watch->tube->waiters, &watch->waiter_link);
+        watch->tube->waiter_count++;
+        if (watch->tube->policy)
+            offers_add(engine, watch->tube); /* offers_take may have given up on old jobs */
+    }
+    client->is_waiting = true;
+    engine->waiter_count++;
+}
+
+void offers_stop_waiting(struct engine *engine, struct client *client)
+{
+    list_for_each (link, &client->watches) {
+        struct watch *watch = container_of(link, struct watch, client_link);
+        list_remove(&watch->waiter_link);
+        watch->tube->waiter_count--;
+    }
+    client->is_waiting = false;
+    engine->waiter_count--;
+    engine->work += client->watch_count / WATCHES_PER_UNIT_OF_WORK;
+}
+
+static void serve_first_waiter(struct engine *engine, struct tube *tube)
+{
+    struct client *client = container_of(tube->waiters.next, struct watch, waiter_link)->client;
+    struct job *job;
+    enum result result = offers_take(engine, client, &job);
+    if (result == RESULT_NOT_FOUND)
+        return;
+    offers_stop_waiting(engine, client);
+    engine->events->reserve_ended(client->owner, result, job);
+}
+
+void offers_dispatch(struct engine *engine)
+{
+    uint64_t start = engine->work;
+    for (struct list *link; (link = list_pop(&engine->offers));) {
+        struct tube *tube = container_of(link, struct tube, offer_link);
+        while (tube->waiter_count > 0 && can_offer(engine, tube)) {
+            if (engine->work - start >= ENGINE_SLICE) {
+                timer_fire_by(engine, &tube->timer, engine->now);
+                break;
+            }
+            serve_first_waiter(engine, tube);
+        }
+    }
+}

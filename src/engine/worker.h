@@ -1,0 +1,9 @@
+#pragma once
+
+#include "engine/client.h"
+
+/* Ends the client's wait and its reservations if their time has come, and sets its timer. */
+void worker_tick(struct engine *engine, struct client *client);
+
+/* Takes back a job from a client that has gone. */
+void worker_abandon(struct engine *engine, struct job *job);
