@@ -31,7 +31,7 @@ after-deps: deps
 else
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wundef -Wwrite-strings \
-            -Wstrict-prototypes -Wmissing-prototypes
+            -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
 # libev's watchers alias one another by design.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -fno-strict-aliasing
 INCLUDES = -Iinclude -DBUILD_VERSION='"$(VERSION)"'

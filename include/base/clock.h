@@ -35,3 +35,9 @@ static inline nanos elapsed(nanos from, nanos to)
 {
     return to > from ? to - from : 0;
 }
+
+/* Whole seconds, where some time always counts as having passed: 9 right after setting 10. */
+static inline uint64_t seconds_left(nanos now, nanos deadline)
+{
+    return elapsed(now + 1, deadline) / SECOND;
+}

@@ -42,6 +42,9 @@ enum result client_ignore(struct engine *engine, struct client *client, struct t
  * memory limit. */
 struct job *client_begin_put(struct engine *engine, struct client *client, uint32_t size);
 
+/* Frees a job whose whole body came in vain. That uses up an id, as it does in beanstalkd. */
+void client_cancel_put(struct engine *engine, struct job *job);
+
 struct put_outcome {
     uint64_t id;          /* of the new job, or of the one that it repeats */
     bool repeats_key;     /* and then: */

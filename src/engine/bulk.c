@@ -10,7 +10,6 @@
 
 static enum result kick(struct engine *engine, struct job *job, struct tube *unused)
 {
-    (void)unused;
     if (!transition_may_store(engine, NULL) || !history_ensure(engine, job))
         return RESULT_NO_ROOM;
     struct place to = place_in_state(job, JOB_READY);
@@ -37,7 +36,6 @@ static enum result move(struct engine *engine, struct job *job, struct tube *tar
 
 static enum result discard(struct engine *engine, struct job *job, struct tube *unused)
 {
-    (void)unused;
     transition_remove(engine, job);
     return RESULT_OK;
 }

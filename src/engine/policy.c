@@ -110,7 +110,6 @@ enum result policy_change(struct engine *engine, struct tube *tube, struct polic
 
 enum result policy_reindex(struct engine *engine, struct job *job, struct tube *unused)
 {
-    (void)unused;
     if (!job->tube->policy)
         return RESULT_OK;
     policy_index_remove(engine, job);

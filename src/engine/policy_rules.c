@@ -38,10 +38,11 @@ void policy_note_reservation(struct engine *engine, struct tube *tube)
     if (rate == 0)
         return;
 
-    /* What it was late by is made up, but not what an idle tube left unused. */
-    nanos late = engine->now - policy->next_reservation;
+    /* An idle tube saves nothing up, unless the rate is finer than a timer can tell. */
     nanos interval = (SECOND + RATE_SLACK + rate - 1) / rate;
-    nanos credit = late <= RATE_SLACK ? late : interval < RATE_SLACK ? RATE_SLACK : 0;
+    nanos credit = engine->now - policy->next_reservation;
+    if (credit > RATE_SLACK)
+        credit = interval < MILLISECOND ? RATE_SLACK : 0;
     policy->next_reservation = engine->now - credit + interval;
     if (policy->next_reservation > engine->now)
         timer_fire_by(engine, &tube->timer, policy->next_reservation);

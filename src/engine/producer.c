@@ -18,6 +18,12 @@ struct job *client_begin_put(struct engine *engine, struct client *client, uint3
     return job_new(engine, size);
 }
 
+void client_cancel_put(struct engine *engine, struct job *job)
+{
+    engine->next_id++;
+    job_free(engine, job);
+}
+
 /* Whether the put repeats an earlier one, by its key or, under `unique`, by its body. */
 static bool is_repeat(struct engine *engine, struct job *job, struct put_outcome *outcome)
 {

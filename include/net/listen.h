@@ -1,0 +1,23 @@
+/* Opening the sockets that clients connect to. */
+#pragma once
+
+#include <stdbool.h>
+
+enum { LISTEN_MAX_SOCKETS = 32 };
+
+/* All zero is an empty set. The sockets do not block, and what they accept inherits TCP_NODELAY and
+ * keepalive from them. */
+struct listen_set {
+    int fds[LISTEN_MAX_SOCKETS];
+    const char *paths[LISTEN_MAX_SOCKETS]; /* of a Unix socket that is ours to remove, or NULL */
+    int count;
+};
+
+/* Adds a socket for each address of `host`: an IP address, a name, or "unix:PATH", which is then
+ * borrowed. With `takes_ipv4`, "::" stands for IPv4 too. Logs the cause of a failure. */
+bool listen_on(struct listen_set *set, const char *host, unsigned port, bool takes_ipv4);
+
+bool listen_is_unix(const char *host);
+
+/* Closes every socket, and leaves the set empty. */
+void listen_close(struct listen_set *set);

@@ -1,0 +1,21 @@
+/* Serves the protocol on listening sockets, and keeps the engine's time. */
+#pragma once
+
+#include "net/listen.h"
+#include "net/turn.h"
+#include "protocol/service.h"
+
+struct server_settings {
+    uint64_t max_connections;
+    bool spins;    /* polls briefly before sleeping, while requests come that fast */
+    int verbosity; /* 1 logs connections coming and going */
+};
+
+/* The sockets stay the caller's. NULL, having logged the cause, on failure. */
+struct server *server_start(struct ev_loop *loop, struct service *service,
+                            const struct listen_set *sockets, struct server_settings settings);
+
+/* Sends what the sockets will take of the replies that are due, without waiting. */
+void server_flush(struct server *server);
+/* Closes every connection. */
+void server_stop(struct server *server);

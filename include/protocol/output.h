@@ -1,0 +1,49 @@
+/* Replies that have not been sent yet. Big bodies are pinned in place instead of copied. */
+#pragma once
+
+#include "base/buffer.h"
+#include "engine/engine.h"
+
+#include <sys/uio.h>
+
+struct output {
+    struct engine *engine;
+    struct buffer text;
+    struct buffer attachments; /* the pinned bodies, each with its place in the text */
+    uint64_t text_sent;
+    size_t body_sent;   /* of the first attachment */
+    size_t body_length; /* unsent, in all attachments */
+
+    /* Replies go once the journal has settled what they depend on. Under steady pipelining `awaits`
+     * never stops moving, so what was there earlier waits behind a gate that stays put. */
+    uint64_t awaits;
+    size_t released;        /* bytes at the front that may be sent */
+    size_t gated;           /* bytes after those, which may be once the journal reaches: */
+    uint64_t gate_position;
+    size_t unfinished;      /* bytes at the back, of a reply that is still being written */
+};
+
+/* NULL if memory ran out. */
+struct output *output_new(struct engine *engine);
+void output_free(struct output *output);
+
+static inline size_t output_length(const struct output *output)
+{
+    return buffer_length(&output->text) + output->body_length;
+}
+
+/* Running out of memory shows in `text.failed`. */
+void output_add_body(struct output *output, struct job *job);
+
+/* Holds back everything added so far until the journal has settled all that it has now. */
+static inline void output_await_journal(struct output *output)
+{
+    if (output->engine->journal)
+        output->awaits = output->engine->journal->appended;
+}
+
+/* Points up to `capacity` vectors at the bytes that may be sent now, and returns how many it used.
+ * They are valid until the output next changes. */
+int output_peek(struct output *output, struct iovec *vectors, int capacity);
+/* Drops bytes that output_peek offered. */
+void output_consume(struct output *output, size_t count);

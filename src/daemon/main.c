@@ -1,0 +1,197 @@
+/* Puts the parts together, runs the loop, and takes them apart again. */
+#include "base/buffer.h"
+#include "base/log.h"
+#include "net/address.h"
+#include "net/server.h"
+#include "options.h"
+#include "process.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    EXIT_USAGE = 2,
+    /* Descriptors that clients may not use up. */
+    DESCRIPTORS_FOR_PROCESS = 12,
+    DESCRIPTORS_FOR_LOG = 32,
+};
+
+struct daemon {
+    struct options options;
+    struct identity identity;
+    struct memory memory;
+    struct service service;
+    struct listen_set sockets;
+
+    /* Each is NULL until it has started. */
+    struct ev_loop *loop;
+    struct engine *engine;
+    struct server *server;
+
+    ev_signal terminate, interrupt, drain;
+};
+
+static void on_stop_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    ev_break(loop, EVBREAK_ALL);
+}
+
+static void on_drain_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    container_of(watcher, struct daemon, drain)->service.draining = true;
+    log_line("draining: new jobs are refused");
+}
+
+static bool start_loop(struct daemon *daemon)
+{
+    daemon->loop = ev_loop_new(EVFLAG_NOENV);
+    if (!daemon->loop) {
+        log_line("cannot start the event loop");
+        return false;
+    }
+    ev_signal_init(&daemon->terminate, on_stop_signal, SIGTERM);
+    ev_signal_init(&daemon->interrupt, on_stop_signal, SIGINT);
+    ev_signal_init(&daemon->drain, on_drain_signal, SIGUSR1);
+    ev_signal_start(daemon->loop, &daemon->terminate);
+    ev_signal_start(daemon->loop, &daemon->interrupt);
+    ev_signal_start(daemon->loop, &daemon->drain);
+    return true;
+}
+
+static bool open_sockets(struct daemon *daemon)
+{
+    const struct string_list *hosts = &daemon->options.listen;
+    unsigned port = (unsigned)daemon->options.port;
+
+    /* "::" covers IPv4 as well, unless another address may want that port. */
+    int tcp_hosts = 0;
+    for (int i = 0; i < hosts->count; i++)
+        tcp_hosts += !listen_is_unix(hosts->items[i]);
+    for (int i = 0; i < hosts->count; i++) {
+        if (!listen_on(&daemon->sockets, hosts->items[i], port, tcp_hosts == 1))
+            return false;
+    }
+    return hosts->count > 0 || listen_on(&daemon->sockets, "127.0.0.1", port, false);
+}
+
+static uint64_t choose_max_connections(const struct daemon *daemon, uint64_t descriptors)
+{
+    const struct options *options = &daemon->options;
+    uint64_t kept = DESCRIPTORS_FOR_PROCESS + (uint64_t)daemon->sockets.count +
+                    (options->log_directory ? DESCRIPTORS_FOR_LOG : 0);
+    uint64_t allowed = descriptors > kept ? descriptors - kept : 1;
+
+    if (options->max_connections > allowed)
+        log_line("the descriptor limit allows only %" PRIu64 " connections", allowed);
+    return options->max_connections > 0 && options->max_connections < allowed
+               ? options->max_connections
+               : allowed;
+}
+
+static bool start_engine(struct daemon *daemon)
+{
+    const struct options *options = &daemon->options;
+
+    /* The rest is for buffers, for what workers need to drain the queue, and for the kernel. */
+    daemon->memory.limit = options->max_memory ? options->max_memory : process_available_memory() / 4 * 3;
+    daemon->engine = engine_new(&daemon->memory, clock_now(), process_random());
+    if (!daemon->engine) {
+        log_line("cannot start: out of memory");
+        return false;
+    }
+
+    service_init(&daemon->service, daemon->engine);
+    daemon->service.max_job_size = (uint32_t)options->max_job_size;
+    daemon->service.facts = process_describe(&daemon->identity);
+    daemon->service.facts.log_file_size = options->log_file_size;
+    return true;
+}
+
+static bool start_server(struct daemon *daemon, uint64_t descriptors)
+{
+    struct server_settings settings = {
+        .max_connections = choose_max_connections(daemon, descriptors),
+        .spins = !daemon->options.no_spin && sysconf(_SC_NPROCESSORS_ONLN) > 1,
+        .verbosity = daemon->options.verbosity,
+    };
+    daemon->service.facts.max_connections = settings.max_connections;
+    daemon->server = server_start(daemon->loop, &daemon->service, &daemon->sockets, settings);
+    return daemon->server;
+}
+
+static void announce(struct daemon *daemon)
+{
+    const struct options *options = &daemon->options;
+    struct buffer line = buffer_new(&daemon->memory);
+
+    for (int i = 0; i < daemon->sockets.count; i++) {
+        char address[ADDRESS_TEXT_SIZE];
+        address_of_socket(daemon->sockets.fds[i], address);
+        buffer_printf(&line, "%s %s", i == 0 ? "listening on" : ",", address);
+    }
+    if (options->listen.count == 0)
+        buffer_add_string(&line, " (this machine only; -l 0.0.0.0 opens it to the network)");
+
+    if (!options->log_directory)
+        buffer_add_string(&line, "; jobs are in memory only (-b DIR keeps them on disk)");
+    else if (options->sync_interval == 0)
+        buffer_printf(&line, "; jobs are kept on disk in %s, synced before each reply", options->log_directory);
+    else if (options->sync_interval == NEVER)
+        buffer_printf(&line, "; jobs are kept on disk in %s, never synced", options->log_directory);
+    else
+        buffer_printf(&line, "; jobs are kept on disk in %s, synced within %" PRIu64 " ms",
+                      options->log_directory, options->sync_interval / MILLISECOND);
+
+    log_line("%.*s", (int)buffer_length(&line), buffer_text(&line).data);
+    buffer_free(&line);
+}
+
+static bool start(struct daemon *daemon)
+{
+    const char *user = daemon->options.user;
+    uint64_t descriptors = process_raise_descriptor_limit();
+
+    /* Sockets come first: they may need root, and clients can queue while the log is read. */
+    return start_loop(daemon) && open_sockets(daemon) && (!user || process_become(user)) &&
+           start_engine(daemon) && start_server(daemon, descriptors);
+}
+
+/* Takes a daemon that has started in whole or in part. */
+static bool stop(struct daemon *daemon)
+{
+    if (daemon->server) {
+        server_flush(daemon->server);
+        server_stop(daemon->server);
+    }
+    listen_close(&daemon->sockets);
+    if (daemon->engine)
+        engine_free(daemon->engine);
+    if (daemon->loop) {
+        ev_signal_stop(daemon->loop, &daemon->terminate);
+        ev_signal_stop(daemon->loop, &daemon->interrupt);
+        ev_signal_stop(daemon->loop, &daemon->drain);
+        ev_loop_destroy(daemon->loop);
+    }
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    struct daemon daemon = {0};
+
+    enum options_outcome outcome = options_parse(&daemon.options, argc, argv);
+    if (outcome != OPTIONS_RUN)
+        return outcome == OPTIONS_DONE ? EXIT_SUCCESS : EXIT_USAGE;
+
+    process_prepare();
+    memory_init(&daemon.memory, SIZE_MAX);
+    bool started = start(&daemon);
+    if (started) {
+        announce(&daemon);
+        ev_run(daemon.loop, 0);
+    }
+    bool stopped = stop(&daemon);
+    memory_destroy(&daemon.memory);
+    return started && stopped ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,41 @@
+/* The command line. */
+#pragma once
+
+#include "base/clock.h"
+
+#include <stdbool.h>
+
+enum { OPTIONS_MAX_REPEATS = 32 };
+
+struct string_list {
+    const char *items[OPTIONS_MAX_REPEATS];
+    int count;
+};
+
+/* The strings are borrowed from argv; NULL means not given. */
+struct options {
+    struct string_list listen;
+    uint64_t port;
+    const char *http_address;
+    const char *user;
+
+    uint64_t max_job_size;
+    uint64_t max_memory;      /* 0 if not given */
+    uint64_t max_connections; /* 0 if not given */
+
+    const char *log_directory;
+    nanos sync_interval; /* 0 for before each reply, or NEVER */
+    uint64_t log_file_size;
+    bool salvage;
+
+    bool no_spin;
+    int verbosity;
+};
+
+enum options_outcome {
+    OPTIONS_RUN,
+    OPTIONS_DONE,  /* the help or the version has been printed */
+    OPTIONS_WRONG, /* the cause has been logged */
+};
+
+enum options_outcome options_parse(struct options *options, int argc, char **argv);

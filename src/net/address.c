@@ -1,0 +1,56 @@
+#include "net/address.h"
+
+#include "base/number.h"
+
+#include <netdb.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+static void write_address(const struct sockaddr_storage *address, socklen_t length, char *text)
+{
+    char host[ADDRESS_TEXT_SIZE / 2], port[8];
+
+    if (address->ss_family == AF_UNIX)
+        snprintf(text, ADDRESS_TEXT_SIZE, "unix:%s", ((const struct sockaddr_un *)address)->sun_path);
+    else if (getnameinfo((const struct sockaddr *)address, length, host, sizeof host, port,
+                         sizeof port, NI_NUMERICHOST | NI_NUMERICSERV) == 0)
+        snprintf(text, ADDRESS_TEXT_SIZE, address->ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+    else
+        snprintf(text, ADDRESS_TEXT_SIZE, "unknown");
+}
+
+void address_of_socket(int fd, char text[ADDRESS_TEXT_SIZE])
+{
+    struct sockaddr_storage address = {0};
+    socklen_t length = sizeof address;
+    getsockname(fd, (struct sockaddr *)&address, &length);
+    write_address(&address, length, text);
+}
+
+void address_of_peer(int fd, char text[ADDRESS_TEXT_SIZE])
+{
+    struct sockaddr_storage address = {0};
+    struct ucred peer;
+    socklen_t length = sizeof address, peer_length = sizeof peer;
+
+    getpeername(fd, (struct sockaddr *)&address, &length);
+    if (address.ss_family == AF_UNIX &&
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_length) == 0)
+        snprintf(text, ADDRESS_TEXT_SIZE, "unix:pid=%d", (int)peer.pid);
+    else
+        write_address(&address, length, text);
+}
+
+bool address_split(const char *address, char *host, unsigned *port)
+{
+    const char *colon = strrchr(address, ':');
+    uint64_t number;
+
+    if (!colon || colon == address || colon - address >= ADDRESS_TEXT_SIZE ||
+        !number_parse(text_of(colon + 1), UINT16_MAX, &number))
+        return false;
+    snprintf(host, ADDRESS_TEXT_SIZE, "%.*s", (int)(colon - address), address);
+    *port = (unsigned)number;
+    return true;
+}

@@ -1,0 +1,282 @@
+#include "connection.h"
+
+#include "base/log.h"
+#include "net/address.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    /* While reads come back full and the session takes it all. */
+    READS_PER_TURN = 4,
+    /* A body is read straight into its job, but only this much at a time. */
+    BODY_READ_SIZE = 256 * 1024,
+    VECTORS_PER_SEND = 128,
+    READS_BEFORE_CLOSE = 16,
+};
+
+_Static_assert((int)INPUT_LIMIT > COMMAND_MAX_LINE, "part of a line must not stop the reading");
+_Static_assert((int)ADDRESS_TEXT_SIZE <= SESSION_ADDRESS_SIZE, "an address must fit");
+
+static struct server *server_of(const struct connection *connection)
+{
+    return connection->watcher.data;
+}
+
+static void log_event(const struct connection *connection, const char *event)
+{
+    char address[ADDRESS_TEXT_SIZE];
+    address_of_peer(connection->watcher.fd, address);
+    log_line("connection %llu from %s %s", (unsigned long long)connection->session.id, address, event);
+}
+
+static void on_wake(struct session *session)
+{
+    struct connection *connection = container_of(session, struct connection, session);
+    if (connection->is_due)
+        return;
+    connection->is_due = true;
+    list_remove(&connection->link);
+    list_append(&server_of(connection)->to_reply, &connection->link);
+}
+
+static void describe(const struct session *session, char address[SESSION_ADDRESS_SIZE])
+{
+    address_of_peer(container_of(session, struct connection, session)->watcher.fd, address);
+}
+
+static void on_ready(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct connection *connection = container_of(watcher, struct connection, watcher);
+
+    connection->is_readable = events & EV_READ;
+    connection->is_due = true;
+    /* libev calls back in reverse, so the front restores the order in which the data came. */
+    list_remove(&connection->link);
+    list_insert_after(&server_of(connection)->to_run, &connection->link);
+}
+
+void connection_notice_hangup(void *connection)
+{
+    session_hang_up(&((struct connection *)connection)->session);
+}
+
+bool connection_open(struct server *server, int fd)
+{
+    static const struct session_host host = {.wake = on_wake, .describe = describe};
+    struct memory *memory = server->service->engine->memory;
+
+    struct connection *connection = memory_alloc(memory, sizeof *connection);
+    if (!connection)
+        return false;
+    *connection = (struct connection){.input = buffer_new(memory)};
+    if (!session_open(&connection->session, server->service, &host, ROLE_ADMIN)) {
+        memory_free(memory, connection, sizeof *connection);
+        return false;
+    }
+
+    ev_io_init(&connection->watcher, on_ready, fd, EV_READ);
+    connection->watcher.data = server;
+    ev_io_start(server->loop, &connection->watcher);
+    list_append(&server->resting, &connection->link);
+    server->connection_count++;
+    if (server->settings.verbosity > 0)
+        log_event(connection, "opened");
+    return true;
+}
+
+void connection_close_socket(struct server *server, int fd)
+{
+    for (int i = 0; i < READS_BEFORE_CLOSE; i++) {
+        if (recv(fd, server->scratch, READ_SIZE, 0) < READ_SIZE)
+            break;
+    }
+    close(fd);
+}
+
+void connection_close(struct connection *connection)
+{
+    struct server *server = server_of(connection);
+
+    if (connection->session.phase == PHASE_ENDED_BY_HTTP)
+        log_event(connection, "closed: it sent an HTTP request, as a web page might");
+    else if (server->settings.verbosity > 0)
+        log_event(connection, "closed");
+
+    session_close(&connection->session);
+    ev_io_stop(server->loop, &connection->watcher);
+    if (connection->is_at_end)
+        close(connection->watcher.fd);
+    else
+        connection_close_socket(server, connection->watcher.fd);
+    list_remove(&connection->link);
+    buffer_free(&connection->input);
+    server->connection_count--;
+    memory_free(server->service->engine->memory, connection, sizeof *connection);
+}
+
+static size_t feed(struct connection *connection, struct text input, bool more_is_coming)
+{
+    struct session *session = &connection->session;
+    bool has_more_to_do;
+
+    /* After the read, so that no timer counts from before its command was sent. */
+    session->service->engine->now = clock_now();
+    size_t taken = session_feed(session, input, more_is_coming, &has_more_to_do);
+    connection->has_work_left = has_more_to_do || !session_can_run(session);
+    return taken;
+}
+
+static void run_kept_input(struct connection *connection)
+{
+    struct buffer *input = &connection->input;
+    buffer_consume(input, feed(connection, buffer_text(input), false));
+    if (buffer_length(input) == 0)
+        buffer_free(input);
+}
+
+static bool is_transient(int error)
+{
+    return error == EAGAIN || error == EINTR;
+}
+
+/* True if the socket may have more, and the session is ready for it. */
+static bool read_and_run(struct connection *connection)
+{
+    struct session *session = &connection->session;
+    char *fresh = server_of(connection)->scratch + INPUT_LIMIT;
+    struct text kept = buffer_text(&connection->input);
+
+    struct iovec space[] = {session_body_space(session), {fresh, READ_SIZE}};
+    if (kept.length > 0)
+        space[0].iov_len = 0;
+    if (space[0].iov_len > BODY_READ_SIZE) {
+        space[0].iov_len = BODY_READ_SIZE;
+        space[1].iov_len = 0;
+    }
+    ssize_t count = space[0].iov_len > 0 ? readv(connection->watcher.fd, space, 2)
+                                         : recv(connection->watcher.fd, fresh, READ_SIZE, 0);
+    if (count < 0 && !is_transient(errno)) {
+        session_end(session, PHASE_ABORTED);
+        return false;
+    }
+    if (count == 0) {
+        connection->is_at_end = true;
+        session_hang_up(session);
+    }
+
+    size_t length = count > 0 ? (size_t)count : 0;
+    size_t in_body = length < space[0].iov_len ? length : space[0].iov_len;
+    bool is_full = length == space[0].iov_len + space[1].iov_len;
+    if (in_body > 0)
+        session_took_body(session, in_body);
+
+    struct text input = {memcpy(fresh - kept.length, kept.data, kept.length),
+                         kept.length + length - in_body};
+    if (connection->input.data)
+        buffer_free(&connection->input);
+    input = text_after(input, feed(connection, input, is_full));
+    if (input.length > 0 && !session_is_over(session))
+        buffer_add_text(&connection->input, input);
+    if (connection->input.failed)
+        session_end(session, PHASE_ABORTED);
+    return is_full && !connection->has_work_left;
+}
+
+static bool has_room_for_input(const struct connection *connection)
+{
+    return buffer_length(&connection->input) < INPUT_LIMIT;
+}
+
+void connection_run(struct connection *connection)
+{
+    struct session *session = &connection->session;
+
+    if (connection->is_readable && has_room_for_input(connection)) {
+        for (int i = 0; i < READS_PER_TURN && read_and_run(connection); i++)
+            continue;
+    } else if (connection->has_work_left) {
+        run_kept_input(connection);
+    }
+    connection->is_readable = false;
+
+    if (connection->is_at_end && !connection->has_work_left)
+        session_end(session, PHASE_ENDED);
+    if (session_is_over(session) && !session->output)
+        connection_close(connection);
+    else
+        list_append(&server_of(connection)->to_reply, &connection->link);
+}
+
+/* False if the socket would not take all that may be sent. */
+static bool send_output(struct connection *connection)
+{
+    struct session *session = &connection->session;
+    struct iovec vectors[VECTORS_PER_SEND];
+    struct msghdr message = {.msg_iov = vectors};
+    int fd = connection->watcher.fd;
+
+    message.msg_iovlen = (size_t)output_peek(session->output, vectors, VECTORS_PER_SEND);
+    if (message.msg_iovlen == 0)
+        return true;
+    ssize_t count = message.msg_iovlen == 1
+                        ? send(fd, vectors[0].iov_base, vectors[0].iov_len, MSG_NOSIGNAL)
+                        : sendmsg(fd, &message, MSG_NOSIGNAL);
+    if (count > 0)
+        session_sent(session, (size_t)count);
+    else if (!is_transient(errno))
+        session_end(session, PHASE_ABORTED);
+    return !session->output || session->output->released == 0;
+}
+
+static void watch_for(struct connection *connection, int events)
+{
+    struct ev_loop *loop = server_of(connection)->loop;
+    ev_io *watcher = &connection->watcher;
+
+    if (events == (ev_is_active(watcher) ? watcher->events & (EV_READ | EV_WRITE) : 0))
+        return;
+    ev_io_stop(loop, watcher);
+    ev_io_modify(watcher, events);
+    if (events)
+        ev_io_start(loop, watcher);
+}
+
+static void watch_for_hangup(struct connection *connection, bool wanted)
+{
+    struct hangups *hangups = &server_of(connection)->hangups;
+
+    if (wanted && !connection->is_in_hangups) {
+        connection->is_in_hangups = hangups_add(hangups, connection->watcher.fd, connection);
+    } else if (!wanted && connection->is_in_hangups) {
+        hangups_remove(hangups, connection->watcher.fd);
+        connection->is_in_hangups = false;
+    }
+}
+
+void connection_reply(struct connection *connection)
+{
+    struct server *server = server_of(connection);
+    struct session *session = &connection->session;
+    const struct journal *journal = server->service->engine->journal;
+
+    bool is_blocked = session->output && session->phase != PHASE_ABORTED && !send_output(connection);
+    if (session->phase == PHASE_ABORTED || (session_is_over(session) && !session->output)) {
+        connection_close(connection);
+        return;
+    }
+
+    bool is_gated = session->output && session->output->gated > 0;
+    bool is_held_back = is_gated && journal && journal->congested;
+    bool reads = !connection->is_at_end && !session_is_over(session) && !is_held_back &&
+                 has_room_for_input(connection);
+    watch_for(connection, (reads ? EV_READ : 0) | (is_blocked ? EV_WRITE : 0));
+    watch_for_hangup(connection, !reads && session->phase == PHASE_RESERVING);
+
+    /* A worker that is woken with nothing more to run needs no second turn. */
+    bool has_input = connection->input.data || connection->is_at_end || session->phase == PHASE_LISTING;
+    connection->is_due = connection->has_work_left && has_input && session_can_run(session) && !is_held_back;
+    list_append(connection->is_due ? &server->to_run : is_gated ? &server->gated : &server->resting,
+                &connection->link);
+}

@@ -1,0 +1,170 @@
+/* The turn of the loop: see net/turn.h. */
+#include "base/log.h"
+#include "connection.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+
+/* With few clients, falling asleep and waking costs more than a command does. So while the last
+ * wait was shorter than this, the next is spent polling, for this long at most. */
+#define SPIN_TIME (50 * MICROSECOND)
+
+/* Freed memory is kept this long, in case the queue fills again. */
+#define TRIM_DELAY_SECONDS 0.5
+
+static struct connection *pop_connection(struct list *list)
+{
+    struct list *link = list_pop(list);
+    return link ? container_of(link, struct connection, link) : NULL;
+}
+
+static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
+{
+    struct server *server = watcher->data;
+    struct engine *engine = server->service->engine;
+
+    engine->now = clock_now();
+    server->is_busy = !list_is_empty(&server->to_run) || server->acceptor.readable;
+    if (server->is_busy)
+        server->is_spinning = server->settings.spins && engine->now - server->last_busy < SPIN_TIME;
+
+    for (struct connection *connection; (connection = pop_connection(&server->to_run));)
+        connection_run(connection);
+    acceptor_run(server);
+    /* After the commands, so that a delete that came during a stall beats the job's TTR. */
+    engine_tick(engine);
+}
+
+void server_flush(struct server *server)
+{
+    const struct journal *journal = server->service->engine->journal;
+
+    if (!journal || journal->settled != server->seen_settled) {
+        server->seen_settled = journal ? journal->settled : 0;
+        list_append_all(&server->to_reply, &server->gated);
+    }
+    for (struct connection *connection; (connection = pop_connection(&server->to_reply));) {
+        server->is_busy = connection->is_due = true;
+        connection_reply(connection);
+    }
+}
+
+static void set_engine_timer(struct server *server, nanos deadline, nanos now)
+{
+    if (deadline == server->engine_timer_deadline && ev_is_active(&server->engine_timer))
+        return;
+    server->engine_timer_deadline = deadline;
+    ev_timer_stop(server->loop, &server->engine_timer);
+    if (deadline == NEVER)
+        return;
+    ev_now_update(server->loop);
+    ev_timer_set(&server->engine_timer, (double)(deadline - now) / SECOND, 0);
+    ev_timer_start(server->loop, &server->engine_timer);
+}
+
+static void trim_after(struct server *server, double seconds)
+{
+    ev_timer_set(&server->trim_timer, seconds, 0);
+    ev_timer_start(server->loop, &server->trim_timer);
+}
+
+static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
+{
+    struct server *server = watcher->data;
+    struct engine *engine = server->service->engine;
+    uint64_t work = engine->work;
+
+    server_flush(server);
+
+    nanos now = clock_now(), next_tick = engine_next_tick(engine);
+    if (server->is_busy)
+        server->last_busy = now;
+    server->is_spinning &= now - server->last_busy < SPIN_TIME;
+
+    /* Closing a connection just now may have changed jobs, which the store has yet to see. */
+    bool has_work = !list_is_empty(&server->to_run) || next_tick <= now || engine->work != work;
+    (has_work || server->is_spinning ? ev_idle_start : ev_idle_stop)(loop, &server->stay_awake);
+    if (next_tick > now)
+        set_engine_timer(server, next_tick, now);
+
+    if ((server->is_busy || engine->work != server->work_at_trim) && !ev_is_active(&server->trim_timer))
+        trim_after(server, TRIM_DELAY_SECONDS);
+}
+
+static void on_idle(struct ev_loop *loop, ev_idle *watcher, int events)
+{
+    const struct server *server = watcher->data;
+    if (server->is_spinning && list_is_empty(&server->to_run))
+        sched_yield(); /* the client may be waiting for this very CPU */
+}
+
+/* Waking the loop is all that it takes. */
+static void on_engine_timer(struct ev_loop *loop, ev_timer *timer, int events)
+{
+}
+
+static void on_trim_timer(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct server *server = timer->data;
+    struct engine *engine = server->service->engine;
+
+    server->work_at_trim = engine->work;
+    if (memory_trim(engine->memory))
+        trim_after(server, 0);
+}
+
+struct server *server_start(struct ev_loop *loop, struct service *service,
+                            const struct listen_set *sockets, struct server_settings settings)
+{
+    struct server *server = calloc(1, sizeof *server);
+    if (!server || !hangups_start(&server->hangups, loop, connection_notice_hangup)) {
+        log_line("cannot start: %s", strerror(errno));
+        free(server);
+        return NULL;
+    }
+    server->loop = loop;
+    server->service = service;
+    server->settings = settings;
+    list_init(&server->resting);
+    list_init(&server->to_run);
+    list_init(&server->to_reply);
+    list_init(&server->gated);
+
+    ev_prepare_init(&server->run_phase, on_run_phase);
+    ev_prepare_init(&server->reply_phase, on_reply_phase);
+    ev_idle_init(&server->stay_awake, on_idle);
+    ev_init(&server->engine_timer, on_engine_timer);
+    ev_init(&server->trim_timer, on_trim_timer);
+    server->run_phase.data = server->reply_phase.data = server;
+    server->stay_awake.data = server->trim_timer.data = server;
+
+    ev_set_priority(&server->run_phase, TURN_RUN);
+    ev_set_priority(&server->reply_phase, TURN_REPLY);
+    ev_prepare_start(loop, &server->run_phase);
+    ev_prepare_start(loop, &server->reply_phase);
+    acceptor_start(server, sockets);
+    return server;
+}
+
+void server_stop(struct server *server)
+{
+    struct ev_loop *loop = server->loop;
+
+    acceptor_stop(server);
+    do { /* a job that one connection gives back can wake another */
+        list_append_all(&server->resting, &server->to_run);
+        list_append_all(&server->resting, &server->to_reply);
+        list_append_all(&server->resting, &server->gated);
+        for (struct connection *connection; (connection = pop_connection(&server->resting));)
+            connection_close(connection);
+    } while (server->connection_count > 0);
+
+    hangups_stop(&server->hangups, loop);
+    ev_prepare_stop(loop, &server->run_phase);
+    ev_prepare_stop(loop, &server->reply_phase);
+    ev_idle_stop(loop, &server->stay_awake);
+    ev_timer_stop(loop, &server->engine_timer);
+    ev_timer_stop(loop, &server->trim_timer);
+    free(server);
+}

@@ -1,0 +1,59 @@
+/* The commands' handlers, by file. Each gets valid arguments and writes exactly one reply, now or
+ * through the engine's events. */
+#pragma once
+
+#include "reply.h"
+#include "request.h"
+
+typedef void handler(struct session *session, const struct request *request);
+
+/* put.c */
+handler run_put;
+/* Answers a put that is turned down, and drops its body. */
+void put_refuse(struct session *session, const struct request *request, const char *reply);
+/* Takes what it can of an arriving body and its CRLF, and returns how much. */
+size_t put_take_body(struct session *session, struct text input);
+
+/* work.c */
+handler run_use, run_watch, run_ignore;
+handler run_reserve, run_reserve_job, run_delete, run_release, run_bury, run_touch;
+void work_answer_reserve(struct session *session, enum result result, struct job *job);
+
+/* inspect.c */
+handler run_peek, run_peek_ready, run_peek_delayed, run_peek_buried, run_list_jobs, run_scan_jobs;
+handler run_list_tubes, run_list_tube_used, run_list_tubes_watched;
+
+/* stats.c */
+handler run_stats, run_stats_tube, run_stats_job;
+
+/* operate.c */
+handler run_kick, run_kick_job, run_kick_tube, run_move_job, run_move_jobs, run_flush_tube;
+handler run_pause_tube, run_drain, run_undrain;
+/* Around a call that starts a task. `word` is the session's task_reply. */
+void operate_expect_task(struct session *session, const char *word);
+void operate_answer_task(struct session *session, enum result result, uint64_t count);
+
+/* policies.c */
+handler run_set_policy, run_stats_policy;
+void policies_add_help(struct buffer *buffer);
+
+/* connections.c */
+handler run_quit, run_auth, run_list_connections, run_close_connection;
+void connections_go_on_listing(struct session *session);
+
+/* help.c */
+handler run_help;
+
+static inline struct engine *engine_of(const struct session *session)
+{
+    return session->service->engine;
+}
+
+/* The tube that the first argument names; or NULL, having answered NOT_FOUND. */
+static inline struct tube *named_tube(struct session *session, const struct request *request)
+{
+    struct tube *tube = tube_find(engine_of(session), request->arguments[0].text);
+    if (!tube)
+        reply_failure(session, RESULT_NOT_FOUND);
+    return tube;
+}

@@ -1,0 +1,110 @@
+/* Kicking, moving, flushing, pausing and draining. */
+#include "engine/bulk.h"
+#include "handlers.h"
+
+void operate_expect_task(struct session *session, const char *word)
+{
+    session->phase = PHASE_IN_TASK;
+    session->task_reply = word;
+}
+
+void operate_answer_task(struct session *session, enum result result, uint64_t count)
+{
+    if (result == RESULT_PENDING)
+        return;
+    session->phase = PHASE_LINE;
+
+    /* A task that ran out of room on the way says how far it got. */
+    if (session->task_reply && (result == RESULT_OK || count > 0)) {
+        output_await_journal(session->output);
+        reply_number(session, session->task_reply, count);
+    } else {
+        reply_to_change(session, result, "POLICY_SET");
+    }
+}
+
+static void kick(struct session *session, struct tube *tube, enum job_state state, uint64_t bound)
+{
+    operate_expect_task(session, "KICKED");
+    enum result result = engine_kick(engine_of(session), session->client, tube, state, bound);
+    operate_answer_task(session, result, 0);
+}
+
+void run_kick(struct session *session, const struct request *request)
+{
+    struct tube *tube = session->client->used;
+    enum job_state state = tube->census.in_state[JOB_BURIED] > 0 ? JOB_BURIED : JOB_DELAYED;
+    kick(session, tube, state, request->arguments[0].number);
+}
+
+void run_kick_tube(struct session *session, const struct request *request)
+{
+    enum job_state state = request->arguments[1].number;
+    if (state != JOB_BURIED && state != JOB_DELAYED) {
+        reply_failure(session, RESULT_REFUSED);
+        return;
+    }
+    struct tube *tube = named_tube(session, request);
+    if (tube)
+        kick(session, tube, state, request->arguments[2].number);
+}
+
+void run_kick_job(struct session *session, const struct request *request)
+{
+    uint64_t id = request->arguments[0].number;
+    reply_to_change(session, engine_kick_job(engine_of(session), id), "KICKED");
+}
+
+void run_move_job(struct session *session, const struct request *request)
+{
+    const struct argument *arguments = request->arguments;
+    enum result result = engine_move_job(engine_of(session), arguments[0].number, arguments[1].text);
+    reply_to_change(session, result, "MOVED 1");
+}
+
+void run_move_jobs(struct session *session, const struct request *request)
+{
+    const struct argument *arguments = request->arguments;
+    if (arguments[2].number == JOB_RESERVED) {
+        reply_failure(session, RESULT_REFUSED);
+        return;
+    }
+    struct tube *from = named_tube(session, request);
+    if (!from)
+        return;
+    operate_expect_task(session, "MOVED");
+    enum result result = engine_move(engine_of(session), session->client, from, arguments[1].text,
+                                     arguments[2].number, arguments[3].number);
+    operate_answer_task(session, result, 0);
+}
+
+void run_flush_tube(struct session *session, const struct request *request)
+{
+    enum job_state state = request->count > 1 ? request->arguments[1].number : JOB_STATE_COUNT;
+    struct tube *tube = named_tube(session, request);
+    if (!tube)
+        return;
+    operate_expect_task(session, "FLUSHED");
+    operate_answer_task(session, engine_flush(engine_of(session), session->client, tube, state), 0);
+}
+
+void run_pause_tube(struct session *session, const struct request *request)
+{
+    struct tube *tube = named_tube(session, request);
+    if (!tube)
+        return;
+    enum result result = engine_pause(engine_of(session), tube, request->arguments[1].number);
+    reply_to_change(session, result, "PAUSED");
+}
+
+void run_drain(struct session *session, const struct request *request)
+{
+    session->service->draining = true;
+    reply_line(session, "DRAINING");
+}
+
+void run_undrain(struct session *session, const struct request *request)
+{
+    session->service->draining = false;
+    reply_line(session, "NOT_DRAINING");
+}
