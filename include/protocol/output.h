@@ -17,10 +17,10 @@ struct output {
     /* Replies go once the journal has settled what they depend on. Under steady pipelining `awaits`
      * never stops moving, so what was there earlier waits behind a gate that stays put. */
     uint64_t awaits;
-    size_t released;        /* bytes at the front that may be sent */
-    size_t gated;           /* bytes after those, which may be once the journal reaches: */
+    size_t released; /* bytes at the front that may be sent */
+    size_t gated;    /* bytes after those, which may be once the journal reaches: */
     uint64_t gate_position;
-    size_t unfinished;      /* bytes at the back, of a reply that is still being written */
+    size_t unfinished; /* bytes at the back, of a reply that is still being written */
 };
 
 /* NULL if memory ran out. */

@@ -94,7 +94,8 @@ static bool start_engine(struct daemon *daemon)
     const struct options *options = &daemon->options;
 
     /* The rest is for buffers, for what workers need to drain the queue, and for the kernel. */
-    daemon->memory.limit = options->max_memory ? options->max_memory : process_available_memory() / 4 * 3;
+    daemon->memory.limit =
+        options->max_memory ? options->max_memory : process_available_memory() / 4 * 3;
     daemon->engine = engine_new(&daemon->memory, clock_now(), process_random());
     if (!daemon->engine) {
         log_line("cannot start: out of memory");
@@ -136,7 +137,8 @@ static void announce(struct daemon *daemon)
     if (!options->log_directory)
         buffer_add_string(&line, "; jobs are in memory only (-b DIR keeps them on disk)");
     else if (options->sync_interval == 0)
-        buffer_printf(&line, "; jobs are kept on disk in %s, synced before each reply", options->log_directory);
+        buffer_printf(&line, "; jobs are kept on disk in %s, synced before each reply",
+                      options->log_directory);
     else if (options->sync_interval == NEVER)
         buffer_printf(&line, "; jobs are kept on disk in %s, never synced", options->log_directory);
     else

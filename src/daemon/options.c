@@ -166,7 +166,8 @@ static enum options_outcome read_flags(struct options *options, int argc, char *
     char letters[2 * FLAG_COUNT + 1] = "", *letter = letters;
 
     for (int i = 0; i < FLAG_COUNT; i++) {
-        long_forms[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, code_of(&flags[i])};
+        long_forms[i] =
+            (struct option){flags[i].name, flags[i].value != NULL, NULL, code_of(&flags[i])};
         if (flags[i].letter)
             *letter++ = flags[i].letter;
         if (flags[i].letter && flags[i].value)

@@ -123,7 +123,8 @@ struct process_facts process_describe(struct identity *identity)
     uname(&identity->system);
     /* It starts with a letter from a to d, so that no client takes it for a number. */
     uint64_t random = process_random();
-    snprintf(identity->id, sizeof identity->id, "%c%015" PRIx64, 'a' + (int)(random % 4), random >> 4);
+    snprintf(identity->id, sizeof identity->id, "%c%015" PRIx64, 'a' + (int)(random % 4),
+             random >> 4);
 
     return (struct process_facts){
         .pid = (uint64_t)getpid(),

@@ -170,10 +170,10 @@ void transition_remove(struct engine *engine, struct job *job)
 {
     struct tube *tube = job->tube;
 
-    if (job_key(job))
-        key_outlive(engine, job);
     if (engine->journal)
         engine->journal->job_removed(engine->journal, job);
+    if (job_key(job))
+        key_outlive(engine, job);
     detach(engine, job);
     radix_remove(&engine->jobs, engine->memory, job->id);
     job->state = JOB_LOOSE;

@@ -12,10 +12,12 @@ static void write_address(const struct sockaddr_storage *address, socklen_t leng
     char host[ADDRESS_TEXT_SIZE / 2], port[8];
 
     if (address->ss_family == AF_UNIX)
-        snprintf(text, ADDRESS_TEXT_SIZE, "unix:%s", ((const struct sockaddr_un *)address)->sun_path);
+        snprintf(text, ADDRESS_TEXT_SIZE, "unix:%s",
+                 ((const struct sockaddr_un *)address)->sun_path);
     else if (getnameinfo((const struct sockaddr *)address, length, host, sizeof host, port,
                          sizeof port, NI_NUMERICHOST | NI_NUMERICSERV) == 0)
-        snprintf(text, ADDRESS_TEXT_SIZE, address->ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+        snprintf(text, ADDRESS_TEXT_SIZE, address->ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s",
+                 host, port);
     else
         snprintf(text, ADDRESS_TEXT_SIZE, "unknown");
 }

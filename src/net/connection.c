@@ -28,7 +28,8 @@ static void log_event(const struct connection *connection, const char *event)
 {
     char address[ADDRESS_TEXT_SIZE];
     address_of_peer(connection->watcher.fd, address);
-    log_line("connection %llu from %s %s", (unsigned long long)connection->session.id, address, event);
+    log_line("connection %llu from %s %s", (unsigned long long)connection->session.id, address,
+             event);
 }
 
 static void on_wake(struct session *session)
@@ -261,7 +262,8 @@ void connection_reply(struct connection *connection)
     struct session *session = &connection->session;
     const struct journal *journal = server->service->engine->journal;
 
-    bool is_blocked = session->output && session->phase != PHASE_ABORTED && !send_output(connection);
+    bool is_blocked =
+        session->output && session->phase != PHASE_ABORTED && !send_output(connection);
     if (session->phase == PHASE_ABORTED || (session_is_over(session) && !session->output)) {
         connection_close(connection);
         return;
@@ -275,8 +277,12 @@ void connection_reply(struct connection *connection)
     watch_for_hangup(connection, !reads && session->phase == PHASE_RESERVING);
 
     /* A worker that is woken with nothing more to run needs no second turn. */
-    bool has_input = connection->input.data || connection->is_at_end || session->phase == PHASE_LISTING;
-    connection->is_due = connection->has_work_left && has_input && session_can_run(session) && !is_held_back;
-    list_append(connection->is_due ? &server->to_run : is_gated ? &server->gated : &server->resting,
+    bool has_input =
+        connection->input.data || connection->is_at_end || session->phase == PHASE_LISTING;
+    connection->is_due =
+        connection->has_work_left && has_input && session_can_run(session) && !is_held_back;
+    list_append(connection->is_due ? &server->to_run
+                : is_gated         ? &server->gated
+                                   : &server->resting,
                 &connection->link);
 }

@@ -88,7 +88,8 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
     if (next_tick > now)
         set_engine_timer(server, next_tick, now);
 
-    if ((server->is_busy || engine->work != server->work_at_trim) && !ev_is_active(&server->trim_timer))
+    if ((server->is_busy || engine->work != server->work_at_trim) &&
+        !ev_is_active(&server->trim_timer))
         trim_after(server, TRIM_DELAY_SECONDS);
 }
 

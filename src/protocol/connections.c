@@ -17,8 +17,8 @@ void run_quit(struct session *session, const struct request *request)
 void run_auth(struct session *session, const struct request *request)
 {
     const struct session_host *host = session->host;
-    enum role role = host->authenticate ? host->authenticate(session, request->arguments[0].text)
-                                        : ROLE_NONE;
+    enum role role =
+        host->authenticate ? host->authenticate(session, request->arguments[0].text) : ROLE_NONE;
     if (role != ROLE_NONE) {
         session->role = role;
         reply_line(session, "AUTHENTICATED");
@@ -31,7 +31,8 @@ void run_auth(struct session *session, const struct request *request)
 
 void run_close_connection(struct session *session, const struct request *request)
 {
-    struct session *other = radix_find(&session->service->connections, request->arguments[0].number);
+    struct session *other =
+        radix_find(&session->service->connections, request->arguments[0].number);
     if (other) {
         session_end(other, other == session ? PHASE_ENDED : PHASE_ABORTED);
         other->host->wake(other);
@@ -107,7 +108,8 @@ void connections_go_on_listing(struct session *session)
 {
     struct output *output = session->output;
     size_t start = buffer_length(&output->text) - output->unfinished;
-    const struct session *other = radix_find_from(&session->service->connections, session->next_listed);
+    const struct session *other =
+        radix_find_from(&session->service->connections, session->next_listed);
 
     if (other) {
         add_entry(session, other);

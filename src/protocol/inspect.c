@@ -89,7 +89,8 @@ void run_scan_jobs(struct session *session, const struct request *request)
     struct job *jobs[COMMAND_MAX_PAGE];
     struct page page = {.jobs = jobs};
 
-    struct job *job = engine_find_job_from(engine, request->count > 1 ? request->arguments[1].number : 0);
+    struct job *job =
+        engine_find_job_from(engine, request->count > 1 ? request->arguments[1].number : 0);
     while (job && page.count < request->arguments[0].number) {
         jobs[page.count++] = job;
         job = engine_find_job_from(engine, job->id + 1);

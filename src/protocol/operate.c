@@ -58,7 +58,8 @@ void run_kick_job(struct session *session, const struct request *request)
 void run_move_job(struct session *session, const struct request *request)
 {
     const struct argument *arguments = request->arguments;
-    enum result result = engine_move_job(engine_of(session), arguments[0].number, arguments[1].text);
+    enum result result =
+        engine_move_job(engine_of(session), arguments[0].number, arguments[1].text);
     reply_to_change(session, result, "MOVED 1");
 }
 

@@ -8,8 +8,8 @@ enum { DATA_PER_UNIT_OF_WORK = 128 };
 void reply_failure(struct session *session, enum result result)
 {
     static const char *const lines[] = {
-        [RESULT_NOT_FOUND] = "NOT_FOUND",   [RESULT_NO_ROOM] = "OUT_OF_MEMORY",
-        [RESULT_TIMED_OUT] = "TIMED_OUT",   [RESULT_DEADLINE_SOON] = "DEADLINE_SOON",
+        [RESULT_NOT_FOUND] = "NOT_FOUND", [RESULT_NO_ROOM] = "OUT_OF_MEMORY",
+        [RESULT_TIMED_OUT] = "TIMED_OUT", [RESULT_DEADLINE_SOON] = "DEADLINE_SOON",
         [RESULT_REFUSED] = "BAD_FORMAT",
     };
     assert(lines[result]);

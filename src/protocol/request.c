@@ -125,8 +125,8 @@ static bool starts_http(struct text line)
         if (!isupper((unsigned char)method.data[i]))
             return false;
     }
-    return method.length >= 3 && (text_starts_with(line, text_of(" /")) ||
-                                  memmem(line.data, line.length, " HTTP/", 6));
+    return method.length >= 3 &&
+           (text_starts_with(line, text_of(" /")) || memmem(line.data, line.length, " HTTP/", 6));
 }
 
 /* Says what is wrong with a line that is no request. The verdict is the same however much of the

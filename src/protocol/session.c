@@ -172,8 +172,8 @@ static size_t drop_line(struct session *session, struct text input, bool more_is
         return input.length;
 
     size_t length = (size_t)(newline - input.data) + 1;
-    bool body_follows = session->phase == PHASE_BAD_PUT_LINE &&
-                        (length < input.length || more_is_coming);
+    bool body_follows =
+        session->phase == PHASE_BAD_PUT_LINE && (length < input.length || more_is_coming);
     session->phase = body_follows ? PHASE_BAD_PUT_BODY : PHASE_LINE;
     return length;
 }

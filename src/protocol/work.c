@@ -3,7 +3,8 @@
 
 void run_use(struct session *session, const struct request *request)
 {
-    enum result result = client_use(engine_of(session), session->client, request->arguments[0].text);
+    enum result result =
+        client_use(engine_of(session), session->client, request->arguments[0].text);
     if (result == RESULT_OK)
         run_list_tube_used(session, request);
     else
@@ -86,7 +87,8 @@ void run_bury(struct session *session, const struct request *request)
 
 void run_touch(struct session *session, const struct request *request)
 {
-    enum result result = client_touch(engine_of(session), session->client, request->arguments[0].number);
+    enum result result =
+        client_touch(engine_of(session), session->client, request->arguments[0].number);
     if (result == RESULT_OK)
         reply_line(session, "TOUCHED");
     else

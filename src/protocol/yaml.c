@@ -25,7 +25,7 @@ static bool take_one(struct text *text, const char *characters)
 static bool is_keyword(struct text name)
 {
     static const struct text keywords[] = {
-        TEXT("true"), TEXT("false"), TEXT("yes"),  TEXT("no"),    TEXT("on"),
+        TEXT("true"), TEXT("false"), TEXT("yes"),  TEXT("no"),   TEXT("on"),
         TEXT("off"),  TEXT("null"),  TEXT(".nan"), TEXT(".inf"), TEXT("+.inf"),
     };
     for (size_t i = 0; name.length <= 5 && i < sizeof keywords / sizeof *keywords; i++) {
