@@ -133,20 +133,26 @@ static void check_on_waiting(struct run *run)
     run->waiting = NULL;
 }
 
+/* When a kick or a disconnect frees several jobs at once, we give a waiting worker the most urgent
+ * and the reference the first that it frees. So neither happens while a worker waits. */
 static void take_step(struct run *run)
 {
     struct pair *pair = &run->pairs[rng_below(&run->rng, CONNECTIONS)];
+    const char *command = random_command(&run->rng, pair->recent_id);
 
     if (pair == run->waiting)
         return;
-    if (rng_one_in(&run->rng, 100))
-        reconnect(run, pair);
-    else if (!run->waiting && rng_one_in(&run->rng, 25))
-        start_waiting(run, pair);
-    else
-        ask_both(run, pair, random_command(&run->rng, pair->recent_id));
-    if (run->waiting)
+    if (run->waiting) {
+        ask_both(run, pair, test_starts_with(command, "kick ") ? "kick 1" : command);
         check_on_waiting(run);
+    } else if (rng_one_in(&run->rng, 50)) {
+        reconnect(run, pair);
+    } else if (rng_one_in(&run->rng, 25)) {
+        start_waiting(run, pair);
+        check_on_waiting(run);
+    } else {
+        ask_both(run, pair, command);
+    }
 }
 
 static int seed_count(void)

@@ -1,6 +1,8 @@
 /* Commands that show an operator what is there. */
 #include "steps.h"
 
+#include <arpa/inet.h>
+
 /* The ids of a reply's entries, each followed by a space. */
 static const char *ids_in(const char *yaml)
 {
@@ -114,6 +116,7 @@ TEST(paging_misses_no_job_that_stays_while_others_come_and_go)
     cursor = expect_page(client, list, cursor, "4 5 ");
     reserve_job(client, 1);
     bury_job(client, 6);
+    ask(client, test_format("list-jobs default buried 2 %ld", cursor), "NOT_FOUND");
     ck_assert_int_eq(expect_page(client, list, cursor, "7 "), 0);
 }
 
@@ -155,6 +158,28 @@ TEST(the_holder_of_a_stuck_job_is_found_and_closed)
     expect_closed(stuck);
     ck_assert_ptr_null(strstr(ask_body(admin, "list-connections"), entry));
     ask(admin, test_format("close-connection %ld", holder), "NOT_FOUND");
+}
+
+TEST(list_connections_says_what_each_is_doing)
+{
+    struct test_server *server = test_server_start("");
+    struct test_client *worker = dial_tube(server, "mail"), *admin = dial(server);
+    struct sockaddr_in address = {0};
+    socklen_t size = sizeof address;
+
+    ask(worker, "watch 007", "WATCHING 2");
+    reserve_job(worker, put_job(worker, "x"));
+    start_waiting(worker, admin, 1);
+    ck_assert_int_eq(getsockname(worker->fd, (struct sockaddr *)&address, &size), 0);
+
+    expect_ids(admin, "list-connections", "1 2 ");
+    assert_contains(admin->reply,
+                    test_format("- id: 1\n  address: \"127.0.0.1:%d\"\n", ntohs(address.sin_port)));
+    assert_contains(admin->reply, "  using: mail\n  watching: [mail, \"007\"]\n  watch-count: 2\n"
+                                  "  waiting: true\n  jobs: [1]\n  job-count: 1\n- id: 2\n");
+    assert_contains(admin->reply, "  waiting: false\n  jobs: []\n");
+    ck_assert_int_lt(ask_number(admin, "list-connections", "age"), 60);
+    ck_assert_int_lt(ask_number(admin, "list-connections", "idle"), 60);
 }
 
 TEST(a_connection_may_close_itself)

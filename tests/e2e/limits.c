@@ -66,9 +66,10 @@ TEST(a_connection_over_the_limit_is_refused_at_once)
     struct test_server *server = test_server_start("--max-connections 2");
     struct test_client *first = dial(server), *second = dial(server), *third = dial(server);
 
-    expect(third, "OUT_OF_MEMORY");
+    expect(third, "TOO_MANY_CONNECTIONS");
     expect_closed(third);
     put_job(second, "x");
+    expect_field(first, "stats", "refused-connections", "1");
     hang_up(second);
     await_field(first, "stats", "current-connections", "1");
     expect_state(dial(server), 1, "ready");

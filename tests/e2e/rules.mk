@@ -2,6 +2,8 @@
 UNSANITIZED_ONLY := $(if $(findstring -fsanitize,$(CFLAGS)),tests/e2e/memory.c)
 E2E_SOURCES := $(filter-out $(UNSANITIZED_ONLY),$(call sources,tests/e2e))
 
+TEST_PROGRAMS += $(BUILD)/test-e2e
+
 $(BUILD)/test-e2e: $(call objects,$(E2E_SOURCES)) $(TEST_SUPPORT) | $(BUILD)/wall-clock.so
 	$(LINK) -o $@ $^ $(TEST_LIBS) $(E2E_LIBS)
 
