@@ -13,7 +13,7 @@ struct tube;
 /* In a tube or a key: the journal's own note of where it keeps that. Starts unlinked and zero. */
 struct journal_slot {
     struct list link;
-    uint64_t file;
+    uint64_t weight;
 };
 
 struct journal_stats {

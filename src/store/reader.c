@@ -1,0 +1,85 @@
+#include "reader.h"
+
+#include "base/clock.h"
+#include "frame.h"
+
+#include <stdlib.h>
+
+/* Small enough to stay in the processor's cache. */
+enum { WINDOW_SIZE = 128 * 1024, BLOCK_SIZE = 4096 };
+
+struct reader reader_open(struct disk *disk, struct name name, enum disk_access access)
+{
+    struct reader reader = {.disk = disk, .file = -1};
+    reader.error = disk_open_file(disk, name_text(name).text, access, &reader.file);
+    if (!reader.error)
+        reader.error = disk_size(disk, reader.file, &reader.size);
+    return reader;
+}
+
+int reader_close(struct reader *reader)
+{
+    disk_close_file(reader->disk, reader->file);
+    free(reader->window);
+    return reader->error;
+}
+
+static void read_what_is_left(struct reader *reader, uint64_t start, uint64_t end)
+{
+    for (uint64_t at = start, count; at < end; at += count) {
+        char *to = reader->window + (at - start);
+        count = earliest(BLOCK_SIZE - at % BLOCK_SIZE, end - at);
+        if (disk_read(reader->disk, reader->file, to, count, at) != 0)
+            memset(to, 0, count);
+    }
+}
+
+const char *reader_fetch(struct reader *reader, uint64_t offset, uint64_t count)
+{
+    if (reader->error || offset + count > reader->size)
+        return NULL;
+
+    size_t size = earliest(latest(count, WINDOW_SIZE), reader->size - offset);
+    reader->start = reader->end = 0;
+    if (size > reader->capacity) {
+        free(reader->window);
+        reader->window = malloc(reader->capacity = size);
+    }
+    int error = reader->window ? disk_read(reader->disk, reader->file, reader->window, size, offset)
+                               : ENOMEM;
+    if (error == EIO && reader->is_lenient)
+        read_what_is_left(reader, offset, offset + size);
+    else if ((reader->error = error))
+        return NULL;
+
+    reader->start = offset;
+    reader->end = offset + size;
+    return reader->window;
+}
+
+struct text reader_record(struct reader *reader, uint64_t salt, uint64_t offset)
+{
+    const char *header = reader_at(reader, offset, FRAME_HEADER);
+    if (!header || !frame_header_is_intact(header, salt, offset))
+        return text_of("");
+    uint64_t length = frame_length(header);
+    header = reader_at(reader, offset, FRAME_HEADER + length);
+    if (!header || !frame_record_is_intact(header))
+        return text_of("");
+    return (struct text){header + FRAME_HEADER, length};
+}
+
+uint64_t reader_find_frame(struct reader *reader, uint64_t salt, uint64_t *offset)
+{
+    const char *header;
+    for (uint64_t at = *offset; (header = reader_at(reader, at, FRAME_HEADER)); at++) {
+        if (get_u64(header) == 0) {
+            at += sizeof(uint64_t) - sizeof(uint32_t); /* the next four lengths are 0 too */
+        } else if (frame_length(header) <= latest(reader->size, WINDOW_SIZE) &&
+                   frame_header_is_intact(header, salt, at)) {
+            *offset = at;
+            return FRAME_HEADER + frame_length(header);
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,183 @@
+#include "parts.h"
+
+#include "base/log.h"
+
+enum {
+    START_BOUND = FRAME_HEADER + RECORD_START_MAX,
+    /* What a file may lose to its first record, and to a small one that just fails to fit. */
+    FILE_OVERHEAD = START_BOUND + SMALL_BOUND,
+    /* About what the record of a reservation takes. */
+    RESERVATION_SIZE = 32,
+    /* Between one claim and the next: more than the records that one command makes. */
+    CLAIM_STEP = 2 * FILE_OVERHEAD,
+};
+
+/* While the disk is full, the loop's own tries to allocate are at least this far apart. */
+#define RETRY_INTERVAL (100 * MILLISECOND)
+
+static uint64_t room_in(const struct log_file *file)
+{
+    return elapsed(file->length + FILE_OVERHEAD, file->size);
+}
+
+uint64_t space_file_size(const struct store *store)
+{
+    return earliest(latest(store->config.file_size, FILE_SIZE_MIN), store->space.size_limit);
+}
+
+/* The room that a claim must leave. */
+static uint64_t room_to_keep(const struct store *store, enum claim claim)
+{
+    const struct ledger *ledger = &store->ledger;
+    if (claim >= CLAIM_COMPACTION)
+        return claim == CLAIM_COMPACTION ? ledger->debt : 0;
+
+    uint64_t keep = ledger->debt + earliest(ledger->live, space_file_size(store)) +
+                    (CLAIM_OPTIONAL - claim) * CLAIM_STEP;
+    if (claim == CLAIM_PUT) {
+        const uint64_t *jobs = store->engine->census.in_state;
+        keep += (jobs[JOB_READY] + jobs[JOB_DELAYED] + jobs[JOB_BURIED]) * RESERVATION_SIZE;
+    }
+    return keep;
+}
+
+int64_t space_surplus(const struct store *store)
+{
+    return (int64_t)(room_in(store->ledger.current) + store->space.spare_room -
+                     room_to_keep(store, CLAIM_PUT) - space_file_size(store));
+}
+
+static bool has_spare_for(const struct space *space, uint64_t bytes)
+{
+    return space->spares && (bytes == 0 || space->spares->size >= START_BOUND + bytes);
+}
+
+void space_add_spare(struct store *store, struct log_file *spare)
+{
+    struct log_file **link = &store->space.spares;
+    spare->size = earliest(spare->size, store->space.size_limit);
+    spare->length = 0;
+    while (*link && (*link)->size > spare->size)
+        link = &(*link)->next;
+    spare->next = *link;
+    *link = spare;
+    store->space.spare_room += room_in(spare);
+}
+
+struct log_file *space_take_spare(struct store *store, uint64_t bytes)
+{
+    struct space *space = &store->space;
+    if (!has_spare_for(space, bytes))
+        return NULL;
+    struct log_file *spare = space->spares;
+    space->spares = spare->next;
+    space->spare_room -= room_in(spare);
+    spare->next = NULL;
+    return spare;
+}
+
+void space_check_limit(struct store *store)
+{
+    struct space *space = &store->space;
+    uint64_t before = space->size_limit;
+    space->size_limit = disk_size_limit(store->disk);
+    space->limit_is_fresh = true;
+    if (space->size_limit >= before)
+        return;
+
+    store->ledger.current->size = earliest(store->ledger.current->size, space->size_limit);
+    space->spare_room = 0;
+    for (struct log_file *spare = space->spares; spare; spare = spare->next) {
+        spare->size = earliest(spare->size, space->size_limit);
+        space->spare_room += room_in(spare);
+    }
+}
+
+struct log_file *space_plan_spare(struct store *store, uint64_t size)
+{
+    struct name name = {.kind = NAME_SPARE, .salt = store_draw_salt(store)};
+    return log_file_new(store->engine->memory, name, size);
+}
+
+int space_allocate(struct disk *disk, struct log_file *spare, uint64_t least)
+{
+    struct name_text name = name_text(spare->name);
+    int file,
+        error = spare->size < least ? EFBIG : disk_open_file(disk, name.text, DISK_CREATE, &file);
+    if (error)
+        return error;
+
+    while (disk_lacks_room(error = disk_allocate(disk, file, spare->size)) && spare->size > least)
+        spare->size = latest(spare->size / 2, least);
+    if (!error) /* a try that failed may have got further */
+        error = disk_truncate(disk, file, spare->size);
+    disk_close_file(disk, file);
+    if (error)
+        disk_remove(disk, name.text);
+    return error;
+}
+
+void space_add_allocated(struct store *store, struct log_file *spare, int error)
+{
+    struct space *space = &store->space;
+    if (error && !space->is_full)
+        log_line("cannot make room for the log in %s: %s; puts are refused once it runs short",
+                 store->config.directory, strerror(error));
+    space->is_full = error || (space->is_full && spare->size < space_file_size(store));
+
+    if (error) {
+        space->failed_at = store->engine->now;
+        log_file_free(store->engine->memory, spare);
+    } else {
+        space_add_spare(store, spare);
+    }
+}
+
+/* Allocating takes no sync, but it is still the keeper's job. This is for when that has fallen
+ * behind, and for a record that is larger than a file: the answer is needed before the put is. */
+static bool allocate_now(struct store *store, uint64_t bytes)
+{
+    struct space *space = &store->space;
+    if (space->failed_at + RETRY_INTERVAL > store->engine->now)
+        return false;
+
+    uint64_t least = latest(has_spare_for(space, bytes) ? 0 : START_BOUND + bytes, FILE_SIZE_MIN);
+    struct log_file *spare = space_plan_spare(store, latest(least, space_file_size(store)));
+    if (!spare)
+        return false;
+    int error = space_allocate(store->disk, spare, least);
+    if (least <= space_file_size(store))
+        space_add_allocated(store, spare, error);
+    else if (error) /* which does not show that the disk is full */
+        log_file_free(store->engine->memory, spare);
+    else
+        space_add_spare(store, spare);
+    return !error;
+}
+
+bool space_claim_new_file(struct store *store, enum claim claim, uint64_t bytes)
+{
+    const struct space *space = &store->space;
+    while (!has_spare_for(space, bytes) || space->spare_room < bytes + room_to_keep(store, claim)) {
+        if (!allocate_now(store, bytes))
+            return false;
+    }
+    return true;
+}
+
+bool space_claim(struct store *store, enum claim claim, uint64_t bytes)
+{
+    if (!store->space.limit_is_fresh)
+        space_check_limit(store);
+
+    const struct log_file *current = store->ledger.current;
+    if (current->length + bytes > current->size)
+        return space_claim_new_file(store, claim, bytes);
+
+    uint64_t room = elapsed(bytes, room_in(current));
+    while (room + store->space.spare_room < room_to_keep(store, claim)) {
+        if (!allocate_now(store, 0))
+            return false;
+    }
+    return true;
+}

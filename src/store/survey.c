@@ -1,0 +1,123 @@
+#include "startup.h"
+
+#include "base/log.h"
+
+#include <stdlib.h>
+
+static enum name_kind group_of(const struct entry *entry)
+{
+    return entry->name.kind == NAME_DAMAGED ? NAME_LOG : entry->name.kind;
+}
+
+static int compare_entries(const void *first, const void *second)
+{
+    const struct entry *a = first, *b = second;
+    if (group_of(a) != group_of(b))
+        return group_of(a) < group_of(b) ? -1 : 1;
+    return (a->name.number > b->name.number) - (a->name.number < b->name.number);
+}
+
+static int add_entry(void *context, const char *text)
+{
+    struct startup *startup = context;
+    struct name name;
+    startup->has_state |= strcmp(text, STATE_NAME) == 0;
+    if (!name_parse(text, &name))
+        return 0;
+
+    if (startup->entry_count == startup->entry_capacity) {
+        struct entry *entries =
+            reallocarray(startup->entries, startup->entry_capacity *= 2, sizeof *entries);
+        if (!entries)
+            return ENOMEM;
+        startup->entries = entries;
+    }
+    startup->entries[startup->entry_count++] = (struct entry){.name = name};
+    return 0;
+}
+
+struct entries survey_entries(const struct startup *startup, enum name_kind kind)
+{
+    struct entry *first = startup->entries, *all_end = first + startup->entry_count;
+    while (first < all_end && group_of(first) != kind)
+        first++;
+    struct entry *end = first;
+    while (end < all_end && group_of(end) == kind)
+        end++;
+    return (struct entries){first, end};
+}
+
+static bool read_state(struct startup *startup)
+{
+    struct store *store = startup->store;
+    struct state_reading reading = {0};
+    int error = disk_open_file(store->disk, STATE_NAME, DISK_WRITE, &store->state_file);
+    if (!store_check(store, error, "open", STATE_NAME) ||
+        !store_check(store, state_read(store->disk, store->state_file, &reading), "read",
+                     STATE_NAME))
+        return false;
+
+    if (reading.other_version && !(store->config.salvage && reading.intact_copies > 0)) {
+        log_line("%s/%s is of format version %u, and this server only knows version %d; nothing "
+                 "was changed%s",
+                 store->config.directory, STATE_NAME, reading.other_version, FORMAT_VERSION,
+                 reading.intact_copies > 0 ? " (if no newer server has run here, that is damage, "
+                                             "which --salvage repairs)"
+                                           : "");
+        return false;
+    }
+    if (reading.intact_copies == 1)
+        log_line("one of the two copies in %s/%s is damaged; using the other",
+                 store->config.directory, STATE_NAME);
+
+    store->state = reading.state;
+    startup->is_state_lost = reading.intact_copies == 0;
+    startup->synced = position_before(reading.state.synced, reading.note.synced)
+                          ? reading.note.synced
+                          : reading.state.synced;
+    startup->may_have_lost_ids = store->boot_id == 0 || reading.note.boot_id != store->boot_id;
+    return true;
+}
+
+static bool has_any(const struct startup *startup, enum name_kind kind)
+{
+    for (size_t i = 0; i < startup->entry_count; i++) {
+        if (startup->entries[i].name.kind == kind)
+            return true;
+    }
+    return false;
+}
+
+bool survey_directory(struct startup *startup)
+{
+    struct store *store = startup->store;
+    const char *directory = store->config.directory;
+
+    startup->entries = calloc(startup->entry_capacity = 64, sizeof *startup->entries);
+    int error = startup->entries ? disk_list(store->disk, add_entry, startup) : ENOMEM;
+    if (!store_check(store, error, "list", ""))
+        return false;
+    qsort(startup->entries, startup->entry_count, sizeof *startup->entries, compare_entries);
+
+    if (!startup->has_state)
+        startup->is_state_lost = has_any(startup, NAME_LOG);
+    else if (!read_state(startup))
+        return false;
+
+    if (startup->is_state_lost) {
+        log_line("%s/%s is %s%s", directory, STATE_NAME,
+                 startup->has_state ? "damaged at offset 0" : "missing",
+                 store->config.salvage ? "; making a new one" : SALVAGE_ADVICE);
+        store->state.phase = PHASE_OPEN;
+        if (!store->config.salvage)
+            return false;
+    }
+    if (store->state.phase == PHASE_OPEN && has_any(startup, NAME_BINLOG)) {
+        log_line("%s holds both this server's log and binlog files that an older server wrote "
+                 "later; move the binlog.* files to a directory of their own, to be served from "
+                 "there",
+                 directory);
+        return false;
+    }
+    return true;
+}
