@@ -33,10 +33,10 @@ struct client *client_open(struct engine *engine, void *owner);
 /* Its jobs go back, and a task that it started runs on. The engine frees the client. */
 void client_close(struct engine *engine, struct client *client);
 
-enum result client_use(struct engine *engine, struct client *client, struct text tube);
-enum result client_watch(struct engine *engine, struct client *client, struct text tube);
+enum result client_use(struct engine *engine, struct client *client, struct text name);
+enum result client_watch(struct engine *engine, struct client *client, struct text name);
 /* RESULT_REFUSED for the last watched tube. */
-enum result client_ignore(struct engine *engine, struct client *client, struct text tube);
+enum result client_ignore(struct engine *engine, struct client *client, struct text name);
 
 /* A put has two steps, with the body arriving in between. The first is job_new, after checking the
  * memory limit. */

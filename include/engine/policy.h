@@ -40,7 +40,7 @@ struct policy {
 
 /* Makes the tube if need be. Runs as a task (see bulk.h), since the jobs already there must be
  * looked at. RESULT_REFUSED if dead-letter tubes would form a cycle. */
-enum result policy_set(struct engine *engine, struct client *client, struct text tube,
+enum result policy_set(struct engine *engine, struct client *client, struct text name,
                        struct policy_setting setting);
 
 /* Takes any tube, with a policy or without. */

@@ -5,6 +5,7 @@
 #include "net/server.h"
 #include "options.h"
 #include "process.h"
+#include "storage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -27,6 +28,7 @@ struct daemon {
     /* Each is NULL until it has started. */
     struct ev_loop *loop;
     struct engine *engine;
+    struct storage *storage;
     struct server *server;
 
     ev_signal terminate, interrupt, drain;
@@ -109,6 +111,14 @@ static bool start_engine(struct daemon *daemon)
     return true;
 }
 
+static bool start_storage(struct daemon *daemon)
+{
+    if (!daemon->options.log_directory)
+        return true;
+    daemon->storage = storage_start(daemon->loop, daemon->engine, &daemon->options);
+    return daemon->storage;
+}
+
 static bool start_server(struct daemon *daemon, uint64_t descriptors)
 {
     struct server_settings settings = {
@@ -156,16 +166,18 @@ static bool start(struct daemon *daemon)
 
     /* Sockets come first: they may need root, and clients can queue while the log is read. */
     return start_loop(daemon) && open_sockets(daemon) && (!user || process_become(user)) &&
-           start_engine(daemon) && start_server(daemon, descriptors);
+           start_engine(daemon) && start_storage(daemon) && start_server(daemon, descriptors);
 }
 
 /* Takes a daemon that has started in whole or in part. */
 static bool stop(struct daemon *daemon)
 {
-    if (daemon->server) {
+    /* The log closes first, so that it never hears of the connections closing. */
+    bool is_stored = !daemon->storage || storage_stop(daemon->storage);
+    if (daemon->server && is_stored)
         server_flush(daemon->server);
+    if (daemon->server)
         server_stop(daemon->server);
-    }
     listen_close(&daemon->sockets);
     if (daemon->engine)
         engine_free(daemon->engine);
@@ -175,7 +187,7 @@ static bool stop(struct daemon *daemon)
         ev_signal_stop(daemon->loop, &daemon->drain);
         ev_loop_destroy(daemon->loop);
     }
-    return true;
+    return is_stored;
 }
 
 int main(int argc, char **argv)

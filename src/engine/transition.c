@@ -119,6 +119,7 @@ static void leave_tube(struct engine *engine, struct tube *tube)
 bool transition_prepare(struct engine *engine, struct job *job, const struct place *to)
 {
     struct tube *tube = to->tube;
+    assert(tube);
     struct heap *heap = heap_for(tube, to->state, to->holder);
 
     if ((to->state == JOB_RESERVED || to->state == JOB_BURIED) && !history_ensure(engine, job))

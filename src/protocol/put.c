@@ -50,12 +50,16 @@ void run_put(struct session *session, const struct request *request)
     session->remaining = session->job->size;
 }
 
+static char *rest_of_body(const struct session *session)
+{
+    return session->job->body + session->job->size - session->remaining;
+}
+
 struct iovec session_body_space(const struct session *session)
 {
     if (session->phase != PHASE_BODY)
         return (struct iovec){0};
-    struct job *job = session->job;
-    return (struct iovec){job->body + job->size - session->remaining, session->remaining};
+    return (struct iovec){rest_of_body(session), session->remaining};
 }
 
 void session_took_body(struct session *session, size_t count)
@@ -87,10 +91,9 @@ static void insert(struct session *session, struct job *job)
 
 size_t put_take_body(struct session *session, struct text input)
 {
-    struct iovec space = session_body_space(session);
-    size_t length = input.length < space.iov_len ? input.length : space.iov_len;
+    size_t length = input.length < session->remaining ? input.length : session->remaining;
 
-    memcpy(space.iov_base, input.data, length);
+    memcpy(rest_of_body(session), input.data, length);
     session_took_body(session, length);
     if (input.length - length < 2)
         return length;
