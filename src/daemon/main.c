@@ -5,6 +5,7 @@
 #include "net/server.h"
 #include "options.h"
 #include "process.h"
+#include "security.h"
 #include "storage.h"
 
 #include <inttypes.h>
@@ -23,6 +24,7 @@ struct daemon {
     struct identity identity;
     struct memory memory;
     struct service service;
+    struct security security;
     struct listen_set sockets;
 
     /* Each is NULL until it has started. */
@@ -165,8 +167,9 @@ static bool start(struct daemon *daemon)
     uint64_t descriptors = process_raise_descriptor_limit();
 
     /* Sockets come first: they may need root, and clients can queue while the log is read. */
-    return start_loop(daemon) && open_sockets(daemon) && (!user || process_become(user)) &&
-           start_engine(daemon) && start_storage(daemon) && start_server(daemon, descriptors);
+    return start_loop(daemon) && security_load(&daemon->security, &daemon->options) &&
+           open_sockets(daemon) && (!user || process_become(user)) && start_engine(daemon) &&
+           start_storage(daemon) && start_server(daemon, descriptors);
 }
 
 /* Takes a daemon that has started in whole or in part. */
@@ -179,6 +182,7 @@ static bool stop(struct daemon *daemon)
     if (daemon->server)
         server_stop(daemon->server);
     listen_close(&daemon->sockets);
+    security_free(&daemon->security);
     if (daemon->engine)
         engine_free(daemon->engine);
     if (daemon->loop) {

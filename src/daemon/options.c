@@ -44,6 +44,22 @@ static const struct flag flags[] = {
      "listen on this port (11300)"},
     {0, "http", "ADDR:PORT", FLAG_STRING, FIELD(http_address), 0, 0,
      "serve the dashboard, metrics and health checks"},
+    {0, "http-tls", NULL, FLAG_SWITCH, FIELD(http_tls), 0, 0,
+     "serve those over TLS, with --tls-cert"},
+    {0, "tls-listen", "ADDR:PORT", FLAG_STRINGS, FIELD(tls_listen), 0, 0,
+     "listen for TLS; repeatable; without -l or -p, for nothing else"},
+    {0, "tls-cert", "FILE", FLAG_STRING, FIELD(tls.certificate), 0, 0,
+     "the server's certificate and its chain, in PEM"},
+    {0, "tls-key", "FILE", FLAG_STRING, FIELD(tls.key), 0, 0,
+     "its private key, in PEM"},
+    {0, "tls-client-ca", "FILE", FLAG_STRING, FIELD(tls.client_ca), 0, 0,
+     "require client certificates from these authorities"},
+    {0, "allow", "CIDR", FLAG_STRINGS, FIELD(allow), 0, 0,
+     "accept TCP connections only from here; repeatable (anywhere)"},
+    {0, "token-file", "FILE", FLAG_STRING, FIELD(token_file), 0, 0,
+     "require a token; each line is observer, client or admin, then a token"},
+    {0, "trust", "CIDR=ROLE", FLAG_STRINGS, FIELD(trust), 0, 0,
+     "give these addresses, or unix, a role without a token; repeatable"},
     {'u', "user", "USER", FLAG_STRING, FIELD(user), 0, 0,
      "become this user once the sockets are open"},
     {'z', "max-job-size", "SIZE", FLAG_SIZE, FIELD(max_job_size), 0, JOB_MAX_SIZE,
@@ -191,6 +207,16 @@ static const char *find_conflict(const struct options *options)
 {
     if (options->salvage && !options->log_directory)
         return "--salvage needs -b DIR";
+    if (options->http_tls && !options->http_address)
+        return "--http-tls needs --http ADDR:PORT";
+    if (options->tls_listen.count > 0 && !options->tls.certificate)
+        return "--tls-listen needs --tls-cert and --tls-key";
+    if (options->http_tls && !options->tls.certificate)
+        return "--http-tls needs --tls-cert and --tls-key";
+    if (!options->tls.certificate != !options->tls.key)
+        return "--tls-cert and --tls-key need each other";
+    if (options->tls.client_ca && !options->tls.certificate)
+        return "--tls-client-ca needs --tls-cert and --tls-key";
     return NULL;
 }
 

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "base/clock.h"
+#include "net/tls.h"
 
 #include <stdbool.h>
 
-enum { OPTIONS_MAX_REPEATS = 32 };
+enum { OPTIONS_MAX_REPEATS = 256 };
 
 struct string_list {
     const char *items[OPTIONS_MAX_REPEATS];
@@ -17,7 +18,13 @@ struct options {
     struct string_list listen;
     uint64_t port;
     const char *http_address;
+    bool http_tls;
     const char *user;
+
+    struct string_list tls_listen;
+    struct tls_files tls;
+    struct string_list allow, trust;
+    const char *token_file;
 
     uint64_t max_job_size;
     uint64_t max_memory;      /* 0 if not given */

@@ -1,0 +1,61 @@
+#include "security.h"
+
+#include "base/log.h"
+
+#include <unistd.h>
+
+static bool add_each(struct access *access, bool (*add)(struct access *, const char *),
+                     const struct string_list *values)
+{
+    for (int i = 0; i < values->count; i++) {
+        if (!add(access, values->items[i]))
+            return false;
+    }
+    return true;
+}
+
+bool security_load(struct security *security, const struct options *options)
+{
+    struct access *access = security->access = access_new();
+    if (!access) {
+        log_line("cannot start: out of memory");
+        return false;
+    }
+    return add_each(access, access_allow, &options->allow) &&
+           add_each(access, access_trust, &options->trust) &&
+           (!options->token_file || access_use_tokens(access, options->token_file)) &&
+           (!options->tls.certificate || (security->tls = tls_new(options->tls)));
+}
+
+void security_free(struct security *security)
+{
+    if (security->tls)
+        tls_free(security->tls);
+    if (security->access)
+        access_free(security->access);
+}
+
+void security_check_reloadable(const struct options *options)
+{
+    const char *paths[] = {options->token_file, options->tls.certificate, options->tls.key,
+                           options->tls.client_ca};
+
+    for (size_t i = 0; options->user && i < sizeof paths / sizeof *paths; i++) {
+        if (paths[i] && access(paths[i], R_OK) != 0)
+            log_line("warning: %s cannot read %s, so SIGHUP will not reload it", options->user,
+                     paths[i]);
+    }
+}
+
+void security_reload(struct security *security)
+{
+    bool has_tokens = access_has_tokens(security->access);
+
+    if (has_tokens)
+        log_line(access_reload(security->access) ? "reloaded the tokens" : "kept the old tokens");
+    if (security->tls)
+        log_line(tls_reload(security->tls) ? "reloaded the certificate"
+                                           : "kept the old certificate");
+    if (!has_tokens && !security->tls)
+        log_line("nothing to reload: there is no --token-file or --tls-cert");
+}

@@ -1,0 +1,22 @@
+/* Access rules and TLS, as the flags ask for them. */
+#pragma once
+
+#include "net/access.h"
+#include "net/tls.h"
+#include "options.h"
+
+struct security {
+    struct access *access;
+    struct tls *tls; /* NULL without a certificate */
+};
+
+/* Logs the cause of a failure. Either way, security_free follows. */
+bool security_load(struct security *security, const struct options *options);
+void security_free(struct security *security);
+
+/* Warns of files that were read before -u took effect, and that a reload will not be able to. */
+void security_check_reloadable(const struct options *options);
+
+/* Reads the tokens and the certificate again, each whatever becomes of the other, and logs how it
+ * went. */
+void security_reload(struct security *security);

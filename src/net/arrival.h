@@ -1,0 +1,29 @@
+/* What one read of a socket brought. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct arrival {
+    size_t length;
+    bool is_full;   /* the socket may have more */
+    bool is_at_end; /* the peer will send no more */
+    bool failed;
+};
+
+static inline bool socket_has_failed(ssize_t result)
+{
+    return result < 0 && errno != EAGAIN && errno != EINTR;
+}
+
+/* `result` is what a read of `size` bytes has just returned. */
+static inline struct arrival arrival_of(ssize_t result, size_t size)
+{
+    return (struct arrival){
+        .length = result > 0 ? (size_t)result : 0,
+        .is_full = result == (ssize_t)size,
+        .is_at_end = result == 0,
+        .failed = socket_has_failed(result),
+    };
+}

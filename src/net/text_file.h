@@ -1,0 +1,18 @@
+/* Small files of settings, which may hold secrets. */
+#pragma once
+
+#include "base/text.h"
+
+enum { TEXT_FILE_MAX_SIZE = 1 << 20 };
+
+struct text_file {
+    struct text text; /* without a byte order mark */
+    char *bytes;
+    size_t size;
+    bool is_public; /* any user may read it */
+};
+
+/* Logs the cause of a failure, after which there is nothing to free. */
+bool text_file_read(struct text_file *file, const char *path);
+/* Wipes the contents first. Harmless on a file that is all zero. */
+void text_file_free(struct text_file *file);

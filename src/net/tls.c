@@ -1,0 +1,185 @@
+#include "net/tls.h"
+
+#include "base/log.h"
+#include "text_file.h"
+
+#include <gnutls/gnutls.h>
+#include <gnutls/x509.h>
+#include <stdlib.h>
+#include <time.h>
+
+/* TLS 1.2 and later, with forward secrecy and authenticated ciphers only. Finite-field groups are
+ * left out: with one of 8192 bits, any client could hold up the loop for a long time. */
+static const char priorities[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1:-RSA:-DHE-RSA:-GROUP-DH-ALL:"
+                                 "-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305";
+
+/* Room for a client's chain of certificates, and the most that a stranger can make us hold. */
+enum { MAX_HANDSHAKE_SIZE = 32 * 1024 };
+
+struct tls_credentials {
+    gnutls_certificate_credentials_t certificates;
+    size_t users;
+};
+
+struct tls {
+    struct tls_files files;
+    gnutls_priority_t priority;
+    struct tls_credentials *current;
+};
+
+static gnutls_datum_t datum_of(const struct text_file *file)
+{
+    return (gnutls_datum_t){(unsigned char *)file->text.data, (unsigned)file->text.length};
+}
+
+static bool has_pem(const struct text_file *file, const char *path, const char *label)
+{
+    bool found = memmem(file->text.data, file->text.length, label, strlen(label));
+    if (!found)
+        log_line("%s holds no PEM block named %s", path, label);
+    return found;
+}
+
+static bool load_key_pair(gnutls_certificate_credentials_t to, const struct tls_files *files)
+{
+    struct text_file chain, key = {0};
+
+    bool ok = text_file_read(&chain, files->certificate) && text_file_read(&key, files->key) &&
+              has_pem(&chain, files->certificate, "CERTIFICATE") &&
+              has_pem(&key, files->key, "PRIVATE KEY");
+    if (ok) {
+        gnutls_datum_t chain_pem = datum_of(&chain), key_pem = datum_of(&key);
+        int error =
+            gnutls_certificate_set_x509_key_mem(to, &chain_pem, &key_pem, GNUTLS_X509_FMT_PEM);
+        ok = error >= 0;
+        if (!ok)
+            log_line("cannot use the certificate %s with the key %s: %s", files->certificate,
+                     files->key,
+                     error == GNUTLS_E_DECRYPTION_FAILED ? "the key has a passphrase"
+                                                         : gnutls_strerror(error));
+    }
+    text_file_free(&chain);
+    text_file_free(&key);
+    return ok;
+}
+
+static bool load_client_ca(gnutls_certificate_credentials_t to, const char *path)
+{
+    struct text_file file;
+    if (!text_file_read(&file, path))
+        return false;
+
+    gnutls_datum_t pem = datum_of(&file);
+    int count = gnutls_certificate_set_x509_trust_mem(to, &pem, GNUTLS_X509_FMT_PEM);
+    if (count <= 0)
+        log_line("cannot use %s: %s", path,
+                 count == 0 ? "it holds no PEM certificate" : gnutls_strerror(count));
+    text_file_free(&file);
+    return count > 0;
+}
+
+static struct tls_credentials *load(const struct tls_files *files)
+{
+    struct tls_credentials *credentials = calloc(1, sizeof *credentials);
+    if (!credentials || gnutls_certificate_allocate_credentials(&credentials->certificates) < 0) {
+        log_line("cannot load %s: out of memory", files->certificate);
+        free(credentials);
+        return NULL;
+    }
+    credentials->users = 1;
+    if (load_key_pair(credentials->certificates, files) &&
+        (!files->client_ca || load_client_ca(credentials->certificates, files->client_ca)))
+        return credentials;
+    tls_release(credentials);
+    return NULL;
+}
+
+/* Logs it if so. */
+static bool is_out_of_date(const struct tls_credentials *credentials, const char *path)
+{
+    gnutls_x509_crt_t certificate;
+    gnutls_datum_t der;
+    const char *fault = NULL;
+
+    if (gnutls_x509_crt_init(&certificate) < 0)
+        return false;
+    if (gnutls_certificate_get_crt_raw(credentials->certificates, 0, 0, &der) == 0 &&
+        gnutls_x509_crt_import(certificate, &der, GNUTLS_X509_FMT_DER) == 0) {
+        if (gnutls_x509_crt_get_expiration_time(certificate) < time(NULL))
+            fault = "has expired";
+        else if (gnutls_x509_crt_get_activation_time(certificate) > time(NULL))
+            fault = "is not valid yet";
+    }
+    gnutls_x509_crt_deinit(certificate);
+    if (fault)
+        log_line("the certificate %s %s, so clients will refuse it", path, fault);
+    return fault;
+}
+
+struct tls *tls_new(struct tls_files files)
+{
+    struct tls *tls = calloc(1, sizeof *tls);
+    int error =
+        tls ? gnutls_priority_init(&tls->priority, priorities, NULL) : GNUTLS_E_MEMORY_ERROR;
+    if (error < 0) {
+        log_line("cannot start TLS: %s", gnutls_strerror(error));
+        free(tls);
+        return NULL;
+    }
+    tls->files = files;
+    tls->current = load(&files);
+    if (!tls->current) {
+        tls_free(tls);
+        return NULL;
+    }
+    /* No reason to keep the other listeners down. */
+    is_out_of_date(tls->current, files.certificate);
+    return tls;
+}
+
+void tls_free(struct tls *tls)
+{
+    if (tls->current)
+        tls_release(tls->current);
+    gnutls_priority_deinit(tls->priority);
+    free(tls);
+}
+
+bool tls_reload(struct tls *tls)
+{
+    struct tls_credentials *fresh = load(&tls->files);
+    if (!fresh)
+        return false;
+    if (is_out_of_date(fresh, tls->files.certificate)) {
+        tls_release(fresh);
+        return false;
+    }
+    tls_release(tls->current);
+    tls->current = fresh;
+    return true;
+}
+
+struct tls_credentials *tls_configure_session(struct tls *tls, void *session)
+{
+    static const gnutls_typed_vdata_st purpose = {GNUTLS_DT_KEY_PURPOSE_OID,
+                                                  (unsigned char *)GNUTLS_KP_TLS_WWW_CLIENT, 0};
+
+    if (gnutls_priority_set(session, tls->priority) < 0 ||
+        gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->current->certificates) < 0)
+        return NULL;
+    gnutls_handshake_set_max_packet_length(session, MAX_HANDSHAKE_SIZE);
+    if (tls->files.client_ca) {
+        gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
+        gnutls_session_set_verify_cert2(session, (gnutls_typed_vdata_st *)&purpose, 1, 0);
+    }
+    tls->current->users++;
+    return tls->current;
+}
+
+void tls_release(struct tls_credentials *credentials)
+{
+    if (--credentials->users > 0)
+        return;
+    gnutls_certificate_free_credentials(credentials->certificates);
+    free(credentials);
+}

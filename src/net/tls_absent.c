@@ -1,0 +1,26 @@
+/* Linked in place of tls.c and tls_stream.c when GnuTLS is not there. As tls_new fails, nothing
+ * else here is ever reached. */
+#include "base/log.h"
+#include "tls_stream.h"
+
+#include <stdlib.h>
+
+struct tls *tls_new(struct tls_files files)
+{
+    log_line("this build has no TLS: install libgnutls28-dev and build again");
+    return NULL;
+}
+
+/* clang-format off */
+void tls_free(struct tls *tls) { abort(); }
+bool tls_reload(struct tls *tls) { abort(); }
+struct tls_credentials *tls_configure_session(struct tls *tls, void *session) { abort(); }
+void tls_release(struct tls_credentials *credentials) { abort(); }
+struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd) { abort(); }
+void tls_stream_free(struct tls_stream *stream) { abort(); }
+const char *tls_stream_shake_hands(struct tls_stream *stream) { abort(); }
+bool tls_stream_is_established(const struct tls_stream *stream) { abort(); }
+struct arrival tls_stream_receive(struct tls_stream *stream, char *to, size_t size) { abort(); }
+ssize_t tls_stream_send(struct tls_stream *stream, const struct iovec *vectors, int count) { abort(); }
+bool tls_stream_has_unsent(const struct tls_stream *stream) { abort(); }
+/* clang-format on */

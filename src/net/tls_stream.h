@@ -1,0 +1,33 @@
+/* TLS on one accepted socket. Nothing here blocks, and no input is left waiting inside the library,
+ * where it would raise no event. */
+#pragma once
+
+#include "arrival.h"
+#include "base/memory.h"
+#include "net/tls.h"
+
+#include <sys/uio.h>
+
+enum { TLS_RECORD_SIZE = 16 * 1024, TLS_MAX_READ = 64 * 1024 };
+
+struct tls_stream;
+
+/* The socket stays the caller's. NULL if memory ran out. */
+struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd);
+/* Says goodbye to the peer, if the socket will take that. */
+void tls_stream_free(struct tls_stream *stream);
+
+/* Goes as far as the input allows, which can take a millisecond or so. Returns why the handshake
+ * has failed, or NULL. */
+const char *tls_stream_shake_hands(struct tls_stream *stream);
+bool tls_stream_is_established(const struct tls_stream *stream);
+
+/* Reads up to `size` bytes, at most TLS_MAX_READ, and decrypts every record that they complete. So
+ * `to` needs room for TLS_RECORD_SIZE more than that. */
+struct arrival tls_stream_receive(struct tls_stream *stream, char *to, size_t size);
+
+/* Encrypts the first of these bytes, unless earlier ones are still unsent, and returns how many it
+ * took. They go to the socket in one call. -1 if the connection has failed. */
+ssize_t tls_stream_send(struct tls_stream *stream, const struct iovec *vectors, int count);
+/* If so, call tls_stream_send again once the socket is writable, even with nothing to add. */
+bool tls_stream_has_unsent(const struct tls_stream *stream);
