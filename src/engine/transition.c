@@ -26,6 +26,7 @@ static uint64_t ready_key(struct tube *tube, const struct job *job)
 /* NULL for a buried job, which is only in its tube's list. */
 static struct heap *heap_for(struct tube *tube, enum job_state state, struct client *holder)
 {
+    assert(tube && (holder || state != JOB_RESERVED));
     switch (state) {
     case JOB_READY:
         return &tube->ready;
@@ -119,7 +120,6 @@ static void leave_tube(struct engine *engine, struct tube *tube)
 bool transition_prepare(struct engine *engine, struct job *job, const struct place *to)
 {
     struct tube *tube = to->tube;
-    assert(tube);
     struct heap *heap = heap_for(tube, to->state, to->holder);
 
     if ((to->state == JOB_RESERVED || to->state == JOB_BURIED) && !history_ensure(engine, job))
