@@ -10,12 +10,16 @@ enum { LISTEN_MAX_SOCKETS = 32 };
 struct listen_set {
     int fds[LISTEN_MAX_SOCKETS];
     const char *paths[LISTEN_MAX_SOCKETS]; /* of a Unix socket that is ours to remove, or NULL */
+    bool is_tls[LISTEN_MAX_SOCKETS];
     int count;
 };
 
 /* Adds a socket for each address of `host`: an IP address, a name, or "unix:PATH", which is then
  * borrowed. With `takes_ipv4`, "::" stands for IPv4 too. Logs the cause of a failure. */
 bool listen_on(struct listen_set *set, const char *host, unsigned port, bool takes_ipv4);
+
+/* Takes over a socket that is already listening. Logs the cause of a failure. */
+bool listen_adopt(struct listen_set *set, int fd, bool is_tls);
 
 bool listen_is_unix(const char *host);
 

@@ -1,11 +1,15 @@
 /* Serves the protocol on listening sockets, and keeps the engine's time. */
 #pragma once
 
+#include "net/access.h"
 #include "net/listen.h"
+#include "net/tls.h"
 #include "net/turn.h"
 #include "protocol/service.h"
 
 struct server_settings {
+    const struct access *access;
+    struct tls *tls; /* NULL if no socket is for TLS */
     uint64_t max_connections;
     bool spins;    /* polls briefly before sleeping, while requests come that fast */
     int verbosity; /* 1 logs connections coming and going */
@@ -14,6 +18,10 @@ struct server_settings {
 /* The sockets stay the caller's. NULL, having logged the cause, on failure. */
 struct server *server_start(struct ev_loop *loop, struct service *service,
                             const struct listen_set *sockets, struct server_settings settings);
+
+/* After the tokens have been reloaded: over the next few turns, gives each connection its token's
+ * new role, or closes it if the token is gone. */
+void server_review_tokens(struct server *server);
 
 /* Sends what the sockets will take of the replies that are due, without waiting. */
 void server_flush(struct server *server);

@@ -1,12 +1,13 @@
 /* Puts the parts together, runs the loop, and takes them apart again. */
 #include "base/buffer.h"
 #include "base/log.h"
-#include "net/address.h"
 #include "net/server.h"
 #include "options.h"
 #include "process.h"
 #include "security.h"
+#include "sockets.h"
 #include "storage.h"
+#include "systemd.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,7 +26,7 @@ struct daemon {
     struct memory memory;
     struct service service;
     struct security security;
-    struct listen_set sockets;
+    struct sockets sockets;
 
     /* Each is NULL until it has started. */
     struct ev_loop *loop;
@@ -33,7 +34,7 @@ struct daemon {
     struct storage *storage;
     struct server *server;
 
-    ev_signal terminate, interrupt, drain;
+    ev_signal terminate, interrupt, drain, reload;
 };
 
 static void on_stop_signal(struct ev_loop *loop, ev_signal *watcher, int events)
@@ -47,6 +48,13 @@ static void on_drain_signal(struct ev_loop *loop, ev_signal *watcher, int events
     log_line("draining: new jobs are refused");
 }
 
+static void on_reload_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    struct daemon *daemon = container_of(watcher, struct daemon, reload);
+    security_reload(&daemon->security);
+    server_review_tokens(daemon->server);
+}
+
 static bool start_loop(struct daemon *daemon)
 {
     daemon->loop = ev_loop_new(EVFLAG_NOENV);
@@ -57,32 +65,18 @@ static bool start_loop(struct daemon *daemon)
     ev_signal_init(&daemon->terminate, on_stop_signal, SIGTERM);
     ev_signal_init(&daemon->interrupt, on_stop_signal, SIGINT);
     ev_signal_init(&daemon->drain, on_drain_signal, SIGUSR1);
+    ev_signal_init(&daemon->reload, on_reload_signal, SIGHUP);
     ev_signal_start(daemon->loop, &daemon->terminate);
     ev_signal_start(daemon->loop, &daemon->interrupt);
     ev_signal_start(daemon->loop, &daemon->drain);
+    ev_signal_start(daemon->loop, &daemon->reload);
     return true;
-}
-
-static bool open_sockets(struct daemon *daemon)
-{
-    const struct string_list *hosts = &daemon->options.listen;
-    unsigned port = (unsigned)daemon->options.port;
-
-    /* "::" covers IPv4 as well, unless another address may want that port. */
-    int tcp_hosts = 0;
-    for (int i = 0; i < hosts->count; i++)
-        tcp_hosts += !listen_is_unix(hosts->items[i]);
-    for (int i = 0; i < hosts->count; i++) {
-        if (!listen_on(&daemon->sockets, hosts->items[i], port, tcp_hosts == 1))
-            return false;
-    }
-    return hosts->count > 0 || listen_on(&daemon->sockets, "127.0.0.1", port, false);
 }
 
 static uint64_t choose_max_connections(const struct daemon *daemon, uint64_t descriptors)
 {
     const struct options *options = &daemon->options;
-    uint64_t kept = DESCRIPTORS_FOR_PROCESS + (uint64_t)daemon->sockets.count +
+    uint64_t kept = DESCRIPTORS_FOR_PROCESS + (uint64_t)daemon->sockets.set.count +
                     (options->log_directory ? DESCRIPTORS_FOR_LOG : 0);
     uint64_t allowed = descriptors > kept ? descriptors - kept : 1;
 
@@ -124,12 +118,14 @@ static bool start_storage(struct daemon *daemon)
 static bool start_server(struct daemon *daemon, uint64_t descriptors)
 {
     struct server_settings settings = {
+        .access = daemon->security.access,
+        .tls = daemon->security.tls,
         .max_connections = choose_max_connections(daemon, descriptors),
         .spins = !daemon->options.no_spin && sysconf(_SC_NPROCESSORS_ONLN) > 1,
         .verbosity = daemon->options.verbosity,
     };
     daemon->service.facts.max_connections = settings.max_connections;
-    daemon->server = server_start(daemon->loop, &daemon->service, &daemon->sockets, settings);
+    daemon->server = server_start(daemon->loop, &daemon->service, &daemon->sockets.set, settings);
     return daemon->server;
 }
 
@@ -138,14 +134,7 @@ static void announce(struct daemon *daemon)
     const struct options *options = &daemon->options;
     struct buffer line = buffer_new(&daemon->memory);
 
-    for (int i = 0; i < daemon->sockets.count; i++) {
-        char address[ADDRESS_TEXT_SIZE];
-        address_of_socket(daemon->sockets.fds[i], address);
-        buffer_printf(&line, "%s %s", i == 0 ? "listening on" : ",", address);
-    }
-    if (options->listen.count == 0)
-        buffer_add_string(&line, " (this machine only; -l 0.0.0.0 opens it to the network)");
-
+    sockets_describe(&daemon->sockets, &line);
     if (!options->log_directory)
         buffer_add_string(&line, "; jobs are in memory only (-b DIR keeps them on disk)");
     else if (options->sync_interval == 0)
@@ -168,8 +157,8 @@ static bool start(struct daemon *daemon)
 
     /* Sockets come first: they may need root, and clients can queue while the log is read. */
     return start_loop(daemon) && security_load(&daemon->security, &daemon->options) &&
-           open_sockets(daemon) && (!user || process_become(user)) && start_engine(daemon) &&
-           start_storage(daemon) && start_server(daemon, descriptors);
+           sockets_open(&daemon->sockets, &daemon->options) && (!user || process_become(user)) &&
+           start_engine(daemon) && start_storage(daemon) && start_server(daemon, descriptors);
 }
 
 /* Takes a daemon that has started in whole or in part. */
@@ -181,7 +170,7 @@ static bool stop(struct daemon *daemon)
         server_flush(daemon->server);
     if (daemon->server)
         server_stop(daemon->server);
-    listen_close(&daemon->sockets);
+    listen_close(&daemon->sockets.set);
     security_free(&daemon->security);
     if (daemon->engine)
         engine_free(daemon->engine);
@@ -189,6 +178,7 @@ static bool stop(struct daemon *daemon)
         ev_signal_stop(daemon->loop, &daemon->terminate);
         ev_signal_stop(daemon->loop, &daemon->interrupt);
         ev_signal_stop(daemon->loop, &daemon->drain);
+        ev_signal_stop(daemon->loop, &daemon->reload);
         ev_loop_destroy(daemon->loop);
     }
     return is_stored;
@@ -206,8 +196,11 @@ int main(int argc, char **argv)
     memory_init(&daemon.memory, SIZE_MAX);
     bool started = start(&daemon);
     if (started) {
+        security_check_reloadable(&daemon.options);
         announce(&daemon);
+        systemd_notify("READY=1");
         ev_run(daemon.loop, 0);
+        systemd_notify("STOPPING=1");
     }
     bool stopped = stop(&daemon);
     memory_destroy(&daemon.memory);

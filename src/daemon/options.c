@@ -2,19 +2,22 @@
 
 #include "base/log.h"
 #include "base/number.h"
+#include "net/address.h"
+#include "net/listen.h"
 #include "protocol/service.h"
 
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { DEFAULT_PORT = 11300, DEFAULT_LOG_FILE_SIZE = 10 << 20 };
+enum { DEFAULT_LOG_FILE_SIZE = 10 << 20 };
 
 enum kind {
     FLAG_SWITCH,
     FLAG_TALLY,
     FLAG_STRING,
     FLAG_STRINGS,
+    FLAG_ADDRESSES,
     FLAG_NUMBER,
     FLAG_SIZE,
     FLAG_MILLISECONDS,
@@ -46,7 +49,7 @@ static const struct flag flags[] = {
      "serve the dashboard, metrics and health checks"},
     {0, "http-tls", NULL, FLAG_SWITCH, FIELD(http_tls), 0, 0,
      "serve those over TLS, with --tls-cert"},
-    {0, "tls-listen", "ADDR:PORT", FLAG_STRINGS, FIELD(tls_listen), 0, 0,
+    {0, "tls-listen", "ADDR:PORT", FLAG_ADDRESSES, FIELD(tls_listen), 0, 0,
      "listen for TLS; repeatable; without -l or -p, for nothing else"},
     {0, "tls-cert", "FILE", FLAG_STRING, FIELD(tls.certificate), 0, 0,
      "the server's certificate and its chain, in PEM"},
@@ -135,6 +138,13 @@ static enum options_outcome set_number(const struct flag *flag, const char *valu
     return OPTIONS_RUN;
 }
 
+static bool is_tcp_address(const char *value)
+{
+    char host[ADDRESS_TEXT_SIZE];
+    unsigned port;
+    return address_split(value, host, &port) && !listen_is_unix(value);
+}
+
 static enum options_outcome apply(const struct flag *flag, const char *value, void *field)
 {
     struct string_list *list = field;
@@ -152,6 +162,9 @@ static enum options_outcome apply(const struct flag *flag, const char *value, vo
         *(const char **)field = value;
         break;
     case FLAG_STRINGS:
+    case FLAG_ADDRESSES:
+        if (flag->kind == FLAG_ADDRESSES && !is_tcp_address(value))
+            return refuse(flag, value, "is not ADDR:PORT, such as 0.0.0.0:11301 or [::]:11301");
         if (list->count == OPTIONS_MAX_REPEATS)
             return refuse(flag, value, "is one too many");
         list->items[list->count++] = value;
@@ -223,7 +236,7 @@ static const char *find_conflict(const struct options *options)
 enum options_outcome options_parse(struct options *options, int argc, char **argv)
 {
     *options = (struct options){
-        .port = DEFAULT_PORT,
+        .port = OPTIONS_NO_PORT,
         .max_job_size = SERVICE_DEFAULT_MAX_JOB_SIZE,
         .log_file_size = DEFAULT_LOG_FILE_SIZE,
     };

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { OPTIONS_MAX_REPEATS = 256 };
+enum { OPTIONS_MAX_REPEATS = 256, OPTIONS_DEFAULT_PORT = 11300, OPTIONS_NO_PORT = 65536 };
 
 struct string_list {
     const char *items[OPTIONS_MAX_REPEATS];
@@ -16,7 +16,7 @@ struct string_list {
 /* The strings are borrowed from argv; NULL means not given. */
 struct options {
     struct string_list listen;
-    uint64_t port;
+    uint64_t port; /* or OPTIONS_NO_PORT */
     const char *http_address;
     bool http_tls;
     const char *user;

@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "connection.h"
+#include "net/address.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -19,17 +20,30 @@ static void complain(struct server *server, const char *cause)
     log_line("cannot take more connections: %s", cause);
 }
 
-static void turn_away(struct server *server, int fd, const char *reply, const char *cause)
+void acceptor_log_refusal(struct server *server, int fd, const char *cause)
 {
-    complain(server, cause);
+    nanos now = server->service->engine->now;
+    char address[ADDRESS_TEXT_SIZE];
+
+    if (server->settings.verbosity == 0 && now - server->acceptor.last_refusal_logged < SECOND)
+        return;
+    server->acceptor.last_refusal_logged = now;
+    address_of_peer(fd, address);
+    log_line("refused %s: %s", address, cause);
+}
+
+/* `reply` is NULL if the peer would make no sense of one, or is not owed one. */
+static void turn_away(struct server *server, int fd, const char *reply)
+{
     server->service->refused_connections++;
-    send(fd, reply, strlen(reply), MSG_NOSIGNAL);
+    if (reply)
+        send(fd, reply, strlen(reply), MSG_NOSIGNAL);
     connection_close_socket(server, fd);
 }
 
 static void set_listening(struct server *server, bool listening)
 {
-    for (int i = 0; i < server->acceptor.count; i++)
+    for (int i = 0; i < server->acceptor.sockets->count; i++)
         (listening ? ev_io_start : ev_io_stop)(server->loop, &server->acceptor.listeners[i]);
 }
 
@@ -47,27 +61,63 @@ static void back_off(struct server *server, int error)
     ev_timer_start(server->loop, &server->acceptor.resume);
 }
 
-static void accept_from(struct server *server, int listener)
+static bool is_full(const struct server *server)
 {
+    return server->connection_count >= server->settings.max_connections ||
+           server->strangers.count >= STRANGERS_MAX;
+}
+
+/* False if a stranger had to make room. The newcomer then needs a turn in which to show its token,
+ * before more arrivals push it out as well. */
+static bool admit(struct server *server, int fd, const struct sockaddr *peer, bool is_tls)
+{
+    const struct access *access = server->settings.access;
+
+    if (!access_admits(access, peer)) {
+        acceptor_log_refusal(server, fd, "no --allow covers it");
+        turn_away(server, fd, NULL);
+        return true;
+    }
+    bool made_room =
+        is_full(server) && strangers_close_oldest(server, "a newcomer needs its place");
+    if (is_full(server)) {
+        complain(server, "--max-connections is reached");
+        turn_away(server, fd, is_tls ? NULL : "TOO_MANY_CONNECTIONS\r\n");
+    } else if (!connection_open(server, fd, is_tls, access_role_of_peer(access, peer))) {
+        complain(server, "out of memory");
+        turn_away(server, fd, is_tls ? NULL : "OUT_OF_MEMORY\r\n");
+    }
+    return !made_room;
+}
+
+static void accept_from(struct server *server, int listener, bool is_tls)
+{
+    /* In a burst, handshakes that have begun finish first. The rest wait in the backlog, where
+     * they take no memory of ours and their time does not run. */
+    if (is_tls && !list_is_empty(&server->to_shake_hands))
+        return;
+
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        struct sockaddr_storage peer;
+        socklen_t length = sizeof peer;
+        int fd = accept4(listener, (struct sockaddr *)&peer, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0) {
             if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
                 back_off(server, errno);
             return;
         }
-        if (server->connection_count >= server->settings.max_connections)
-            turn_away(server, fd, "TOO_MANY_CONNECTIONS\r\n", "--max-connections is reached");
-        else if (!connection_open(server, fd))
-            turn_away(server, fd, "OUT_OF_MEMORY\r\n", "out of memory");
+        if (!admit(server, fd, (struct sockaddr *)&peer, is_tls))
+            return;
     }
 }
 
 void acceptor_run(struct server *server)
 {
     struct acceptor *acceptor = &server->acceptor;
-    for (; acceptor->readable; acceptor->readable &= acceptor->readable - 1)
-        accept_from(server, acceptor->listeners[__builtin_ctzll(acceptor->readable)].fd);
+    for (; acceptor->readable; acceptor->readable &= acceptor->readable - 1) {
+        int i = __builtin_ctzll(acceptor->readable);
+        accept_from(server, acceptor->sockets->fds[i], acceptor->sockets->is_tls[i]);
+    }
 }
 
 static void on_readable(struct ev_loop *loop, ev_io *listener, int events)
@@ -80,7 +130,7 @@ void acceptor_start(struct server *server, const struct listen_set *sockets)
 {
     struct acceptor *acceptor = &server->acceptor;
 
-    acceptor->count = sockets->count;
+    acceptor->sockets = sockets;
     for (int i = 0; i < sockets->count; i++) {
         ev_io_init(&acceptor->listeners[i], on_readable, sockets->fds[i], EV_READ);
         acceptor->listeners[i].data = server;

@@ -1,9 +1,9 @@
 #include "connection.h"
 
 #include "base/log.h"
+#include "login.h"
 #include "net/address.h"
 
-#include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,17 +12,13 @@ enum {
     READS_PER_TURN = 4,
     /* A body is read straight into its job, but only this much at a time. */
     BODY_READ_SIZE = 256 * 1024,
+    STRANGER_READ_SIZE = 2048,
     VECTORS_PER_SEND = 128,
     READS_BEFORE_CLOSE = 16,
 };
 
 _Static_assert((int)INPUT_LIMIT > COMMAND_MAX_LINE, "part of a line must not stop the reading");
 _Static_assert((int)ADDRESS_TEXT_SIZE <= SESSION_ADDRESS_SIZE, "an address must fit");
-
-static struct server *server_of(const struct connection *connection)
-{
-    return connection->watcher.data;
-}
 
 static void log_event(const struct connection *connection, const char *event)
 {
@@ -39,7 +35,7 @@ static void on_wake(struct session *session)
         return;
     connection->is_due = true;
     list_remove(&connection->link);
-    list_append(&server_of(connection)->to_reply, &connection->link);
+    list_append(&connection_server(connection)->to_reply, &connection->link);
 }
 
 static void describe(const struct session *session, char address[SESSION_ADDRESS_SIZE])
@@ -55,7 +51,7 @@ static void on_ready(struct ev_loop *loop, ev_io *watcher, int events)
     connection->is_due = true;
     /* libev calls back in reverse, so the front restores the order in which the data came. */
     list_remove(&connection->link);
-    list_insert_after(&server_of(connection)->to_run, &connection->link);
+    list_insert_after(&connection_server(connection)->to_run, &connection->link);
 }
 
 void connection_notice_hangup(void *connection)
@@ -63,17 +59,38 @@ void connection_notice_hangup(void *connection)
     session_hang_up(&((struct connection *)connection)->session);
 }
 
-bool connection_open(struct server *server, int fd)
+/* Undoes as much of `fill` as has been done. */
+static void discard(struct server *server, struct connection *connection)
 {
-    static const struct session_host host = {.wake = on_wake, .describe = describe};
+    strangers_remove(server, connection);
+    if (connection->tls)
+        tls_stream_free(connection->tls);
+    buffer_free(&connection->input);
+    memory_free(server->service->engine->memory, connection, sizeof *connection);
+}
+
+static bool fill(struct server *server, struct connection *connection, int fd, bool is_tls,
+                 enum role role)
+{
+    static const struct session_host host = {on_wake, describe, login_authenticate};
     struct memory *memory = server->service->engine->memory;
 
-    struct connection *connection = memory_alloc(memory, sizeof *connection);
+    *connection = (struct connection){.input = buffer_new(memory)};
+    if (is_tls && !(connection->tls = tls_stream_new(server->settings.tls, memory, fd)))
+        return false;
+    if ((is_tls || role == ROLE_NONE) && !strangers_add(server, connection))
+        return false;
+    return session_open(&connection->session, server->service, &host, role);
+}
+
+bool connection_open(struct server *server, int fd, bool is_tls, enum role role)
+{
+    struct connection *connection =
+        memory_alloc(server->service->engine->memory, sizeof *connection);
     if (!connection)
         return false;
-    *connection = (struct connection){.input = buffer_new(memory)};
-    if (!session_open(&connection->session, server->service, &host, ROLE_ADMIN)) {
-        memory_free(memory, connection, sizeof *connection);
+    if (!fill(server, connection, fd, is_tls, role)) {
+        discard(server, connection);
         return false;
     }
 
@@ -98,7 +115,9 @@ void connection_close_socket(struct server *server, int fd)
 
 void connection_close(struct connection *connection)
 {
-    struct server *server = server_of(connection);
+    struct server *server = connection_server(connection);
+    int fd = connection->watcher.fd;
+    bool is_at_end = connection->is_at_end;
 
     if (connection->session.phase == PHASE_ENDED_BY_HTTP)
         log_event(connection, "closed: it sent an HTTP request, as a web page might");
@@ -107,14 +126,13 @@ void connection_close(struct connection *connection)
 
     session_close(&connection->session);
     ev_io_stop(server->loop, &connection->watcher);
-    if (connection->is_at_end)
-        close(connection->watcher.fd);
-    else
-        connection_close_socket(server, connection->watcher.fd);
     list_remove(&connection->link);
-    buffer_free(&connection->input);
     server->connection_count--;
-    memory_free(server->service->engine->memory, connection, sizeof *connection);
+    discard(server, connection);
+    if (is_at_end)
+        close(fd);
+    else
+        connection_close_socket(server, fd);
 }
 
 static size_t feed(struct connection *connection, struct text input, bool more_is_coming)
@@ -137,52 +155,58 @@ static void run_kept_input(struct connection *connection)
         buffer_free(input);
 }
 
-static bool is_transient(int error)
+/* Reads into an arriving body as far as that goes, and then into `fresh`. The result's length is
+ * only what went there. */
+static struct arrival receive(struct connection *connection, char *fresh)
 {
-    return error == EAGAIN || error == EINTR;
+    int fd = connection->watcher.fd;
+    size_t size = connection->stranger ? STRANGER_READ_SIZE : READ_SIZE;
+
+    if (connection->tls)
+        return tls_stream_receive(connection->tls, fresh, size);
+
+    struct iovec space[] = {session_body_space(&connection->session), {fresh, size}};
+    if (space[0].iov_len == 0 || buffer_length(&connection->input) > 0)
+        return arrival_of(recv(fd, fresh, size, 0), size);
+
+    if (space[0].iov_len > BODY_READ_SIZE) {
+        space[0].iov_len = BODY_READ_SIZE;
+        space[1].iov_len = 0;
+    }
+    struct arrival arrival = arrival_of(readv(fd, space, 2), space[0].iov_len + space[1].iov_len);
+    size_t in_body = arrival.length < space[0].iov_len ? arrival.length : space[0].iov_len;
+    session_took_body(&connection->session, in_body);
+    arrival.length -= in_body;
+    return arrival;
 }
 
 /* True if the socket may have more, and the session is ready for it. */
 static bool read_and_run(struct connection *connection)
 {
     struct session *session = &connection->session;
-    char *fresh = server_of(connection)->scratch + INPUT_LIMIT;
+    char *fresh = connection_server(connection)->scratch + INPUT_LIMIT;
     struct text kept = buffer_text(&connection->input);
 
-    struct iovec space[] = {session_body_space(session), {fresh, READ_SIZE}};
-    if (kept.length > 0)
-        space[0].iov_len = 0;
-    if (space[0].iov_len > BODY_READ_SIZE) {
-        space[0].iov_len = BODY_READ_SIZE;
-        space[1].iov_len = 0;
-    }
-    ssize_t count = space[0].iov_len > 0 ? readv(connection->watcher.fd, space, 2)
-                                         : recv(connection->watcher.fd, fresh, READ_SIZE, 0);
-    if (count < 0 && !is_transient(errno)) {
+    struct arrival arrival = receive(connection, fresh);
+    if (arrival.failed) {
         session_end(session, PHASE_ABORTED);
         return false;
     }
-    if (count == 0) {
+    if (arrival.is_at_end) {
         connection->is_at_end = true;
         session_hang_up(session);
     }
 
-    size_t length = count > 0 ? (size_t)count : 0;
-    size_t in_body = length < space[0].iov_len ? length : space[0].iov_len;
-    bool is_full = length == space[0].iov_len + space[1].iov_len;
-    if (in_body > 0)
-        session_took_body(session, in_body);
-
     struct text input = {memcpy(fresh - kept.length, kept.data, kept.length),
-                         kept.length + length - in_body};
+                         kept.length + arrival.length};
     if (connection->input.data)
         buffer_free(&connection->input);
-    input = text_after(input, feed(connection, input, is_full));
+    input = text_after(input, feed(connection, input, arrival.is_full));
     if (input.length > 0 && !session_is_over(session))
         buffer_add_text(&connection->input, input);
     if (connection->input.failed)
         session_end(session, PHASE_ABORTED);
-    return is_full && !connection->has_work_left;
+    return arrival.is_full && !connection->has_work_left;
 }
 
 static bool has_room_for_input(const struct connection *connection)
@@ -190,50 +214,9 @@ static bool has_room_for_input(const struct connection *connection)
     return buffer_length(&connection->input) < INPUT_LIMIT;
 }
 
-void connection_run(struct connection *connection)
-{
-    struct session *session = &connection->session;
-
-    if (connection->is_readable && has_room_for_input(connection)) {
-        for (int i = 0; i < READS_PER_TURN && read_and_run(connection); i++)
-            continue;
-    } else if (connection->has_work_left) {
-        run_kept_input(connection);
-    }
-    connection->is_readable = false;
-
-    if (connection->is_at_end && !connection->has_work_left)
-        session_end(session, PHASE_ENDED);
-    if (session_is_over(session) && !session->output)
-        connection_close(connection);
-    else
-        list_append(&server_of(connection)->to_reply, &connection->link);
-}
-
-/* False if the socket would not take all that may be sent. */
-static bool send_output(struct connection *connection)
-{
-    struct session *session = &connection->session;
-    struct iovec vectors[VECTORS_PER_SEND];
-    struct msghdr message = {.msg_iov = vectors};
-    int fd = connection->watcher.fd;
-
-    message.msg_iovlen = (size_t)output_peek(session->output, vectors, VECTORS_PER_SEND);
-    if (message.msg_iovlen == 0)
-        return true;
-    ssize_t count = message.msg_iovlen == 1
-                        ? send(fd, vectors[0].iov_base, vectors[0].iov_len, MSG_NOSIGNAL)
-                        : sendmsg(fd, &message, MSG_NOSIGNAL);
-    if (count > 0)
-        session_sent(session, (size_t)count);
-    else if (!is_transient(errno))
-        session_end(session, PHASE_ABORTED);
-    return !session->output || session->output->released == 0;
-}
-
 static void watch_for(struct connection *connection, int events)
 {
-    struct ev_loop *loop = server_of(connection)->loop;
+    struct ev_loop *loop = connection_server(connection)->loop;
     ev_io *watcher = &connection->watcher;
 
     if (events == (ev_is_active(watcher) ? watcher->events & (EV_READ | EV_WRITE) : 0))
@@ -244,9 +227,75 @@ static void watch_for(struct connection *connection, int events)
         ev_io_start(loop, watcher);
 }
 
+static bool has_unsent_records(const struct connection *connection)
+{
+    return connection->tls && tls_stream_has_unsent(connection->tls);
+}
+
+static bool has_finished(const struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    return session->phase == PHASE_ABORTED ||
+           (session_is_over(session) && !session->output && !has_unsent_records(connection));
+}
+
+void connection_run(struct connection *connection)
+{
+    struct session *session = &connection->session;
+
+    if (connection->is_readable && connection_is_shaking_hands(connection)) {
+        watch_for(connection, 0); /* or it would lose its place at each turn */
+        connection->is_readable = false;
+        list_append(&connection_server(connection)->to_shake_hands, &connection->link);
+        return;
+    }
+    if (connection->is_readable && has_room_for_input(connection)) {
+        for (int i = 0; i < READS_PER_TURN && read_and_run(connection); i++)
+            continue;
+    } else if (connection->has_work_left) {
+        run_kept_input(connection);
+    }
+    connection->is_readable = false;
+
+    if (connection->is_at_end && !connection->has_work_left)
+        session_end(session, PHASE_ENDED);
+    if (has_finished(connection))
+        connection_close(connection);
+    else
+        list_append(&connection_server(connection)->to_reply, &connection->link);
+}
+
+/* How much the socket took, or -1 if it has failed. */
+static ssize_t send_plain(int fd, struct iovec *vectors, int count)
+{
+    struct msghdr message = {.msg_iov = vectors, .msg_iovlen = (size_t)count};
+
+    if (count == 0)
+        return 0;
+    ssize_t sent = count == 1 ? send(fd, vectors[0].iov_base, vectors[0].iov_len, MSG_NOSIGNAL)
+                              : sendmsg(fd, &message, MSG_NOSIGNAL);
+    return sent >= 0 || socket_has_failed(sent) ? sent : 0;
+}
+
+/* False if the socket would not take all that may be sent. */
+static bool send_output(struct connection *connection)
+{
+    struct session *session = &connection->session;
+    struct iovec vectors[VECTORS_PER_SEND];
+
+    int count = session->output ? output_peek(session->output, vectors, VECTORS_PER_SEND) : 0;
+    ssize_t sent = connection->tls ? tls_stream_send(connection->tls, vectors, count)
+                                   : send_plain(connection->watcher.fd, vectors, count);
+    if (sent > 0)
+        session_sent(session, (size_t)sent);
+    else if (sent < 0)
+        session_end(session, PHASE_ABORTED);
+    return !has_unsent_records(connection) && (!session->output || session->output->released == 0);
+}
+
 static void watch_for_hangup(struct connection *connection, bool wanted)
 {
-    struct hangups *hangups = &server_of(connection)->hangups;
+    struct hangups *hangups = &connection_server(connection)->hangups;
 
     if (wanted && !connection->is_in_hangups) {
         connection->is_in_hangups = hangups_add(hangups, connection->watcher.fd, connection);
@@ -258,13 +307,14 @@ static void watch_for_hangup(struct connection *connection, bool wanted)
 
 void connection_reply(struct connection *connection)
 {
-    struct server *server = server_of(connection);
+    struct server *server = connection_server(connection);
     struct session *session = &connection->session;
     const struct journal *journal = server->service->engine->journal;
 
-    bool is_blocked =
-        session->output && session->phase != PHASE_ABORTED && !send_output(connection);
-    if (session->phase == PHASE_ABORTED || (session_is_over(session) && !session->output)) {
+    if (connection->stranger)
+        strangers_charge(connection);
+    bool is_blocked = session->phase != PHASE_ABORTED && !send_output(connection);
+    if (has_finished(connection)) {
         connection_close(connection);
         return;
     }

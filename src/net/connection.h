@@ -6,18 +6,38 @@
 
 struct connection {
     struct session session;
-    ev_io watcher;       /* its data is the server */
-    struct list link;    /* in one of the server's lists */
-    struct buffer input; /* what the session has not taken yet */
-    bool is_due;         /* in `to_run` or `to_reply` */
+    ev_io watcher;             /* its data is the server */
+    struct list link;          /* in one of the server's lists */
+    struct buffer input;       /* what the session has not taken yet */
+    struct tls_stream *tls;    /* NULL if it is plain */
+    struct stranger *stranger; /* NULL once it has a role, and has shaken hands */
+    uint64_t token_id;         /* of the token that gave it its role, or 0 */
+    bool is_due;               /* in one of the lists whose names start with `to_` */
     bool is_readable;
     bool is_at_end;     /* the peer's last byte has been read */
     bool has_work_left; /* the session stopped before it needed more input */
     bool is_in_hangups;
 };
 
+static inline struct server *connection_server(const struct connection *connection)
+{
+    return connection->watcher.data;
+}
+
+static inline bool connection_is_shaking_hands(const struct connection *connection)
+{
+    return connection->tls && !tls_stream_is_established(connection->tls);
+}
+
+/* Takes the first off one of the server's lists. NULL if there is none. */
+static inline struct connection *connection_pop(struct list *list)
+{
+    struct list *link = list_pop(list);
+    return link ? container_of(link, struct connection, link) : NULL;
+}
+
 /* False, leaving the socket to the caller, if memory ran out. */
-bool connection_open(struct server *server, int fd);
+bool connection_open(struct server *server, int fd, bool is_tls, enum role role);
 void connection_close(struct connection *connection);
 /* Closes a socket without the reset that would cost the peer its last replies. */
 void connection_close_socket(struct server *server, int fd);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -29,15 +30,34 @@ static bool set_option(int fd, int level, int option, int value)
     return setsockopt(fd, level, option, &value, sizeof value) == 0;
 }
 
-static bool set_tcp_options(int fd, int family, bool takes_ipv4)
+/* -1 on failure. */
+static int get_option(int fd, int option)
 {
-    return set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) &&
-           set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1) &&
+    int value;
+    socklen_t size = sizeof value;
+    return getsockopt(fd, SOL_SOCKET, option, &value, &size) == 0 ? value : -1;
+}
+
+static bool set_connection_options(int fd)
+{
+    return set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1) &&
            set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS) &&
            set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS) &&
            set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES) &&
-           set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) &&
+           set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+}
+
+static bool set_tcp_options(int fd, int family, bool takes_ipv4)
+{
+    return set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) && set_connection_options(fd) &&
            (family != AF_INET6 || set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, !takes_ipv4));
+}
+
+static void add_fd(struct listen_set *set, int fd, bool is_tls)
+{
+    set->paths[set->count] = NULL;
+    set->is_tls[set->count] = is_tls;
+    set->fds[set->count++] = fd;
 }
 
 /* Returns 0 or an errno. */
@@ -57,8 +77,7 @@ static int add_socket(struct listen_set *set, const struct sockaddr *address, so
         close(fd);
         return error;
     }
-    set->paths[set->count] = NULL;
-    set->fds[set->count++] = fd;
+    add_fd(set, fd, false);
     return 0;
 }
 
@@ -150,6 +169,25 @@ bool listen_on(struct listen_set *set, const char *host, unsigned port, bool tak
         log_line(needs_brackets ? "cannot listen on [%s]:%u: %s" : "cannot listen on %s:%u: %s",
                  host, port, failure);
     }
+    return !failure;
+}
+
+bool listen_adopt(struct listen_set *set, int fd, bool is_tls)
+{
+    const char *failure = NULL;
+
+    if (set->count == LISTEN_MAX_SOCKETS)
+        failure = "there are too many";
+    else if (get_option(fd, SO_TYPE) != SOCK_STREAM || get_option(fd, SO_ACCEPTCONN) != 1)
+        failure = "it is not a listening stream socket (use ListenStream= and Accept=no)";
+    else if (fcntl(fd, F_SETFL, O_NONBLOCK) != 0 ||
+             (get_option(fd, SO_DOMAIN) != AF_UNIX && !set_connection_options(fd)))
+        failure = strerror(errno);
+
+    if (failure)
+        log_line("cannot use the inherited descriptor %d: %s", fd, failure);
+    else
+        add_fd(set, fd, is_tls);
     return !failure;
 }
 

@@ -4,6 +4,8 @@
 #include "acceptor.h"
 #include "hangups.h"
 #include "net/server.h"
+#include "strangers.h"
+#include "tls_stream.h"
 
 enum {
     READ_SIZE = 64 * 1024,
@@ -17,10 +19,13 @@ struct server {
     struct server_settings settings;
     struct acceptor acceptor;
     struct hangups hangups;
+    struct strangers strangers;
+    uint64_t next_to_review; /* a connection's id, or 0 */
 
     /* Each connection is in one of these. */
     struct list resting;
     struct list to_run;
+    struct list to_shake_hands;
     struct list to_reply;
     struct list gated; /* waiting for the journal */
     uint64_t connection_count;
@@ -34,5 +39,6 @@ struct server {
     nanos last_busy; /* when a turn with work in it last ended */
     bool is_busy, is_spinning;
 
-    char scratch[INPUT_LIMIT + READ_SIZE]; /* every read lands here, so idle connections own none */
+    /* Every read lands here, so idle connections own no buffer. */
+    char scratch[INPUT_LIMIT + READ_SIZE + TLS_RECORD_SIZE];
 };

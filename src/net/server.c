@@ -1,6 +1,7 @@
 /* The turn of the loop: see net/turn.h. */
 #include "base/log.h"
 #include "connection.h"
+#include "login.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -13,12 +14,6 @@
 /* Freed memory is kept this long, in case the queue fills again. */
 #define TRIM_DELAY_SECONDS 0.5
 
-static struct connection *pop_connection(struct list *list)
-{
-    struct list *link = list_pop(list);
-    return link ? container_of(link, struct connection, link) : NULL;
-}
-
 static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     struct server *server = watcher->data;
@@ -29,11 +24,19 @@ static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
     if (server->is_busy)
         server->is_spinning = server->settings.spins && engine->now - server->last_busy < SPIN_TIME;
 
-    for (struct connection *connection; (connection = pop_connection(&server->to_run));)
+    login_review(server);
+    for (struct connection *connection; (connection = connection_pop(&server->to_run));)
         connection_run(connection);
+    login_shake_hands(server);
     acceptor_run(server);
+    strangers_expire(server);
     /* After the commands, so that a delete that came during a stall beats the job's TTR. */
     engine_tick(engine);
+}
+
+void server_review_tokens(struct server *server)
+{
+    server->next_to_review = 1;
 }
 
 void server_flush(struct server *server)
@@ -44,7 +47,7 @@ void server_flush(struct server *server)
         server->seen_settled = journal ? journal->settled : 0;
         list_append_all(&server->to_reply, &server->gated);
     }
-    for (struct connection *connection; (connection = pop_connection(&server->to_reply));) {
+    for (struct connection *connection; (connection = connection_pop(&server->to_reply));) {
         server->is_busy = connection->is_due = true;
         connection_reply(connection);
     }
@@ -83,7 +86,8 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
     server->is_spinning &= now - server->last_busy < SPIN_TIME;
 
     /* Closing a connection just now may have changed jobs, which the store has yet to see. */
-    bool has_work = !list_is_empty(&server->to_run) || next_tick <= now || engine->work != work;
+    bool has_work = !list_is_empty(&server->to_run) || !list_is_empty(&server->to_shake_hands) ||
+                    server->next_to_review > 0 || next_tick <= now || engine->work != work;
     (has_work || server->is_spinning ? ev_idle_start : ev_idle_stop)(loop, &server->stay_awake);
     if (next_tick > now)
         set_engine_timer(server, next_tick, now);
@@ -129,6 +133,7 @@ struct server *server_start(struct ev_loop *loop, struct service *service,
     server->settings = settings;
     list_init(&server->resting);
     list_init(&server->to_run);
+    list_init(&server->to_shake_hands);
     list_init(&server->to_reply);
     list_init(&server->gated);
 
@@ -144,6 +149,7 @@ struct server *server_start(struct ev_loop *loop, struct service *service,
     ev_set_priority(&server->reply_phase, TURN_REPLY);
     ev_prepare_start(loop, &server->run_phase);
     ev_prepare_start(loop, &server->reply_phase);
+    strangers_start(server);
     acceptor_start(server, sockets);
     return server;
 }
@@ -153,11 +159,13 @@ void server_stop(struct server *server)
     struct ev_loop *loop = server->loop;
 
     acceptor_stop(server);
+    strangers_stop(server);
+    list_append_all(&server->resting, &server->to_shake_hands);
     do { /* a job that one connection gives back can wake another */
         list_append_all(&server->resting, &server->to_run);
         list_append_all(&server->resting, &server->to_reply);
         list_append_all(&server->resting, &server->gated);
-        for (struct connection *connection; (connection = pop_connection(&server->resting));)
+        for (struct connection *connection; (connection = connection_pop(&server->resting));)
             connection_close(connection);
     } while (server->connection_count > 0);
 

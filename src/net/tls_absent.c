@@ -18,7 +18,7 @@ struct tls_credentials *tls_configure_session(struct tls *tls, void *session) { 
 void tls_release(struct tls_credentials *credentials) { abort(); }
 struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd) { abort(); }
 void tls_stream_free(struct tls_stream *stream) { abort(); }
-const char *tls_stream_shake_hands(struct tls_stream *stream) { abort(); }
+bool tls_stream_shake_hands(struct tls_stream *stream, const char **cause) { abort(); }
 bool tls_stream_is_established(const struct tls_stream *stream) { abort(); }
 struct arrival tls_stream_receive(struct tls_stream *stream, char *to, size_t size) { abort(); }
 ssize_t tls_stream_send(struct tls_stream *stream, const struct iovec *vectors, int count) { abort(); }

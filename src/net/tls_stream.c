@@ -104,6 +104,10 @@ static bool start_session(struct tls_stream *stream)
 
 static const char *explain(const struct tls_stream *stream, int error)
 {
+    if (error == GNUTLS_E_PREMATURE_TERMINATION || error == GNUTLS_E_PULL_ERROR)
+        return NULL; /* as a load balancer's probe does */
+    if (error == GNUTLS_E_NO_CERTIFICATE_FOUND || error == GNUTLS_E_CERTIFICATE_REQUIRED)
+        return "the client sent no certificate";
     if (error == GNUTLS_E_UNEXPECTED_PACKET_LENGTH || error == GNUTLS_E_RECORD_OVERFLOW ||
         error == GNUTLS_E_UNEXPECTED_PACKET)
         return "the client does not speak TLS";
@@ -123,17 +127,19 @@ static const char *explain(const struct tls_stream *stream, int error)
     return "the client's certificate is not valid";
 }
 
-const char *tls_stream_shake_hands(struct tls_stream *stream)
+bool tls_stream_shake_hands(struct tls_stream *stream, const char **cause)
 {
+    *cause = "out of memory";
     if (!stream->session && !start_session(stream))
-        return "out of memory";
+        return false;
 
     int result = gnutls_handshake(stream->session);
     stream->is_established = result == GNUTLS_E_SUCCESS;
     if (!gnutls_error_is_fatal(result))
-        return NULL;
+        return true;
     gnutls_alert_send_appropriate(stream->session, result);
-    return explain(stream, result);
+    *cause = explain(stream, result);
+    return false;
 }
 
 bool tls_stream_is_established(const struct tls_stream *stream)
@@ -156,7 +162,7 @@ struct arrival tls_stream_receive(struct tls_stream *stream, char *to, size_t si
         count = gnutls_record_recv(stream->session, to + arrival.length, room);
         if (count > 0) {
             arrival.length += (size_t)count;
-        } else if (count != GNUTLS_E_AGAIN) {
+        } else if (count != GNUTLS_E_AGAIN && count != GNUTLS_E_WARNING_ALERT_RECEIVED) {
             /* A request to renegotiate ends up here too. */
             arrival = (struct arrival){arrival.length, .is_at_end = true, .failed = count < 0};
             break;

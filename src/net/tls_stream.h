@@ -17,9 +17,9 @@ struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd
 /* Says goodbye to the peer, if the socket will take that. */
 void tls_stream_free(struct tls_stream *stream);
 
-/* Goes as far as the input allows, which can take a millisecond or so. Returns why the handshake
- * has failed, or NULL. */
-const char *tls_stream_shake_hands(struct tls_stream *stream);
+/* Goes as far as the input allows, which can take a millisecond or so. False if the handshake has
+ * failed; `*cause` then says why, or is NULL if the peer just left. */
+bool tls_stream_shake_hands(struct tls_stream *stream, const char **cause);
 bool tls_stream_is_established(const struct tls_stream *stream);
 
 /* Reads up to `size` bytes, at most TLS_MAX_READ, and decrypts every record that they complete. So
