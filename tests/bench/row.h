@@ -1,0 +1,73 @@
+/* A row of the benchmark: what is done to which kind of server, and what the figures should be. */
+#pragma once
+
+#include "plan.h"
+#include "server.h"
+
+/* In seconds, bytes, or things a second. More is better only for RATE. */
+enum figure {
+    RATE,
+    ELAPSED,
+    P50,
+    P99,
+    P999,
+    CPU_EACH,
+    PEAK_MEMORY,
+    BYTES_EACH,
+    WORST_WAIT,
+    PEAK_DISK,
+    LIVE_DATA,
+    FIGURES
+};
+
+struct goal {
+    enum figure figure;
+    /* A least rate, or the most of anything else; 0 for no goal. */
+    double limit;
+    /* Whose figure the limit is a multiple of; OURS if it stands by itself. */
+    enum role times;
+    /* If set, this share of the floor's rate meets the goal too. */
+    double or_floor;
+};
+
+enum { GOAL_LIMIT = 2, DEFAULT_BODY_SIZE = 200 };
+
+struct trial;
+
+struct row {
+    const char *name, *title;
+    void (*scenario)(struct trial *trial);
+    /* The scenario says what it makes of these three. */
+    struct plan plan;
+    unsigned count;
+    const char *command;
+    /* 0 for the default. */
+    size_t body_size;
+
+    struct setup setup;
+    /* A command that the server must know. */
+    const char *needs;
+    /* The generator sleeps between replies instead of polling. */
+    bool sleeps;
+
+    /* Who runs it, besides our server, Debian's and the peers; or that only ours does. */
+    bool with_floor, with_no_spin, ours_only;
+    /* The name of a row that our server runs in turn with this one, for comparison. */
+    const char *control;
+    /* One round, unless more are asked for. */
+    bool slow;
+    /* Runs with a tenth of `count` first. */
+    bool grows;
+
+    struct goal goals[GOAL_LIMIT];
+};
+
+struct group {
+    const char *name;
+    /* Ends with a row that has no name. */
+    const struct row *rows;
+    bool only_on_request;
+};
+
+/* Ends with a group that has no name. */
+extern const struct group groups[];

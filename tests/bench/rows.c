@@ -1,0 +1,189 @@
+/* Every row of the benchmark, with its goals. */
+#include "scenarios.h"
+
+/* clang-format off */
+
+#define CYCLE(connections, depth) {connections, depth, .script = {PUT, RESERVE, DELETE}}
+#define PUTS(connections, depth) {connections, depth, .script = {PUT}}
+
+#define RATE_TIMES(role, factor) {RATE, factor, .times = (role)}
+#define AT_MOST(figure, value) {figure, .limit = (value)}
+#define AT_LEAST(figure, value) {figure, .limit = (value)}
+#define DELAYS_NOBODY AT_MOST(WORST_WAIT, 0.010)
+
+static const struct row traffic[] = {
+    {"single", "1 connection, one command at a time",
+     steady, CYCLE(1, 1), .with_floor = true, .with_no_spin = true,
+     .goals = {RATE_TIMES(DEBIAN, 2.2)}},
+    {"sleepy", "1 connection that sleeps until each reply",
+     steady, CYCLE(1, 1), .sleeps = true, .with_no_spin = true},
+    {"many", "64 connections, one command at a time",
+     steady, CYCLE(64, 1), .with_floor = true,
+     .goals = {{RATE, 1.4, DEBIAN, .or_floor = 0.95}}},
+    {"workers", "250 producers, 750 workers blocked in reserve",
+     steady_with_workers, PUTS(250, 1), .count = 750,
+     .goals = {RATE_TIMES(DEBIAN, 1.4)}},
+    {"pipelined", "8 connections, 64 commands deep",
+     steady, CYCLE(8, 64), .with_floor = true,
+     .goals = {RATE_TIMES(DEBIAN, 25)}},
+    {"large", "30 KB bodies, 8 connections, 8 deep",
+     steady, CYCLE(8, 8), .body_size = 30000, .with_floor = true,
+     .goals = {RATE_TIMES(DEBIAN, 3.2)}},
+    {"tubes", "64 connections beside 10,000 tubes with delayed jobs",
+     steady_beside_tubes, CYCLE(64, 1), .count = 10000,
+     .goals = {RATE_TIMES(DEBIAN, 21)}},
+    {"drain", "draining 1,000,000 jobs of mixed priority, pipelined",
+     work_off, {8, 64, {RESERVE, DELETE}, .jobs = 1000000, .mixed_priority = true}, .slow = true,
+     .goals = {RATE_TIMES(DEBIAN, 12)}},
+    {"laravel", "16 workers, each sending Laravel's five commands for every job",
+     work_off, .plan = {16, 1, {WATCH_DEFAULT, LIST_WATCHED, RESERVE_NOW, STATS_JOB, DELETE},
+                        .jobs = 25000}},
+    {0},
+};
+
+static const struct row memory[] = {
+    {"job-bytes", "1,000,000 ready jobs, beyond their 100-byte bodies",
+     bytes_per_job, .count = 1000000, .body_size = 100, .slow = true,
+     .goals = {AT_MOST(BYTES_EACH, 99)}},
+    {"delayed-bytes", "1,000,000 delayed jobs, beyond their 100-byte bodies",
+     bytes_per_job, {.delay = HOUR}, .count = 1000000, .body_size = 100, .slow = true,
+     .goals = {AT_MOST(BYTES_EACH, 99)}},
+    {"connection-bytes", "10,000 idle connections",
+     bytes_per_connection, .count = 10000, .slow = true,
+     .goals = {AT_MOST(BYTES_EACH, 448)}},
+    {0},
+};
+
+static const struct row storage[] = {
+    {"log-many", "-b -f50, 64 connections, one command at a time",
+     steady, CYCLE(64, 1), .setup = {SYNC_LATER},
+     .goals = {RATE_TIMES(DEBIAN, 1.4)}},
+    {"log-pipelined", "-b -f50, 8 connections, 64 deep",
+     steady, CYCLE(8, 64), .setup = {SYNC_LATER},
+     .goals = {RATE_TIMES(DEBIAN, 14)}},
+    {"sync-single", "sync before reply, 1 producer, one put at a time",
+     steady, PUTS(1, 1), .setup = {SYNC_FIRST}},
+    {"sync-many", "sync before reply, 64 producers, one put at a time",
+     steady, PUTS(64, 1), .setup = {SYNC_FIRST},
+     .goals = {RATE_TIMES(DEBIAN, 14)}},
+    {"sync-pipelined", "sync before reply, 8 producers, 64 deep",
+     steady, PUTS(8, 64), .setup = {SYNC_FIRST},
+     .goals = {RATE_TIMES(DEBIAN, 75)}},
+    {"restart", "restart with 1,000,000 jobs, in jobs a second",
+     restart, .count = 1000000, .setup = {SYNC_LATER}, .slow = true,
+     .goals = {RATE_TIMES(DEBIAN, 7.5)}},
+    {"compaction", "-b -f50, 8 connections, 64 deep, beside a backlog of 500,000 jobs",
+     compaction, CYCLE(8, 64), .count = 500000, .setup = {SYNC_LATER}, .slow = true,
+     .goals = {DELAYS_NOBODY}},
+    {0},
+};
+
+static const struct row operating[] = {
+    {"flush", "flushing 2,000,000 jobs while producers put, in jobs a second",
+     bulk_command, {4, 16, {PUT}, .mixed_priority = true}, .count = 2000000,
+     .command = "flush-tube default", .needs = "flush-tube",
+     .goals = {DELAYS_NOBODY}},
+    {"kick", "kicking 2,000,000 delayed jobs while producers put, in jobs a second",
+     bulk_command, {4, 16, {PUT}, .mixed_priority = true, .delay = HOUR}, .count = 2000000,
+     .command = "kick-tube default delayed 1000000000", .needs = "kick-tube",
+     .goals = {DELAYS_NOBODY}},
+    {"move", "moving 2,000,000 jobs while producers put, in jobs a second",
+     bulk_command, {4, 16, {PUT}, .mixed_priority = true}, .count = 2000000,
+     .command = "move-jobs default elsewhere ready 1000000000", .needs = "move-jobs",
+     .goals = {DELAYS_NOBODY}},
+    {"list", "listing 500 buried jobs among 10,000,000 others",
+     list_buried, .count = 10000000, .body_size = 16, .needs = "list-jobs", .slow = true,
+     .goals = {AT_MOST(P50, 0.001)}},
+    {"policies", "8 connections, 64 deep, with every policy on",
+     steady_with_policies, CYCLE(8, 64), .needs = "set-policy", .control = "pipelined",
+     .goals = {RATE_TIMES(CONTROL, 0.5)}},
+    {0},
+};
+
+static const struct row http[] = {
+    {"http-pipelined", "--http, 8 connections, 64 deep",
+     steady, CYCLE(8, 64), .setup = {.http = true}, .ours_only = true, .control = "pipelined",
+     .goals = {RATE_TIMES(CONTROL, 0.97)}},
+    {"http-job-bytes", "--http, 1,000,000 ready jobs, beyond their 100-byte bodies",
+     bytes_per_job, .count = 1000000, .body_size = 100, .setup = {.http = true},
+     .ours_only = true, .slow = true,
+     .goals = {AT_MOST(BYTES_EACH, 99)}},
+    {"scrape", "fetching /metrics with 10,000 tubes",
+     scrape_metrics, .count = 10000, .setup = {.http = true}, .ours_only = true,
+     .goals = {DELAYS_NOBODY}},
+    {0},
+};
+
+static const struct row tls[] = {
+    {"tls-single", "TLS, 1 connection, one command at a time; others behind stunnel",
+     steady, CYCLE(1, 1), .setup = {.transport = TLS}, .control = "single",
+     .goals = {RATE_TIMES(DEBIAN, 2)}},
+    {"tls-pipelined", "TLS, 8 connections, 64 deep; others behind stunnel",
+     steady, CYCLE(8, 64), .setup = {.transport = TLS}, .control = "pipelined",
+     .goals = {RATE_TIMES(DEBIAN, 2), RATE_TIMES(CONTROL, 0.5)}},
+    {0},
+};
+
+static const struct row ctl[] = {
+    {"put-lines", "beanstalkctl put --lines, 500,000 jobs of 50 bytes",
+     ctl_put_lines, .count = 500000, .body_size = 50, .ours_only = true,
+     .goals = {AT_LEAST(RATE, 500e3)}},
+    {"dump", "beanstalkctl dump, 500,000 jobs of 50 bytes",
+     ctl_dump, .count = 500000, .body_size = 50, .ours_only = true,
+     .goals = {AT_LEAST(RATE, 500e3)}},
+    {"restore", "beanstalkctl restore, 500,000 jobs of 50 bytes",
+     ctl_restore, .count = 500000, .body_size = 50, .ours_only = true,
+     .goals = {AT_LEAST(RATE, 500e3)}},
+    {"work", "beanstalkctl work -- true, 1,500 jobs",
+     ctl_work, .count = 1500, .ours_only = true, .control = "spawn",
+     .goals = {RATE_TIMES(CONTROL, 0.8)}},
+    {0},
+};
+
+#define SHAPE .grows = true, .slow = true, .goals = {DELAYS_NOBODY}
+
+static const struct row scale[] = {
+    {"many-jobs", "jobs of mixed priority, put and then drained",
+     many_jobs, .count = 10000000, .body_size = 100, SHAPE},
+    {"many-tubes", "tubes with delayed jobs, beside 64 busy connections",
+     many_tubes, CYCLE(64, 1), .count = 100000, SHAPE},
+    {"wide-watcher", "tubes watched by one worker",
+     wide_watcher, .count = 1000, SHAPE},
+    {"crowded-tubes", "workers watching the same 100 tubes",
+     crowded_tubes, .count = 1000, SHAPE},
+    {"many-reservations", "jobs reserved by one connection, which then closes",
+     many_reservations, .count = 100000, SHAPE},
+    {"many-connections", "workers fed by 64 producers, then all closing",
+     many_connections, PUTS(64, 1), .count = 15000, SHAPE},
+    {"connection-per-put", "puts, each on a new connection",
+     connection_per_put, .count = 10000, SHAPE},
+    {"delays", "delays ending in the same second, in jobs a second",
+     delays_end_together, .count = 1000000, SHAPE},
+    {"huge-bodies", "bytes in each body",
+     huge_bodies, .count = 100000000, .setup = {.huge_jobs = true}, SHAPE},
+    {"sparse-ids", "ids issued, of which 100 old jobs stay",
+     sparse_ids, CYCLE(8, 64), .count = 20000000, SHAPE},
+    {"unix-single", "Unix socket, 1 connection, one command at a time",
+     steady, CYCLE(1, 1), .setup = {.transport = UNIX_SOCKET}, .with_floor = true},
+    {"unix-pipelined", "Unix socket, 8 connections, 64 deep",
+     steady, CYCLE(8, 64), .setup = {.transport = UNIX_SOCKET}, .with_floor = true},
+    {0},
+};
+
+static const struct row controls[] = {
+    {"spawn", "starting true 1,500 times", spawn_loop, .count = 1500, .ours_only = true},
+    {0},
+};
+
+const struct group groups[] = {
+    {"traffic", .rows = traffic},
+    {"memory", .rows = memory},
+    {"log", .rows = storage},
+    {"operating", .rows = operating},
+    {"http", .rows = http},
+    {"tls", .rows = tls},
+    {"ctl", .rows = ctl},
+    {"scale", scale, .only_on_request = true},
+    {"controls", controls, .only_on_request = true},
+    {0},
+};

@@ -1,0 +1,114 @@
+/* Scenarios in shapes that nothing was tuned to. */
+#include "scenarios.h"
+
+#include "talk.h"
+#include "util.h"
+
+#include <math.h>
+
+/* The trial's own and the probe's. */
+enum { SPARE_CONNECTIONS = 2 };
+
+void many_jobs(struct trial *trial)
+{
+    trial_probe(trial);
+    trial_begin(trial);
+    fill(trial, trial->row->count, (struct plan){.mixed_priority = true});
+    drain(trial, trial->row->count, NULL);
+    trial_end(trial);
+}
+
+void many_tubes(struct trial *trial)
+{
+    trial_probe(trial);
+    steady_beside_tubes(trial);
+}
+
+static void feed_watchers(struct trial *trial, unsigned producers, unsigned workers, unsigned tubes)
+{
+    trial_probe(trial);
+    load_hire(&trial->load, (struct plan){workers, 1, {RESERVE, DELETE}, .watched_tubes = tubes});
+    load_hire(&trial->load, (struct plan){producers, 1, {USE_NEXT, PUT}, .used_tubes = tubes});
+    trial_measure(trial);
+}
+
+void wide_watcher(struct trial *trial)
+{
+    feed_watchers(trial, 1, 1, trial->row->count);
+}
+
+void crowded_tubes(struct trial *trial)
+{
+    feed_watchers(trial, 16, trial->row->count, 100);
+}
+
+void many_reservations(struct trial *trial)
+{
+    unsigned count = trial->row->count;
+    fill(trial, count, (struct plan){.mixed_priority = true});
+    trial_probe(trial);
+    trial_begin(trial);
+    load_do(&trial->load, (struct plan){1, 64, {RESERVE}, .jobs = count});
+    talk_await(&trial->talk, "current-jobs-ready", count);
+    trial_end(trial);
+}
+
+void many_connections(struct trial *trial)
+{
+    trial_probe(trial);
+    struct crew *workers =
+        load_hire(&trial->load, (struct plan){trial->row->count, 1, .script = {RESERVE, DELETE}});
+    struct crew *producers = load_hire(&trial->load, trial->row->plan);
+    trial_measure(trial);
+    load_dismiss(producers);
+    load_dismiss(workers);
+    talk_await(&trial->talk, "current-connections", SPARE_CONNECTIONS);
+}
+
+void connection_per_put(struct trial *trial)
+{
+    trial_probe(trial);
+    trial_begin(trial);
+    load_do(&trial->load, (struct plan){8, 1, {PUT, RECONNECT}, .jobs = trial->row->count});
+    trial_end(trial);
+}
+
+void delays_end_together(struct trial *trial)
+{
+    const double slowest_fill_rate = 80e3;
+    unsigned count = trial->row->count;
+    double due = now() + ceil(count / slowest_fill_rate);
+    fill(trial, count, (struct plan){.due = due});
+    trial_expect(trial, "current-jobs-delayed", count);
+
+    trial_probe(trial);
+    sleep_for(due - now());
+    trial_begin(trial);
+    talk_await(&trial->talk, "current-jobs-ready", count);
+    trial_end_counting(trial, count);
+}
+
+void huge_bodies(struct trial *trial)
+{
+    trial->load.ledger = ledger_create(trial->row->count, false);
+    trial_probe(trial);
+    trial_begin(trial);
+    load_do(&trial->load, (struct plan){1, 1, {PUT, RESERVE, DELETE}, .jobs = 10});
+    trial_end(trial);
+}
+
+void sparse_ids(struct trial *trial)
+{
+    enum { OLD_JOBS = 100 };
+    struct plan churn = trial->row->plan;
+    churn.jobs = trial->row->count / OLD_JOBS;
+
+    trial_probe(trial);
+    trial_begin(trial);
+    for (int i = 0; i < OLD_JOBS; i++) {
+        load_do(&trial->load, (struct plan){1, 1, {PUT}, .jobs = 1, .tube = "old"});
+        load_do(&trial->load, churn);
+    }
+    drain(trial, OLD_JOBS, "old");
+    trial_end(trial);
+}
