@@ -12,7 +12,8 @@ enum { MEMORY_RESERVE_PIECES = 16 };
 struct memory {
     size_t limit;
     size_t used;
-    size_t buffered; /* the part of `used` that is in buffers, which the limit leaves out */
+    size_t buffered;     /* the part of `used` that is in buffers, which the limit leaves out */
+    size_t last_refused; /* the size that memory_has_room last said no to */
 
     struct slabs slabs;
     size_t large, large_peak; /* bytes from malloc: now, and the most since the last trim */

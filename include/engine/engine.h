@@ -25,9 +25,15 @@ struct engine_events {
     void (*task_ended)(void *owner, enum result result, uint64_t count);
 };
 
+/* The work that one step may do before others get a turn: under a millisecond. The fuzzer sets it
+ * low, to get between slices. */
+#ifndef ENGINE_SLICE
+#define ENGINE_SLICE 1000
+#endif
+
 enum {
-    /* The jobs that one step may go through before others get a turn: under a millisecond. */
-    ENGINE_SLICE = 1000,
+    /* Hashing, logging or freeing this much of a body is as much work as handling a job. */
+    ENGINE_BYTES_PER_WORK = 4096,
     /* New work leaves this much of the memory limit, for its own share of the indexes. */
     ENGINE_HEADROOM = 4096,
 };
@@ -79,6 +85,12 @@ void engine_tick(struct engine *engine);
 static inline nanos engine_next_tick(const struct engine *engine)
 {
     return heap_top_key(&engine->timers);
+}
+
+/* Whether a slice that began when `work` was `start` may go on. */
+static inline bool engine_has_time(const struct engine *engine, uint64_t start)
+{
+    return engine->work - start < ENGINE_SLICE;
 }
 
 static inline struct job *engine_find_job(const struct engine *engine, uint64_t id)

@@ -2,11 +2,12 @@
  * job is deleted. It names its tube, because it does not keep the tube in being. */
 #pragma once
 
+#include "base/twins.h"
 #include "engine/engine.h"
 
 struct key {
-    struct table_node by_name;
-    struct job *job; /* NULL once it is only remembered */
+    struct twin by_name; /* moves can bring equal keys together */
+    struct job *job;     /* NULL once it is only remembered */
     uint64_t job_id;
     nanos memory_span;       /* how long it outlives its job */
     struct heap_node expiry; /* while remembered */

@@ -74,8 +74,11 @@ void memory_destroy(struct memory *memory)
 
 bool memory_has_room(struct memory *memory, size_t size)
 {
-    return size <= memory->limit && memory_stored(memory) <= memory->limit - size &&
-           refill_reserve(memory);
+    if (size <= memory->limit && memory_stored(memory) <= memory->limit - size &&
+        refill_reserve(memory))
+        return true;
+    memory->last_refused = size;
+    return false;
 }
 
 void *memory_alloc(struct memory *memory, size_t size)

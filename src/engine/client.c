@@ -36,6 +36,7 @@ static void remove_watch(struct engine *engine, struct watch *watch)
 {
     list_remove(&watch->client_link);
     list_remove(&watch->tube_link);
+    engine->work++;
     watch->client->watch_count--;
     watch->tube->watcher_count--;
     tube_release(engine, watch->tube);
@@ -64,7 +65,7 @@ static void free_client(struct engine *engine, struct client *client)
 /* A closed client may hold any number of jobs and watches, so it lets go a slice at a time. */
 static void depart(struct engine *engine, struct client *client)
 {
-    for (int i = 0; i < ENGINE_SLICE; i++, engine->work++) {
+    for (uint64_t start = engine->work; engine_has_time(engine, start);) {
         if (client->held.count > 0) {
             worker_abandon(engine, container_of(heap_top(&client->held), struct job, node));
         } else if (client->watch_count > 0) {

@@ -72,7 +72,8 @@ void engine_free(struct engine *engine)
 void engine_tick(struct engine *engine)
 {
     uint64_t start = engine->work;
-    while (engine_next_tick(engine) <= engine->now && engine->work++ - start < ENGINE_SLICE) {
+    while (engine_next_tick(engine) <= engine->now && engine_has_time(engine, start)) {
+        engine->work++;
         struct timer *timer = container_of(heap_top(&engine->timers), struct timer, node);
         heap_change(&engine->timers, &timer->node, NEVER, NULL);
         timer->fire(engine, timer);

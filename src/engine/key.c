@@ -17,7 +17,7 @@ static struct key *key_new(struct engine *engine, struct text tube, struct text 
     if (!key)
         return NULL;
     *key = (struct key){
-        .by_name.hash = table_hash(name, table_hash(tube, engine->seed)),
+        .by_name.node.hash = table_hash(name, table_hash(tube, engine->seed)),
         .memory_span = memory_span,
         .name_length = (uint8_t)name.length,
         .tube_length = (uint8_t)tube.length,
@@ -46,16 +46,36 @@ static bool reserve_expiry(struct engine *engine)
     return heap_reserve(&engine->key_expiry, engine->memory, engine->lasting_keys + 1);
 }
 
+/* A published key with the same name and tube: one that has a job, or else one that has none. */
+static struct key *find_equal(const struct engine *engine, const struct key *key, bool with_job)
+{
+    struct table_node *node = table_first(&engine->keys, key->by_name.node.hash);
+    for (; node; node = table_next(node)) {
+        struct key *other = container_of(node, struct key, by_name.node);
+        if ((other->job != NULL) == with_job && text_equals(key_name(other), key_name(key)) &&
+            text_equals(key_tube_name(other), key_tube_name(key)))
+            return other;
+    }
+    return NULL;
+}
+
 static void publish(struct engine *engine, struct key *key)
 {
-    table_insert(&engine->keys, engine->memory, &key->by_name, key->by_name.hash);
+    struct key *equal = find_equal(engine, key, key->job);
+    twin_insert(&engine->keys, engine->memory, &key->by_name, key->by_name.node.hash,
+                equal ? &equal->by_name : NULL);
     engine->lasting_keys += key->memory_span > 0;
+}
+
+static void unpublish(struct engine *engine, struct key *key)
+{
+    twin_remove(&engine->keys, engine->memory, &key->by_name);
+    engine->lasting_keys -= key->memory_span > 0;
 }
 
 static void withdraw(struct engine *engine, struct key *key)
 {
-    table_remove(&engine->keys, engine->memory, &key->by_name);
-    engine->lasting_keys -= key->memory_span > 0;
+    unpublish(engine, key);
     heap_shrink(&engine->key_expiry, engine->memory, engine->lasting_keys);
     key_free(engine, key);
 }
@@ -70,21 +90,6 @@ static void forget(struct engine *engine, struct key *key)
     engine->work++;
 }
 
-/* Another key with the same name and tube: one that has a job, or else one that has none. A move
- * can bring equal keys together, so there may be both. */
-static struct key *find_equal(const struct engine *engine, const struct key *key, bool with_job)
-{
-    struct table_node *node = table_first(&engine->keys, key->by_name.hash);
-    for (; node; node = table_next(node)) {
-        struct key *other = container_of(node, struct key, by_name);
-        if (other != key && (other->job != NULL) == with_job &&
-            text_equals(key_name(other), key_name(key)) &&
-            text_equals(key_tube_name(other), key_tube_name(key)))
-            return other;
-    }
-    return NULL;
-}
-
 const struct key *key_find_earlier(struct engine *engine, const struct key *key)
 {
     const struct key *earlier = find_equal(engine, key, true);
@@ -94,13 +99,14 @@ const struct key *key_find_earlier(struct engine *engine, const struct key *key)
     return earlier && key_deadline(engine, earlier) > engine->now ? earlier : NULL;
 }
 
-/* The key is published. It takes the place of any remembered equal. */
+/* Publishes the key without a job. It takes the place of any remembered equal. */
 static void remember(struct engine *engine, struct key *key, nanos deadline)
 {
     struct key *earlier = find_equal(engine, key, false);
     if (earlier)
         forget(engine, earlier);
     key->job = NULL;
+    publish(engine, key);
     heap_push(&engine->key_expiry, &key->expiry, deadline, NULL);
     timer_fire_by(engine, &engine->key_timer, deadline);
     if (engine->journal)
@@ -134,10 +140,12 @@ void key_outlive(struct engine *engine, struct job *job)
 {
     struct key *key = job_key(job);
     job->history->key = NULL;
-    if (key->memory_span > 0)
+    if (key->memory_span > 0) {
+        unpublish(engine, key);
         remember(engine, key, engine->now + key->memory_span);
-    else
+    } else {
         withdraw(engine, key);
+    }
 }
 
 struct key *restore_key(struct engine *engine, struct text tube, struct text name, uint64_t job_id,
@@ -147,7 +155,6 @@ struct key *restore_key(struct engine *engine, struct text tube, struct text nam
     if (!key)
         return NULL;
     key->job_id = job_id;
-    publish(engine, key);
     remember(engine, key, deadline);
     return key;
 }
@@ -159,7 +166,8 @@ static void forget_soonest(struct engine *engine)
 
 static void on_timer(struct engine *engine, struct timer *timer)
 {
-    for (int i = 0; i < ENGINE_SLICE && heap_top_key(&engine->key_expiry) <= engine->now; i++)
+    uint64_t start = engine->work;
+    while (heap_top_key(&engine->key_expiry) <= engine->now && engine_has_time(engine, start))
         forget_soonest(engine);
     timer_fire_by(engine, timer, heap_top_key(&engine->key_expiry));
 }

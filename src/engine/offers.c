@@ -17,7 +17,7 @@ static bool goes_before(const struct job *a, const struct job *b)
     return a->priority != b->priority ? a->priority < b->priority : a->id < b->id;
 }
 
-static struct job *best_job(struct engine *engine, const struct client *client)
+static struct job *best_job(struct engine *engine, const struct client *client, bool skips_old)
 {
     struct job *best = NULL;
     list_for_each (link, &client->watches) {
@@ -25,7 +25,8 @@ static struct job *best_job(struct engine *engine, const struct client *client)
         if (!can_offer(engine, tube))
             continue;
         struct job *job = container_of(heap_top(&tube->ready), struct job, node);
-        if (!best || goes_before(job, best))
+        if ((!best || goes_before(job, best)) &&
+            !(skips_old && tube->policy && policy_is_old(engine, job)))
             best = job;
     }
     engine->work += client->watch_count / WATCHES_PER_UNIT_OF_WORK;
@@ -49,11 +50,10 @@ enum result offers_grant(struct engine *engine, struct client *client, struct jo
 
 enum result offers_take(struct engine *engine, struct client *client, struct job **job)
 {
-    /* A job past its ttl is never handed out, even if its tube's timer has not got to it yet. */
-    for (uint64_t start = engine->work; engine->work - start < ENGINE_SLICE;) {
-        *job = best_job(engine, client);
-        if (!*job)
-            break;
+    /* A job past its ttl is never handed out, even if its tube's timer has not got to it yet. After
+     * a slice of them, the rest are left to that timer. */
+    uint64_t start = engine->work;
+    while ((*job = best_job(engine, client, !engine_has_time(engine, start)))) {
         if (!(*job)->tube->policy || !policy_expire_if_old(engine, *job))
             return offers_grant(engine, client, *job);
     }
@@ -66,8 +66,6 @@ void offers_start_waiting(struct engine *engine, struct client *client)
         struct watch *watch = container_of(link, struct watch, client_link);
         list_append(&watch->tube->waiters, &watch->waiter_link);
         watch->tube->waiter_count++;
-        if (watch->tube->policy)
-            offers_add(engine, watch->tube); /* offers_take may have given up on old jobs */
     }
     client->is_waiting = true;
     engine->waiter_count++;
@@ -102,7 +100,7 @@ void offers_dispatch(struct engine *engine)
     for (struct list *link; (link = list_pop(&engine->offers));) {
         struct tube *tube = container_of(link, struct tube, offer_link);
         while (tube->waiter_count > 0 && can_offer(engine, tube)) {
-            if (engine->work - start >= ENGINE_SLICE) {
+            if (!engine_has_time(engine, start)) {
                 timer_fire_by(engine, &tube->timer, engine->now);
                 break;
             }

@@ -116,22 +116,55 @@ enum result policy_reindex(struct engine *engine, struct job *job, struct tube *
     return policy_index_add(engine, job) ? RESULT_OK : RESULT_NO_ROOM;
 }
 
+/* Indexing is new work, like a put: it may not take what workers need. */
+static enum result index_if_room(struct engine *engine, struct job *job, struct tube *unused)
+{
+    return memory_has_room(engine->memory, 0) ? policy_reindex(engine, job, NULL) : RESULT_NO_ROOM;
+}
+
+static void finish_change(struct engine *engine, struct tube *tube, enum result result)
+{
+    policy_retire_if_empty(engine, tube);
+}
+
+/* A rule that could not take in every job goes off again. */
+static void finish_indexing(struct engine *engine, struct tube *tube, enum result result,
+                            enum policy_key key)
+{
+    if (result != RESULT_OK && policy_get(tube, key).value)
+        policy_change(engine, tube, (struct policy_setting){.key = key});
+    policy_retire_if_empty(engine, tube);
+}
+
+static void finish_ttl(struct engine *engine, struct tube *tube, enum result result)
+{
+    finish_indexing(engine, tube, result, POLICY_TTL);
+}
+
+static void finish_unique(struct engine *engine, struct tube *tube, enum result result)
+{
+    finish_indexing(engine, tube, result, POLICY_UNIQUE);
+}
+
 static enum result set_on(struct engine *engine, struct client *client, struct tube *tube,
                           struct policy_setting setting)
 {
-    bool reindexes = (setting.key == POLICY_TTL || setting.key == POLICY_UNIQUE) &&
-                     !setting.value != !policy_get(tube, setting.key).value;
-    if (reindexes && setting.value &&
-        !memory_has_room(engine->memory, tube_job_count(tube) * policy_index_cost()))
-        return RESULT_NO_ROOM;
-
     struct task_plan plan = {
         .tube = tube,
-        .states = reindexes ? 1U << JOB_READY | 1U << JOB_DELAYED : 0,
         .bound = UINT64_MAX,
         .visit = policy_reindex,
-        .finish = policy_retire_if_empty,
+        .finish = finish_change,
     };
+    if ((setting.key == POLICY_TTL || setting.key == POLICY_UNIQUE) &&
+        !setting.value != !policy_get(tube, setting.key).value)
+        plan.states = 1U << JOB_READY | 1U << JOB_DELAYED;
+    if (plan.states && setting.value) {
+        if (!memory_has_room(engine->memory, tube_job_count(tube) * policy_index_cost()))
+            return RESULT_NO_ROOM;
+        plan.visit = index_if_room;
+        plan.finish = setting.key == POLICY_TTL ? finish_ttl : finish_unique;
+    }
+
     struct task *task = task_new(engine, client, &plan);
     if (!task)
         return RESULT_NO_ROOM;

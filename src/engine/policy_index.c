@@ -1,16 +1,13 @@
 #include "policy_index.h"
 
+#include "base/twins.h"
 #include "history.h"
 
 struct policy_entry {
     struct job *job;
     struct heap_node by_age;
     bool is_in_by_age, is_in_by_body;
-    /* Jobs with equal bodies, which moves and releases bring together, form a ring. Only one of
-     * them is in the table, so that its chains stay short. */
-    bool stands_for_twins;
-    struct list twins;
-    struct table_node by_body;
+    struct twin by_body; /* moves and releases can bring equal bodies together */
 };
 
 size_t policy_index_cost(void)
@@ -39,7 +36,6 @@ static bool ensure_entry(struct engine *engine, struct job *job)
     if (!entry)
         return false;
     *entry = (struct policy_entry){.job = job};
-    list_init(&entry->twins);
     job->history->policy_entry = entry;
     return true;
 }
@@ -65,7 +61,7 @@ static struct policy_entry *find_body(const struct policy *policy, struct text b
 {
     struct table_node *node = table_first(&policy->by_body, hash);
     for (; node; node = table_next(node)) {
-        struct policy_entry *entry = container_of(node, struct policy_entry, by_body);
+        struct policy_entry *entry = container_of(node, struct policy_entry, by_body.node);
         if (text_equals(job_body(entry->job), body))
             return entry;
     }
@@ -92,27 +88,9 @@ static void add_body(struct engine *engine, struct policy *policy, struct policy
     struct policy_entry *twin = find_body(policy, body, hash);
 
     entry->is_in_by_body = true;
-    entry->stands_for_twins = !twin;
-    if (twin)
-        list_append(&twin->twins, &entry->twins);
-    else
-        table_insert(&policy->by_body, engine->memory, &entry->by_body, hash);
-    engine->work += body.length / 1024;
-}
-
-static void remove_body(struct engine *engine, struct policy *policy, struct policy_entry *entry)
-{
-    struct policy_entry *heir = container_of(entry->twins.next, struct policy_entry, twins);
-
-    entry->is_in_by_body = false;
-    list_remove(&entry->twins);
-    if (!entry->stands_for_twins)
-        return;
-    table_remove(&policy->by_body, engine->memory, &entry->by_body);
-    if (heir != entry) {
-        heir->stands_for_twins = true;
-        table_insert(&policy->by_body, engine->memory, &heir->by_body, entry->by_body.hash);
-    }
+    twin_insert(&policy->by_body, engine->memory, &entry->by_body, hash,
+                twin ? &twin->by_body : NULL);
+    engine->work += body.length / ENGINE_BYTES_PER_WORK;
 }
 
 bool policy_index_add(struct engine *engine, struct job *job)
@@ -149,6 +127,8 @@ void policy_index_remove(struct engine *engine, struct job *job)
         heap_remove(&policy->by_age, &entry->by_age, NULL);
         heap_shrink(&policy->by_age, engine->memory, tube_job_count(job->tube) + 1);
     }
-    if (entry && entry->is_in_by_body)
-        remove_body(engine, policy, entry);
+    if (entry && entry->is_in_by_body) {
+        entry->is_in_by_body = false;
+        twin_remove(&policy->by_body, engine->memory, &entry->by_body);
+    }
 }

@@ -107,11 +107,16 @@ static nanos expiry_of(const struct job *job)
     return ttl > 0 ? job_arrived(job) + ttl : NEVER;
 }
 
+bool policy_is_old(const struct engine *engine, const struct job *job)
+{
+    return expiry_of(job) <= engine->now;
+}
+
 bool policy_expire_if_old(struct engine *engine, struct job *job)
 {
     struct policy *policy = job->tube->policy;
 
-    if (expiry_of(job) > engine->now || (policy->dead_letter && !history_ensure(engine, job)))
+    if (!policy_is_old(engine, job) || (policy->dead_letter && !history_ensure(engine, job)))
         return false;
     policy->counts.expired++;
     if (policy->dead_letter) {
@@ -126,7 +131,8 @@ bool policy_expire_if_old(struct engine *engine, struct job *job)
 void policy_tick(struct engine *engine, struct tube *tube)
 {
     struct job *oldest = policy_index_oldest(tube);
-    for (int i = 0; i < ENGINE_SLICE && oldest && policy_expire_if_old(engine, oldest); i++)
+    uint64_t start = engine->work;
+    while (oldest && engine_has_time(engine, start) && policy_expire_if_old(engine, oldest))
         oldest = policy_index_oldest(tube);
 
     if (oldest)

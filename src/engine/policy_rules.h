@@ -17,7 +17,8 @@ void policy_note_reservation(struct engine *engine, struct tube *tube);
  * `backoff` send it instead of `to`. Takes and returns a prepared place. */
 struct place policy_reroute(struct engine *engine, struct job *job, struct place to);
 
-/* `ttl`, for one ready or delayed job. True if that took it away. */
+/* `ttl`, for one ready or delayed job. The second is true if it took the job away. */
+bool policy_is_old(const struct engine *engine, const struct job *job);
 bool policy_expire_if_old(struct engine *engine, struct job *job);
 
 /* When the tube's timer fires. */

@@ -152,20 +152,25 @@ static bool reindex(struct engine *engine, struct tube *tube, enum job_state sta
     return true;
 }
 
+static bool finish_tube(struct engine *engine, struct tube *tube)
+{
+    if (tube->policy && !(reindex(engine, tube, JOB_READY) && reindex(engine, tube, JOB_DELAYED)))
+        return false;
+    policy_retire_if_empty(engine, tube);
+    return sort_buried(engine, tube);
+}
+
 bool restore_finish(struct engine *engine, uint64_t next_id)
 {
+    bool finished = true;
+
     if (next_id > engine->next_id)
         engine->next_id = next_id;
-
-    list_for_each (link, &engine->tubes) {
-        struct tube *tube = container_of(link, struct tube, link);
-        if (!sort_buried(engine, tube))
-            return false;
-        if (!tube->policy)
-            continue;
-        if (!reindex(engine, tube, JOB_READY) || !reindex(engine, tube, JOB_DELAYED))
-            return false;
-        policy_retire_if_empty(engine, tube); /* only if it had jobs indexed, which hold the tube */
+    for (struct list *link = engine->tubes.next; finished && link != &engine->tubes;) {
+        struct tube *tube = tube_hold(container_of(link, struct tube, link));
+        finished = finish_tube(engine, tube);
+        link = link->next;
+        tube_release(engine, tube);
     }
-    return true;
+    return finished;
 }

@@ -19,7 +19,9 @@ static bool enter_next_state(struct task *task)
     list_remove(&task->end.link);
     mark_move_after(&task->cursor, jobs);
     list_append(jobs, &task->end.link);
-    task->from_head = plan->bound < plan->tube->census.in_state[task->state];
+    /* Buried jobs are listed in the order of their queue; the others only in order of arrival. */
+    task->from_head =
+        task->state != JOB_BURIED && plan->bound < plan->tube->census.in_state[task->state];
     return true;
 }
 
@@ -39,7 +41,7 @@ static struct job *next_job(struct task *task)
 
 static enum result run_slice(struct engine *engine, struct task *task)
 {
-    for (int i = 0; i < ENGINE_SLICE; i++, engine->work++) {
+    for (uint64_t start = engine->work; engine_has_time(engine, start); engine->work++) {
         struct job *job = task->count < task->plan.bound ? next_job(task) : NULL;
         if (!job)
             return RESULT_OK;
@@ -58,7 +60,7 @@ static void finish(struct engine *engine, struct task *task, enum result result)
     list_remove(&task->cursor.link);
     list_remove(&task->end.link);
     if (task->plan.finish)
-        task->plan.finish(engine, task->plan.tube);
+        task->plan.finish(engine, task->plan.tube, result);
     if (task->client) {
         task->client->is_busy = false;
         engine->events->task_ended(task->client->owner, result, task->count);

@@ -11,7 +11,7 @@ struct task_plan {
     uint64_t bound;
     /* Anything but RESULT_OK ends the task. */
     enum result (*visit)(struct engine *engine, struct job *job, struct tube *target);
-    void (*finish)(struct engine *engine, struct tube *tube); /* may be NULL */
+    void (*finish)(struct engine *engine, struct tube *tube, enum result result); /* optional */
 };
 
 struct task {

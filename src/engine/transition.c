@@ -177,6 +177,7 @@ void transition_remove(struct engine *engine, struct job *job)
         key_outlive(engine, job);
     detach(engine, job);
     radix_remove(&engine->jobs, engine->memory, job->id);
+    engine->work += job->size / ENGINE_BYTES_PER_WORK;
     job->state = JOB_LOOSE;
     job_free(engine, job);
     leave_tube(engine, tube);

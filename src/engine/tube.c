@@ -71,7 +71,8 @@ static void on_timer(struct engine *engine, struct timer *timer)
     else if (tube->paused_until > 0)
         tube_set_pause(engine, tube, 0, 0);
 
-    for (int i = 0; i < ENGINE_SLICE && heap_top_key(&tube->delayed) <= engine->now; i++)
+    uint64_t start = engine->work;
+    while (heap_top_key(&tube->delayed) <= engine->now && engine_has_time(engine, start))
         transition_end_delay(engine, tube_head(tube, JOB_DELAYED));
     timer_fire_by(engine, timer, heap_top_key(&tube->delayed));
 

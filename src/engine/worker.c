@@ -91,7 +91,8 @@ void worker_tick(struct engine *engine, struct client *client)
             timer_fire_by(engine, &client->timer, end);
     }
 
-    for (int i = 0; i < ENGINE_SLICE && heap_top_key(&client->held) <= engine->now; i++) {
+    uint64_t start = engine->work;
+    while (heap_top_key(&client->held) <= engine->now && engine_has_time(engine, start)) {
         struct job *job = container_of(heap_top(&client->held), struct job, node);
         job->history->counts.timeouts++;
         engine->total_timeouts++;

@@ -65,7 +65,7 @@ static void release(struct output *output)
     if (!journal || output->awaits <= journal->settled) {
         output->released = finished;
         output->gated = output->gate_position = 0;
-    } else if (output->gate_position <= journal->settled) {
+    } else if (output->gated == 0 || output->gate_position <= journal->settled) {
         output->released += output->gated;
         output->gated = finished - output->released;
         output->gate_position = output->awaits;
