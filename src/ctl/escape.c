@@ -1,0 +1,75 @@
+#include "escape.h"
+
+#include <limits.h>
+#include <wchar.h>
+#include <wctype.h>
+
+/* One character, as it is shown. */
+struct glyph {
+    char bytes[MB_LEN_MAX + 1];
+    size_t width;
+};
+
+/* These are printable by the locale's word, but turn the text around them back to front. */
+static bool changes_direction(wchar_t c)
+{
+    return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+static struct glyph take_glyph(struct text *text)
+{
+    struct glyph glyph = {0};
+    wchar_t c = 0;
+    size_t size = mbrtowc(&c, text->data, text->length, &(mbstate_t){0});
+
+    if (size > 0 && size <= MB_LEN_MAX && wcwidth(c) >= 0 && !changes_direction(c)) {
+        memcpy(glyph.bytes, text->data, size);
+        glyph.width = (size_t)wcwidth(c);
+    } else {
+        unsigned char byte = text->data[0];
+        int letter = byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte == '\t' ? 't' : 0;
+        size = 1;
+        glyph.width = (size_t)(letter ? sprintf(glyph.bytes, "\\%c", letter)
+                                      : sprintf(glyph.bytes, "\\x%02x", byte));
+    }
+    *text = text_after(*text, size);
+    return glyph;
+}
+
+size_t escape_width(struct text text, size_t limit)
+{
+    size_t width = 0;
+    while (text.length > 0 && width <= limit)
+        width += take_glyph(&text).width;
+    return width;
+}
+
+void escape_print(FILE *file, struct text text, size_t limit)
+{
+    const char *ending = limit >= 3 && escape_width(text, limit) > limit ? "..." : "";
+    size_t width = strlen(ending);
+
+    while (text.length > 0) {
+        struct glyph glyph = take_glyph(&text);
+        if ((width += glyph.width) > limit)
+            break;
+        fputs(glyph.bytes, file);
+    }
+    fputs(ending, file);
+}
+
+void escape_print_lines(FILE *file, struct text text)
+{
+    bool ends_line = text.length > 0 && text.data[text.length - 1] == '\n';
+
+    while (text.length > 0) {
+        if (text.data[0] == '\n' || text.data[0] == '\t') {
+            fputc(text.data[0], file);
+            text = text_after(text, 1);
+        } else {
+            fputs(take_glyph(&text).bytes, file);
+        }
+    }
+    if (!ends_line)
+        fputc('\n', file);
+}

@@ -1,0 +1,31 @@
+/* Reads lines in bounded memory. They end in LF or CRLF, the last perhaps in neither, and a UTF-8
+ * byte-order mark before the first is dropped. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct lines {
+    int fd;
+    size_t limit;
+    struct buffer buffer;
+    size_t searched;   /* how much of the buffer is known to hold no LF */
+    uint64_t number;   /* of the line last taken, from 1 */
+    bool skipping;     /* the rest of a line that was too long */
+    bool at_end;       /* of the file, which the buffer may not be */
+    const char *error; /* why the reading ended early, or NULL */
+};
+
+struct lines lines_new(struct memory *memory, int fd, size_t limit);
+void lines_free(struct lines *lines);
+
+/* Reads once, which may block. */
+void lines_fill(struct lines *lines);
+
+/* The next line that has been read, without its ending, valid until the next fill. One that is
+ * longer than the limit may be cut short, but stays longer than the limit. */
+bool lines_take(struct lines *lines, struct text *line);
+
+static inline bool lines_ended(const struct lines *lines)
+{
+    return lines->error || (lines->at_end && buffer_length(&lines->buffer) == 0);
+}

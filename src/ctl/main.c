@@ -1,0 +1,151 @@
+#include "commands.h"
+#include "fail.h"
+
+#include <limits.h>
+#include <locale.h>
+#include <stdio.h>
+
+enum { ANY = INT_MAX };
+
+static const struct command {
+    const char *name, *operands, *summary;
+    command_function *run;
+    int least, most; /* operands */
+    unsigned options;
+    const char *details;
+} commands[] = {
+    {"put", "TUBE [BODY]", "add a job, or one for each line", command_put, 1, 2,
+     TAKES(PRI) | TAKES(DELAY) | TAKES(TTR) | TAKES(KEY) | TAKES(LINES) | TAKES(JSON),
+     "Without BODY it reads standard input. Durations read as 90, 250ms, 5m or 1h30m."},
+    {"work", "TUBE -- COMMAND...", "run a command for each job", command_work, 2, ANY,
+     TAKES(PARALLEL) | TAKES(UNTIL_EMPTY) | TAKES(RETRY_DELAY),
+     "The body is on its standard input, and the id in $BEANSTALKD_JOB_ID.\n"
+     "Exit status 0 deletes the job; any other releases it."},
+    {"tubes", "", "list the tubes", command_tubes, 0, 0, TAKES(JSON), NULL},
+    {"stats", "[TUBE]", "show the server's or a tube's counters", command_stats, 0, 1, TAKES(JSON),
+     NULL},
+    {"jobs", "TUBE [STATE]", "list jobs, changing nothing", command_jobs, 1, 2,
+     TAKES(COUNT) | TAKES(JSON),
+     "STATE is ready, delayed, reserved or buried. It lists 100 unless told."},
+    {"show", "ID", "show one job", command_show, 1, 1, TAKES(BODY) | TAKES(JSON), NULL},
+    {"connections", "", "list the clients", command_connections, 0, 0, TAKES(JSON), NULL},
+    {"top", "", "watch tubes, depths and rates", command_top, 0, 0, TAKES(INTERVAL) | TAKES(COUNT),
+     "Keys: s changes the order, arrows and page keys scroll, q quits."},
+    {"kick", "TUBE [STATE]", "make buried (or delayed) jobs ready", command_kick, 1, ANY,
+     TAKES(COUNT) | TAKES(JOB) | TAKES(JSON), "For single jobs: beanstalkctl kick --job ID..."},
+    {"delete", "ID...", "delete jobs", command_delete, 1, ANY, TAKES(JSON), NULL},
+    {"move", "FROM TO [STATE]", "move jobs to another tube", command_move, 2, ANY,
+     TAKES(COUNT) | TAKES(JOB) | TAKES(JSON),
+     "Without STATE, all but reserved jobs. For single jobs: beanstalkctl move --job ID... TO"},
+    {"flush", "TUBE [STATE]", "delete a tube's jobs", command_flush, 1, 2, TAKES(YES) | TAKES(JSON),
+     "Without STATE, all but reserved jobs."},
+    {"pause", "TUBE [DURATION]", "keep a tube's jobs from workers", command_pause, 1, 2, 0,
+     "Without DURATION, until it is resumed."},
+    {"resume", "TUBE", "end a pause", command_resume, 1, 1, 0, NULL},
+    {"drain", "", "refuse new jobs", command_drain, 0, 0, 0, NULL},
+    {"undrain", "", "accept new jobs again", command_undrain, 0, 0, 0, NULL},
+    {"disconnect", "ID...", "close connections, freeing their jobs", command_disconnect, 1, ANY, 0,
+     NULL},
+    {"policy", "TUBE [KEY=VALUE...]", "show or set a tube's policies", command_policy, 1, ANY,
+     TAKES(JSON),
+     "  max-attempts=N        bury a job after this many reservations\n"
+     "  dead-letter=TUBE      send exhausted and expired jobs there instead\n"
+     "  backoff=DURATION      delay a job that comes back, doubling each time\n"
+     "  backoff-max=DURATION  up to this (1h)\n"
+     "  max-jobs=N            refuse puts beyond this many jobs\n"
+     "  max-reserved=N        let workers hold this many at once\n"
+     "  rate=N                hand out this many a second\n"
+     "  ttl=DURATION          expire waiting jobs at this age\n"
+     "  unique=on             drop a put whose body is already waiting\n"
+     "The value off clears a key."},
+    {"dump", "[TUBE...]", "write jobs and policies as JSON Lines", command_dump, 0, ANY, 0,
+     "It changes nothing, and also works on an old beanstalkd."},
+    {"restore", "", "read a dump from standard input", command_restore, 0, 0, TAKES(JSON), NULL},
+    {"shell", "", "type protocol commands, with completion", command_shell, 0, 0, 0,
+     "put [PRI DELAY TTR] BODY counts the bytes for you."},
+};
+
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *each = commands; each < commands + COMMAND_COUNT; each++) {
+        if (strcmp(name, each->name) == 0)
+            return each;
+    }
+    fail_usage("unknown command '%s': see 'beanstalkctl help'", name);
+}
+
+static void print_overview(FILE *file)
+{
+    fputs("usage: beanstalkctl [OPTION...] COMMAND [ARGUMENT...]\n\n", file);
+    for (const struct command *each = commands; each < commands + COMMAND_COUNT; each++)
+        fprintf(file, "  %s %-*s%s\n", each->name, 27 - (int)strlen(each->name), each->operands,
+                each->summary);
+    fputs("  help [COMMAND]              show the options\n", file);
+}
+
+static int print_help(const char *name)
+{
+    if (!name || strcmp(name, "help") == 0) {
+        print_overview(stdout);
+        putchar('\n');
+        options_print_help(COMMON_OPTIONS);
+        puts("\nThe server is 127.0.0.1:11300 unless -s or $BEANSTALKD_ADDRESS names another.");
+        return 0;
+    }
+    const struct command *command = find_command(name);
+    printf("usage: beanstalkctl %s [OPTION...] %s\n       %s\n", name, command->operands,
+           command->summary);
+    if (command->details)
+        printf("\n%s\n", command->details);
+    if (command->options)
+        putchar('\n');
+    options_print_help(command->options);
+    return 0;
+}
+
+static int run(struct ctl *ctl, const struct command *command, char **operands)
+{
+    int count = 0;
+    while (operands[count])
+        count++;
+    if (count < command->least || count > command->most)
+        fail_usage("usage: beanstalkctl %s [OPTION...] %s", command->name, command->operands);
+    options_allow(&ctl->options, command->options, command->name);
+    options_fill_endpoint(&ctl->options, &ctl->endpoint);
+
+    memory_init(&ctl->memory, SIZE_MAX);
+    ctl->client = client_new(&ctl->endpoint, &ctl->memory);
+    int status = command->run(ctl, operands);
+    client_close(&ctl->client);
+    memory_destroy(&ctl->memory);
+    return status;
+}
+
+static int dispatch(struct ctl *ctl, char **operands)
+{
+    if (ctl_given(ctl, OPTION_VERSION)) {
+        puts("beanstalkctl " BUILD_VERSION);
+        return 0;
+    }
+    if (ctl_given(ctl, OPTION_HELP))
+        return print_help(operands[0]);
+    if (!operands[0]) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(operands[0], "help") == 0)
+        return print_help(operands[1]);
+    return run(ctl, find_command(operands[0]), operands + 1);
+}
+
+int main(int argc, char **argv)
+{
+    struct ctl ctl = {0};
+
+    setlocale(LC_CTYPE, "");
+    int status = dispatch(&ctl, options_parse(&ctl.options, argc, argv));
+    flush_output();
+    return status;
+}

@@ -1,0 +1,27 @@
+CTL_MISSING := $(strip $(if $(call have,jansson),,libjansson-dev) $(if $(call have,libedit),,libedit-dev))
+CTL_TLS := $(call have,gnutls)
+LEFT_OUT += $(if $(CTL_TLS),src/ctl/tls_absent.c,src/ctl/tls.c)
+
+ifeq ($(CTL_MISSING),)
+
+PROGRAMS += $(BUILD)/beanstalkctl
+FEATURES += beanstalkctl
+DATA_FILES += man/beanstalkctl.1:share/man/man1 \
+              src/ctl/completion/beanstalkctl:share/bash-completion/completions
+
+CTL_PACKAGES := jansson libedit $(if $(CTL_TLS),gnutls)
+# libresolv, a part of the C library, has the base64 functions.
+CTL_LIBS := $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lresolv -lm
+CTL_OBJECTS := $(call objects,$(call sources,src/base src/ctl))
+
+$(BUILD)/beanstalkctl: $(CTL_OBJECTS)
+	$(LINK) -o $@ $^ $(CTL_LIBS) $(LDLIBS)
+
+else
+
+.PHONY: ctl-left-out
+all: ctl-left-out
+ctl-left-out:
+	@echo "beanstalkctl is left out: it needs $(CTL_MISSING)"
+
+endif

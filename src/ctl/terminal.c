@@ -1,0 +1,132 @@
+#include "terminal.h"
+
+#include "endpoint.h"
+#include "fail.h"
+#include "value.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+/* The alternate screen, with no cursor, and with long lines cut rather than wrapped. */
+#define ENTER "\033[?1049h\033[?25l\033[?7l"
+#define LEAVE "\033[?7h\033[?25h\033[?1049l"
+
+static const struct {
+    const char *bytes;
+    enum key key;
+} keys[] = {
+    {"q", KEY_QUIT},
+    {"Q", KEY_QUIT},
+    {"\004", KEY_QUIT},
+    {"s", KEY_SORT},
+    {"k", KEY_UP},
+    {"j", KEY_DOWN},
+    {"\033[A", KEY_UP},
+    {"\033[B", KEY_DOWN},
+    {"\033[5~", KEY_PAGE_UP},
+    {"\033[6~", KEY_PAGE_DOWN},
+    {" ", KEY_PAGE_DOWN},
+};
+
+static void take_screen(const struct terminal *terminal)
+{
+    struct termios raw = terminal->saved;
+
+    raw.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+    raw.c_cc[VMIN] = 0;
+    raw.c_cc[VTIME] = 0;
+    tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+    fputs(ENTER, stdout);
+}
+
+static void give_screen_back(const struct terminal *terminal)
+{
+    fputs(LEAVE, stdout);
+    fflush(stdout);
+    tcsetattr(STDIN_FILENO, TCSAFLUSH, &terminal->saved);
+}
+
+bool terminal_enter(struct terminal *terminal)
+{
+    static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH};
+    const char *kind = getenv("TERM");
+    sigset_t signals;
+
+    if (!isatty(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &terminal->saved) != 0 || !kind ||
+        strcmp(kind, "dumb") == 0)
+        return false;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < sizeof handled / sizeof *handled; i++)
+        sigaddset(&signals, handled[i]);
+    terminal->signals = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (terminal->signals < 0)
+        return false;
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    /* A frame that goes out in one piece does not flicker. */
+    setvbuf(stdout, NULL, _IOFBF, 0);
+    take_screen(terminal);
+    return true;
+}
+
+void terminal_leave(struct terminal *terminal)
+{
+    give_screen_back(terminal);
+    close(terminal->signals);
+}
+
+static enum key read_signal(const struct terminal *terminal)
+{
+    struct signalfd_siginfo info;
+
+    if (read(terminal->signals, &info, sizeof info) < 0 || info.ssi_signo == SIGWINCH)
+        return KEY_NONE;
+    if (info.ssi_signo != SIGTSTP)
+        return KEY_QUIT;
+    give_screen_back(terminal);
+    raise(SIGSTOP);
+    take_screen(terminal);
+    return KEY_NONE;
+}
+
+/* Reads for as long as the bytes are the start of a known key. */
+static enum key read_key(void)
+{
+    char bytes[8];
+    struct text typed = {bytes, 0};
+
+    for (bool possible = true; possible && read(STDIN_FILENO, bytes + typed.length, 1) == 1;) {
+        typed.length++;
+        possible = false;
+        for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+            if (text_is(typed, keys[i].bytes))
+                return keys[i].key;
+            possible |= text_starts_with(text_of(keys[i].bytes), typed);
+        }
+    }
+    return KEY_NONE;
+}
+
+enum key terminal_wait(struct terminal *terminal, nanos timeout)
+{
+    struct pollfd fds[] = {{terminal->signals, POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}};
+
+    if (poll(fds, 2, poll_timeout(timeout)) <= 0)
+        return KEY_NONE;
+    if (fds[0].revents)
+        return read_signal(terminal);
+    return fds[1].revents & (POLLHUP | POLLERR) ? KEY_QUIT : read_key();
+}
+
+void terminal_draw(struct screen screen, struct text lines, const char *footer)
+{
+    for (size_t row = 1; row < screen.height; row++) {
+        struct text line = text_take_until(&lines, '\n');
+        text_skip(&lines, "\n");
+        printf("\033[%zuH\033[K%.*s", row, TEXT_ARGS(line));
+    }
+    printf("\033[%zuH\033[K%s%s\033[m", screen.height, screen.styled ? "\033[2m" : "", footer);
+    fflush(stdout);
+}

@@ -1,0 +1,67 @@
+/* The protocol's kinds of value, as people write and read them. */
+#pragma once
+
+#include "base/number.h"
+
+enum { NAME_MAX_LENGTH = 200, DURATION_SIZE = 32 };
+
+/* The longest delay, pause or TTR that the protocol can carry. */
+#define DURATION_MAX (UINT32_MAX * SECOND)
+
+/* For "%.*s". */
+#define TEXT_ARGS(text) (int)(text).length, (text).data
+
+enum state { STATE_READY, STATE_DELAYED, STATE_RESERVED, STATE_BURIED, STATE_COUNT };
+
+extern const char *const state_names[STATE_COUNT];
+/* The keys of `stats` and `stats-tube` that count the jobs in each state. */
+extern const char *const state_counters[STATE_COUNT];
+
+static inline bool text_is(struct text text, const char *string)
+{
+    return text_equals(text, text_of(string));
+}
+
+/* Drops `prefix` from the front of `text`, if it is there. */
+static inline bool text_skip(struct text *text, const char *prefix)
+{
+    if (!text_starts_with(*text, text_of(prefix)))
+        return false;
+    *text = text_after(*text, strlen(prefix));
+    return true;
+}
+
+/* Takes the first word off `text`, and one space after it. */
+static inline struct text text_take_word(struct text *text)
+{
+    struct text word = text_take_until(text, ' ');
+    text_skip(text, " ");
+    return word;
+}
+
+/* Without white space at either end. */
+struct text text_trim(struct text text);
+
+/* Whether a tube or a key may be called this. */
+bool name_is_valid(struct text name);
+/* Cuts off what is too long to be a name. */
+void name_copy(char to[static NAME_MAX_LENGTH + 1], struct text name);
+
+bool state_parse(struct text name, enum state *state);
+
+/* Reads 90, 1.5, 250ms, 5m, 2d or 1h30m: whole milliseconds, up to DURATION_MAX. */
+bool duration_parse(struct text text, nanos *duration);
+/* Writes the two largest units, as in 1h30m, and returns `to`. */
+const char *duration_format(char to[static DURATION_SIZE], nanos duration);
+
+static inline uint64_t seconds_rounded_up(nanos duration)
+{
+    return (duration + SECOND - 1) / SECOND;
+}
+
+/* These read a command-line argument, or end the program with a usage error. */
+const char *argument_tube(const char *argument);
+enum state argument_state(const char *argument);
+uint64_t argument_number(const char *what, const char *argument, uint64_t min, uint64_t max);
+uint64_t argument_id(const char *argument);
+nanos argument_duration(const char *what, const char *argument);
