@@ -49,6 +49,8 @@ static const struct flag flags[] = {
      "serve the dashboard, metrics and health checks"},
     {0, "http-tls", NULL, FLAG_SWITCH, FIELD(http_tls), 0, 0,
      "serve those over TLS, with --tls-cert"},
+    {0, "http-host", "NAME", FLAG_STRINGS, FIELD(http_hosts), 0, 0,
+     "a further name by which HTTP clients reach this server; repeatable"},
     {0, "tls-listen", "ADDR:PORT", FLAG_ADDRESSES, FIELD(tls_listen), 0, 0,
      "listen for TLS; repeatable; without -l or -p, for nothing else"},
     {0, "tls-cert", "FILE", FLAG_STRING, FIELD(tls.certificate), 0, 0,

@@ -19,6 +19,7 @@ struct options {
     uint64_t port; /* or OPTIONS_NO_PORT */
     const char *http_address;
     bool http_tls;
+    struct string_list http_hosts;
     const char *user;
 
     struct string_list tls_listen;

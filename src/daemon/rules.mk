@@ -3,5 +3,5 @@ FEATURES += systemd
 DAEMON_LIBS += $(shell $(PKG_CONFIG) --libs libsystemd)
 LEFT_OUT += src/daemon/systemd_absent.c
 else
-LEFT_OUT += src/daemon/systemd.c
+LEFT_OUT += src/daemon/systemd.c $(wildcard tests/e2e/systemd_*.c)
 endif
