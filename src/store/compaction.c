@@ -74,11 +74,11 @@ static bool rewrite_one(struct store *store, int *steps)
     return rewritten && !store->failed;
 }
 
+/* The rest of the file is given up, so the spares alone must have room to compact in. */
 static bool leave_current_file(struct store *store)
 {
     struct ledger *ledger = &store->ledger;
-    if (!space_claim_new_file(store, CLAIM_COMPACTION, SMALL_BOUND) ||
-        store->space.spare_room < ledger->live + ledger->debt ||
+    if (!space_claim_new_file(store, CLAIM_OPTIONAL, SMALL_BOUND) ||
         !writer_begin_file(store, ledger->current->name.number + 1, SMALL_BOUND))
         return false;
     ledger_bury_files(ledger);

@@ -124,7 +124,10 @@ static nanos save_due(const struct store *store)
 
 static nanos prepare_due(const struct store *store, int64_t surplus)
 {
-    return surplus < 0 ? store->space.failed_at + INTERVAL : NEVER;
+    const struct space *space = &store->space;
+    if (surplus >= 0)
+        return NEVER;
+    return space->failed_size <= space_file_size(store) ? space->failed_at + INTERVAL : 0;
 }
 
 nanos keeper_next_turn(const struct store *store)
@@ -146,8 +149,10 @@ void keeper_start(struct store *store)
     if (prepare_due(store, surplus) <= now) {
         chore->prepared = space_plan_spare(store, space_file_size(store));
         chore->fills = store->config.sync_interval == 0;
-        if (!chore->prepared)
+        if (!chore->prepared) {
             store->space.failed_at = now;
+            store->space.failed_size = 0;
+        }
     }
     if (chore->saves || save_due(store) <= now) {
         chore->saves = true;

@@ -22,7 +22,7 @@ static uint64_t room_in(const struct log_file *file)
 
 uint64_t space_file_size(const struct store *store)
 {
-    return earliest(latest(store->config.file_size, FILE_SIZE_MIN), store->space.size_limit);
+    return latest(earliest(store->config.file_size, store->space.size_limit), FILE_SIZE_MIN);
 }
 
 /* The room that a claim must leave. */
@@ -102,8 +102,7 @@ struct log_file *space_plan_spare(struct store *store, uint64_t size)
 int space_allocate(struct disk *disk, struct log_file *spare, uint64_t least)
 {
     struct name_text name = name_text(spare->name);
-    int file,
-        error = spare->size < least ? EFBIG : disk_open_file(disk, name.text, DISK_CREATE, &file);
+    int file, error = disk_open_file(disk, name.text, DISK_CREATE, &file);
     if (error)
         return error;
 
@@ -120,17 +119,21 @@ int space_allocate(struct disk *disk, struct log_file *spare, uint64_t least)
 void space_add_allocated(struct store *store, struct log_file *spare, int error)
 {
     struct space *space = &store->space;
-    if (error && !space->is_full)
+    if (!error) {
+        space->is_full &= spare->size < space_file_size(store);
+        space_add_spare(store, spare);
+        return;
+    }
+
+    /* That a large record does not fit does not show that the disk is full. */
+    if (!space->is_full && spare->size <= FILE_SIZE_MIN) {
+        space->is_full = true;
         log_line("cannot make room for the log in %s: %s; puts are refused once it runs short",
                  store->config.directory, strerror(error));
-    space->is_full = error || (space->is_full && spare->size < space_file_size(store));
-
-    if (error) {
-        space->failed_at = store->engine->now;
-        log_file_free(store->engine->memory, spare);
-    } else {
-        space_add_spare(store, spare);
     }
+    space->failed_at = store->engine->now;
+    space->failed_size = spare->size;
+    log_file_free(store->engine->memory, spare);
 }
 
 /* Allocating takes no sync, but it is still the keeper's job. This is for when that has fallen
@@ -138,20 +141,15 @@ void space_add_allocated(struct store *store, struct log_file *spare, int error)
 static bool allocate_now(struct store *store, uint64_t bytes)
 {
     struct space *space = &store->space;
-    if (space->failed_at + RETRY_INTERVAL > store->engine->now)
+    uint64_t least = latest(has_spare_for(space, bytes) ? 0 : START_BOUND + bytes, FILE_SIZE_MIN);
+    if (least >= space->failed_size && space->failed_at + RETRY_INTERVAL > store->engine->now)
         return false;
 
-    uint64_t least = latest(has_spare_for(space, bytes) ? 0 : START_BOUND + bytes, FILE_SIZE_MIN);
     struct log_file *spare = space_plan_spare(store, latest(least, space_file_size(store)));
     if (!spare)
         return false;
     int error = space_allocate(store->disk, spare, least);
-    if (least <= space_file_size(store))
-        space_add_allocated(store, spare, error);
-    else if (error) /* which does not show that the disk is full */
-        log_file_free(store->engine->memory, spare);
-    else
-        space_add_spare(store, spare);
+    space_add_allocated(store, spare, error);
     return !error;
 }
 

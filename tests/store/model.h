@@ -1,0 +1,39 @@
+/* What a restart may bring back. It listens between the engine and the store, and keeps each
+ * version of each job, tube and key. After a crash, each must be in the last version that was
+ * promised, or in a later one. It shares no code with the store's records. */
+#pragma once
+
+#include "sim/machine.h"
+
+/* How far a change got, from weakest to strongest. */
+enum promise {
+    PROMISE_NONE,
+    PROMISE_ACKNOWLEDGED,
+    PROMISE_SYNCED,
+};
+
+struct model {
+    struct journal journal;
+    struct machine *machine;
+    struct version *versions;
+    size_t count, capacity;
+    size_t acknowledged, synced; /* how many of the versions are */
+    uint64_t highest_shown_id;
+
+    bool may_drop; /* the disk has run short, so what no client asked for may go unrecorded */
+    bool was_asked;
+    char complaint[256];
+};
+
+/* Takes what a machine has just restored as promised, and starts to listen. */
+void model_attach(struct model *model, struct machine *machine);
+void model_free(struct model *model);
+
+/* Notes what the store has let the server acknowledge. */
+void model_observe(struct model *model);
+/* Notes the engine as it is, to catch a change that it never told of. */
+void model_record_all(struct model *model);
+
+/* Whether a machine that has just started has kept the promises of this strength and above. With
+ * PROMISE_NONE, only ids and bodies are checked. Otherwise `complaint` says what is wrong. */
+bool model_check(struct model *model, struct machine *machine, enum promise promise);
