@@ -2,9 +2,9 @@
 
 enum {
     /* Bytes rewritten for each that clients add. Compaction starts when dead records are 3/4 of the
-     * live ones, so at worst they are as many by the time that it has been through them all. */
-    PACE = 4,
-    /* One slice: at least this many bytes, and at most this many steps. Under a millisecond. */
+     * live ones, so they are still fewer by the time that it has been through them all. */
+    PACE = 6,
+    /* A slice is this many bytes, or more to keep pace, but never more steps: about 1 ms. */
     SLICE_BYTES = 128 * 1024,
     SLICE_STEPS = 2048,
     /* It waits for the disk sooner than clients do, unless they are outrunning it. */
@@ -110,7 +110,8 @@ void compaction_step(struct store *store)
     if (!is_wanted(store) || store->writer.retry_at > 0) {
         owed = 0;
     } else if (store->writer.backlog < BACKLOG_LIMIT + owed) {
-        compaction->has_more = run_slice(store, latest(owed, SLICE_BYTES));
+        uint64_t least = earliest(SLICE_BYTES, space_file_size(store) / 2);
+        compaction->has_more = run_slice(store, latest(owed, least));
         owed = compaction->has_more ? elapsed(store->bytes_appended - start, owed) : 0;
     }
     compaction->owed = owed;

@@ -34,9 +34,9 @@ struct space {
     uint64_t spare_room;
     uint64_t size_limit;
     bool limit_is_fresh; /* it has been looked up in this turn */
-    bool is_full; /* no whole file has been allocated since not even a small one could be */
+    bool is_full;        /* no whole file has been allocated since not even a small one could be */
     bool is_refusing;    /* the last put was refused */
-    nanos failed_at; /* when allocating last failed, or 0 if room has been freed since */
+    nanos failed_at;     /* when allocating last failed, or 0 if room has been freed since */
     uint64_t failed_size;
 };
 

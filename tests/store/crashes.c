@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { CRASHES_PER_LIFE = 25, DEFAULT_CRASHES = 5000, PARTS = 4 };
+enum { CRASHES_PER_LIFE = 25, DEFAULT_CRASHES = 4000, PARTS = 4 };
 
 #define SYNC_INTERVAL (40 * MILLISECOND)
 

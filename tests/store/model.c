@@ -9,7 +9,8 @@
 
 enum kind { JOB, TUBE, KEY };
 
-/* All that is to survive of one thing, with instants in wall time. All zero if it does not exist. */
+/* All that is to survive of one thing, with instants in wall time. All zero if it does not exist.
+ */
 struct look {
     uint64_t facts;   /* a hash of what time does not change */
     uint64_t passing; /* a hash of what ends at `until` */
@@ -25,9 +26,9 @@ struct version {
 };
 
 #define HASH(...)                                                                                  \
-    table_hash((struct text){(const char *)(uint64_t[]){__VA_ARGS__},                              \
-                             sizeof((uint64_t[]){__VA_ARGS__})},                                   \
-               0)
+    table_hash(                                                                                    \
+        (struct text){(const char *)(uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__})}, \
+        0)
 
 static uint64_t hash_of(struct text text)
 {
@@ -41,13 +42,12 @@ static struct look look_at_job(const struct job *job, nanos lead)
     struct job_counts counts = job_counts(job);
     const struct key *key = job_key(job);
     struct look look = {
-        .facts = HASH(hash_of(job_body(job)), hash_of(tube_name(job->tube)), job->priority, job->ttr,
-                      job_delay(job), job->created + lead, job_arrived(job) + lead,
-                      job->state == JOB_BURIED ? job->history->burial : 0, counts.reserves,
-                      counts.timeouts, counts.releases, counts.buries, counts.kicks, counts.attempts,
-                      key ? HASH(hash_of(key_name(key)), hash_of(key_tube_name(key)),
-                                 key->memory_span)
-                          : 0),
+        .facts = HASH(
+            hash_of(job_body(job)), hash_of(tube_name(job->tube)), job->priority, job->ttr,
+            job_delay(job), job->created + lead, job_arrived(job) + lead,
+            job->state == JOB_BURIED ? job->history->burial : 0, counts.reserves, counts.timeouts,
+            counts.releases, counts.buries, counts.kicks, counts.attempts,
+            key ? HASH(hash_of(key_name(key)), hash_of(key_tube_name(key)), key->memory_span) : 0),
     };
     if (job->state == JOB_DELAYED)
         look.until = job_deadline(job) + lead;
@@ -102,7 +102,8 @@ static void add_all(struct model *model, const struct machine *machine)
         add(model, (struct version){.kind = TUBE, .name = hash_of(workload_tube(i)), .look = look});
     }
     for (uint32_t i = 0; i < engine->key_expiry.count; i++) {
-        const struct key *key = container_of(engine->key_expiry.entries[i].node, struct key, expiry);
+        const struct key *key =
+            container_of(engine->key_expiry.entries[i].node, struct key, expiry);
         add(model, version_of_key(machine, key));
     }
 }

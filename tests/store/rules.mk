@@ -7,6 +7,10 @@ TEST_PROGRAMS += $(BUILD)/test-store
 $(BUILD)/test-store: $(call objects,$(STORE_SOURCES) $(call sources,tests/store)) $(TEST_SUPPORT)
 	$(LINK) -o $@ $^ $(TEST_LIBS)
 
+$(BUILD)/test-e2e: | $(BUILD)/disk-faults.so
+$(BUILD)/disk-faults.so: tests/store/preload/disk_faults.c $(BUILD)/flags
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
+
 .PHONY: check-crashes check-import fuzz-store
 
 CRASHES ?= 100000

@@ -110,7 +110,8 @@ void sim_reset(uint64_t seed)
         file->name[0] = '\0';
     }
     persist_names();
-    sim = (struct sim){.rng = {seed}, .boot_id = 1, .capacity = UINT64_MAX, .size_limit = UINT64_MAX};
+    sim =
+        (struct sim){.rng = {seed}, .boot_id = 1, .capacity = UINT64_MAX, .size_limit = UINT64_MAX};
 }
 
 static uint32_t choose_survival(void)
@@ -316,7 +317,8 @@ int disk_size(struct disk *disk, int descriptor, uint64_t *size)
 int disk_read(struct disk *disk, int descriptor, void *to, size_t count, uint64_t offset)
 {
     const struct sim_file *file = opened(descriptor);
-    if (offset + count > file->cached.size || (file->bad_offset && file->bad_offset - offset < count))
+    if (offset + count > file->cached.size ||
+        (file->bad_offset && file->bad_offset - offset < count))
         return EIO;
     memcpy(to, file->cached.data + offset, count);
     return 0;

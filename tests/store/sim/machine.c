@@ -2,8 +2,11 @@
 
 #include <assert.h>
 
-/* A start that never comes to rest is a bug. */
+/* A store that never comes to rest is a bug. */
 enum { MOST_IDLE_TURNS = 100000 };
+
+/* Shared by one engine after another, which saves mapping it each time. */
+static struct memory memory;
 
 static void wake(void *context)
 {
@@ -29,7 +32,7 @@ struct machine machine_new(nanos sync_interval, uint64_t file_size)
 static void free_engine(struct machine *machine)
 {
     engine_free(machine->engine);
-    memory_destroy(&machine->memory);
+    assert(memory.used == 0);
     machine->engine = NULL;
 }
 
@@ -40,8 +43,9 @@ bool machine_start(struct machine *machine)
 
     sim.said[0] = '\0';
     sim.is_stopped = false;
-    memory_init(&machine->memory, SIZE_MAX);
-    machine->engine = engine_new(&machine->memory, now, rng_next(&sim.rng));
+    if (memory.limit == 0)
+        memory_init(&memory, SIZE_MAX);
+    machine->engine = engine_new(&memory, now, rng_next(&sim.rng));
     machine->engine->events = &events;
     machine->wall_lead = machine->wall - now;
     machine->has_failed = false;

@@ -1,4 +1,5 @@
-/* A server without a network: a real engine and store, on the simulator's disk and its own clock. */
+/* A server without a network: a real engine and store, on the simulator's disk and its own clock.
+ */
 #pragma once
 
 #include "engine/restore.h"
@@ -12,7 +13,6 @@ struct machine {
     nanos wall;
 
     /* While it runs. */
-    struct memory memory;
     struct engine *engine;
     struct store *store;
     struct journal *journal; /* the store's */

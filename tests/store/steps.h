@@ -1,0 +1,76 @@
+/* Steps that several suites of the store share. */
+#pragma once
+
+#include "sim/machine.h"
+#include "support/scope.h"
+#include "support/test.h"
+
+#define assert_starts(machine) ck_assert_msg(machine_start(machine), "no start: %.2000s", sim.said)
+
+/* A running machine on a new disk. */
+static inline struct machine *new_machine(nanos sync_interval, uint64_t file_size)
+{
+    static struct machine machine;
+    sim_reset(1);
+    machine = machine_new(sync_interval, file_size);
+    assert_starts(&machine);
+    return &machine;
+}
+
+static inline void settle(struct machine *machine)
+{
+    machine_idle(machine, 0);
+    if (machine->has_failed || machine->journal->settled != machine->journal->appended)
+        ck_abort_msg("not settled: %.2000s", sim.said);
+}
+
+static inline void restart(struct machine *machine)
+{
+    settle(machine);
+    machine_kill(machine);
+    assert_starts(machine);
+}
+
+static inline uint64_t job_count(const struct machine *machine)
+{
+    const uint64_t *jobs = machine->engine->census.in_state;
+    return jobs[JOB_READY] + jobs[JOB_DELAYED] + jobs[JOB_RESERVED] + jobs[JOB_BURIED];
+}
+
+static inline void reserve(struct machine *machine, uint64_t id)
+{
+    if (client_reserve_job(machine->engine, machine->clients[0], id, &(struct job *){0}))
+        ck_abort_msg("cannot reserve job %d", (int)id);
+}
+
+static inline void delete_job(struct machine *machine, uint64_t id)
+{
+    if (client_delete(machine->engine, machine->clients[0], id) != RESULT_OK)
+        ck_abort_msg("cannot delete job %d", (int)id);
+}
+
+/* Refuses to start, with these words, and changes nothing. */
+static inline void expect_refusal(struct machine *machine, const char *words)
+{
+    uint64_t before = sim_fingerprint();
+    ck_assert_msg(!machine_start(machine), "started, though it should say '%s'", words);
+    assert_contains(sim.said, words);
+    ck_assert_uint_eq(sim_fingerprint(), before);
+}
+
+/* Starts, but is killed or loses power in the `operation`th change to the disk. False, and left
+ * running, if a start takes fewer. */
+static inline bool crash_in_start(struct machine *machine, uint64_t operation, bool cuts_power)
+{
+    sim.stop_at = sim.operations + operation;
+    bool started = machine_start(machine);
+    sim.stop_at = 0;
+    ck_assert_msg(started || sim.is_stopped, "%.2000s", sim.said);
+    if (!sim.is_stopped)
+        return false;
+    if (started)
+        machine_kill(machine);
+    if (cuts_power)
+        sim_cut_power();
+    return true;
+}
