@@ -104,6 +104,12 @@ static bool launch(struct server *server, const cpu_set_t *cores)
     return true;
 }
 
+static bool listens(const struct address *address)
+{
+    int fd = address_connect(address);
+    return fd >= 0 && close(fd) == 0;
+}
+
 static void start_tunnel(struct server *server)
 {
     FILE *settings = fopen("stunnel.conf", "w");
@@ -150,6 +156,8 @@ void server_start(struct server *server, const struct contender *contender, stru
         fail("exited at start-up");
     }
     process_pin(server->pid, &cores->server);
+    if (setup.http && !listens(&server->http))
+        fail("took --http but does not listen there");
     if (setup.transport == TLS && !speaks_tls)
         start_tunnel(server);
 }
