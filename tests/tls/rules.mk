@@ -6,3 +6,13 @@ endif
 
 # The tests of roles are generated from the command table.
 $(BUILD)/test-e2e: $(call objects,$(CORE_SOURCES))
+
+.PHONY: check-tls-clients
+
+$(BUILD)/test-tls-clients: $(call objects,tests/tls/other_clients.c) $(TLS_TEST_SUPPORT) $(TEST_SUPPORT)
+	$(LINK) -o $@ $^ $(TEST_LIBS) $(E2E_LIBS)
+
+check-tls-clients: ## run OpenSSL's client and Pheanstalk over TLS
+	@.ci/install $(PACKAGES) openssl php-cli php-pda-pheanstalk
+	@$(MAKE) --no-print-directory $(BUILD)/beanstalkd $(BUILD)/test-tls-clients
+	@BUILD=$(BUILD) $(BUILD)/test-tls-clients

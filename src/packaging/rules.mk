@@ -1,0 +1,29 @@
+.PHONY: dist deb
+
+TARBALL := $(BUILD)/beanstalkd-$(VERSION).tar.gz
+DEB = $(BUILD)/beanstalkd_$(VERSION)_$(shell dpkg --print-architecture).deb
+DEB_MAINTAINER ?= Local build <root@localhost>
+
+# The service waits for a word from the server, which takes libsystemd.
+ifeq ($(call have,libsystemd),yes)
+DATA_FILES += $(BUILD)/beanstalkd.service:lib/systemd/system \
+              src/packaging/beanstalkd.socket:lib/systemd/system \
+              src/packaging/beanstalkd.conf:lib/sysusers.d
+install: $(BUILD)/beanstalkd.service
+endif
+
+$(BUILD)/beanstalkd.service: src/packaging/beanstalkd.service.in FORCE
+	@mkdir -p $(@D)
+	@rm -f $@
+	sed 's|@PREFIX@|$(PREFIX)|' $< >$@
+
+dist: ## pack the last commit into build/beanstalkd-VERSION.tar.gz
+	@mkdir -p $(BUILD)
+	git archive --prefix=beanstalkd-$(VERSION)/ -o $(TARBALL) HEAD
+
+# With every optional part, whatever happened to be installed before.
+deb: ## make a Debian package in build/
+	@.ci/install $(PACKAGES) dpkg-dev
+	rm -rf $(BUILD)/deb
+	$(MAKE) --no-print-directory install WITHOUT= PREFIX=/usr DESTDIR=$(BUILD)/deb
+	src/packaging/deb/build $(BUILD)/deb $(VERSION) '$(DEB_MAINTAINER)' $(DEB)
