@@ -4,16 +4,19 @@
 #include "support/script.h"
 #include "support/test.h"
 
-/* Runs shell commands in the directory, and returns their output. Any failure fails the test. */
+#include <sys/wait.h>
+
+/* Runs shell commands in the directory, and returns their output. Any failure fails the test.
+ * Unlike test_run, it has the patience for a build. */
 static inline const char *must_run_in(const char *directory, const char *commands)
 {
-    struct test_run run =
-        test_run(NULL, "set -e; CHECKOUT=$PWD; unset BUILD MAKEFLAGS MAKELEVEL; cd %s; %s",
-                 directory, commands);
+    int in = test_capture(""), out = test_capture(""), err = test_capture(""), status;
+    const char *script = test_format(
+        "set -e; CHECKOUT=$PWD; unset BUILD MAKEFLAGS MAKELEVEL; cd %s; %s", directory, commands);
 
-    ck_assert_msg(run.status == 0, "'%.500s' ended with %d: %.2500s", commands, run.status,
-                  run.err);
-    return run.out;
+    ck_assert_int_gt(waitpid(test_spawn(script, in, out, err), &status, 0), 0);
+    ck_assert_msg(status == 0, "'%.500s' failed: %.2500s", commands, test_captured(err, NULL));
+    return test_captured(out, NULL);
 }
 
 static inline void expect_a_whole_job(struct test_client *client)
