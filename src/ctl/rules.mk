@@ -1,6 +1,6 @@
 CTL_MISSING := $(strip $(if $(call have,jansson),,libjansson-dev) $(if $(call have,libedit),,libedit-dev))
 CTL_TLS := $(call have,gnutls)
-LEFT_OUT += $(if $(CTL_TLS),src/ctl/tls_absent.c,src/ctl/tls.c)
+LEFT_OUT += $(if $(CTL_TLS),src/ctl/tls_absent.c,src/ctl/tls.c tests/e2e/ctl_tls.c)
 
 ifeq ($(CTL_MISSING),)
 
@@ -18,6 +18,8 @@ $(BUILD)/beanstalkctl: $(CTL_OBJECTS)
 	$(LINK) -o $@ $^ $(CTL_LIBS) $(LDLIBS)
 
 else
+
+LEFT_OUT += $(wildcard tests/e2e/ctl_*.c)
 
 .PHONY: ctl-left-out
 all: ctl-left-out

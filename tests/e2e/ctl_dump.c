@@ -1,0 +1,205 @@
+/* beanstalkctl dump and restore. */
+#include "ctl/run.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#define RECORD(id, tube, state, rest)                                                              \
+    "{\"id\":" id ",\"tube\":\"" tube "\",\"state\":\"" state "\"," rest "}\n"
+#define PLAIN "\"pri\":0,\"delay\":0,\"ttr\":60,"
+
+/* Returns a client of the new server. */
+static struct test_client *restore_elsewhere(const char *dump, const char *report)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    ck_assert_str_eq(output_of(dump, "$ctl restore"), report);
+    return client;
+}
+
+TEST(every_state_is_copied_and_the_source_is_unchanged)
+{
+    struct test_client *source = aim_at_new_server("");
+
+    put_one_in_each_state(source);
+    expect_output("printf '\\0\\377\\n' | $ctl put 007 --pri 4294967295 --ttr 5", "5\n");
+    const char *dump = output_of(NULL, "$ctl dump");
+    assert_contains(dump, RECORD("1", "default", "ready", PLAIN "\"body\":\"a\""));
+    assert_contains(dump, RECORD("3", "default", "reserved", PLAIN "\"body\":\"c\""));
+    expect_job(source, 1, "reserves", "0");
+    expect_state(source, 3, "reserved");
+
+    struct test_client *copy = restore_elsewhere(dump, "restored 5 jobs\n");
+    expect_state(copy, 2, "delayed");
+    ck_assert_int_gt(ask_number(copy, "stats-job 2", "time-left"), 600 - 3 * PATIENCE_SECONDS);
+    expect_state(copy, 3, "ready");
+    expect_output("$ctl dump 007",
+                  RECORD("4", "007", "ready",
+                         "\"pri\":4294967295,\"delay\":0,\"ttr\":5,\"body-base64\":\"AP8K\""));
+    ask(copy, "peek-buried", "FOUND 5 1\r\nd");
+}
+
+TEST(ready_and_buried_jobs_keep_their_order)
+{
+    struct test_client *source = aim_at_new_server("");
+
+    expect_output("seq 2400 | $ctl put default --lines", "put 2400 jobs\n");
+    for (int id = 2400; id > 3; id -= 2)
+        bury_job(source, id);
+    /* A released job is served by its id, though it entered the state last. */
+    reserve_job(source, 1);
+    ask(source, "release 1 1024 0", "RELEASED");
+    const char *list = "$ctl jobs default buried -n all | sed 's/.* //'";
+    const char *buried = output_of(NULL, list);
+
+    struct test_client *copy =
+        restore_elsewhere(output_of(NULL, "$ctl dump"), "restored 2400 jobs\n");
+    ck_assert(strcmp(output_of(NULL, list), buried) == 0);
+    ask(copy, "peek-buried", "FOUND 1202 4\r\n2400");
+    ask(copy, "reserve", "RESERVED 1 1\r\n1");
+}
+
+TEST(policies_and_pauses_are_copied_and_drop_nothing)
+{
+    put_jobs(aim_at_new_server(""), 3, 1);
+    expect_output("$ctl policy default max-jobs=1 unique=on backoff=0.25 dead-letter=007;"
+                  "$ctl policy empty rate=5; $ctl pause default 1h; $ctl pause empty 1h",
+                  "");
+    struct test_client *copy = restore_elsewhere(output_of(NULL, "$ctl dump"), "restored 3 jobs\n");
+    expect_field(copy, "stats-tube default", "current-jobs-ready", "3");
+    expect_field(copy, "stats-policy default", "backoff", "0.25");
+    expect_field(copy, "stats-policy default", "dead-letter", "\"007\"");
+    expect_field(copy, "stats-policy default", "unique", "on");
+    expect_field(copy, "stats-policy empty", "rate", "5");
+    ck_assert_int_gt(ask_number(copy, "stats-tube empty", "pause"), 3500);
+    ask(copy, "reserve-with-timeout 0", "TIMED_OUT");
+}
+
+TEST(a_waiting_worker_gets_no_buried_or_paused_job)
+{
+    struct test_server *server = aim_at(test_server_start(""));
+    struct test_client *worker = dial(server), *observer = dial(server);
+
+    ask(worker, "watch paused", "WATCHING 2");
+    start_waiting(worker, observer, 1);
+    output_of("{\"tube\":\"paused\",\"pause\":600}\n{\"tube\":\"paused\",\"body\":\"p\"}\n"
+              "{\"tube\":\"default\",\"state\":\"buried\",\"pri\":3,\"body\":\"b\"}\n",
+              "$ctl restore");
+    expect_state(observer, 1, "ready");
+    expect_state(observer, 2, "buried");
+    expect_job(observer, 2, "pri", "3");
+}
+
+/* A dump that has begun, and is stuck behind an unread pipe. */
+static FILE *start_stalled_dump(pid_t *pid)
+{
+    int ends[2];
+
+    ck_assert_int_eq(pipe2(ends, O_CLOEXEC), 0);
+    *pid = test_spawn("exec $ctl dump", test_capture(""), ends[1], STDERR_FILENO);
+    close(ends[1]);
+    AWAIT(poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, 0) == 1);
+    return fdopen(ends[0], "r");
+}
+
+static long next_id(FILE *dump)
+{
+    char line[512];
+    return fgets(line, sizeof line, dump) ? strtol(line + strlen("{\"id\":"), NULL, 10) : 0;
+}
+
+TEST(a_job_that_changes_meanwhile_is_written_once)
+{
+    enum { JOBS = 6000 };
+    struct test_client *client = aim_at_new_server("");
+    int seen[JOBS + 1] = {0};
+    pid_t pid;
+
+    put_jobs(client, JOBS, 200);
+    bury_job(client, 1);
+    bury_job(client, 2);
+    bury_job(client, JOBS);
+    FILE *dump = start_stalled_dump(&pid);
+    ask(client, "kick-job 1", "KICKED");
+    ask(client, "move-job 2 elsewhere", "MOVED 1");
+    ask(client, "kick-job 6000", "KICKED");
+    bury_job(client, 3);
+    bury_job(client, JOBS - 1);
+    reserve_job(client, JOBS - 2);
+    for (long id; (id = next_id(dump)) > 0;)
+        seen[id]++;
+    fclose(dump);
+    ck_assert_int_eq(test_wait(pid), 0);
+    for (int id = 1; id <= JOBS; id++) {
+        if (seen[id] != 1)
+            ck_abort_msg("job %d was written %d times", id, seen[id]);
+    }
+}
+
+TEST(a_dump_does_not_chase_producers)
+{
+    struct test_client *client = aim_at_new_server("");
+    long last = 0;
+    pid_t pid;
+
+    put_jobs(client, 5000, 200);
+    FILE *dump = start_stalled_dump(&pid);
+    /* Two jobs for each that is read. */
+    for (long id; (id = next_id(dump)) > 0; last = id) {
+        if (id % 100 == 0) {
+            put_jobs(client, 200, 200);
+            test_sleep(0.005);
+        }
+    }
+    fclose(dump);
+    ck_assert_int_eq(test_wait(pid), 0);
+    ck_assert_int_ge(last, 5000);
+}
+
+/* Burying makes the server send each body back, so both directions fill up. */
+TEST(big_buried_jobs_do_not_deadlock)
+{
+    struct test_client *client = aim_at_new_server("-z 2000000");
+    const char *record = test_format("{\"tube\":\"a\",\"state\":\"buried\",\"body\":\"%s\"}\n",
+                                     repeated('x', 2000000));
+
+    ck_assert_str_eq(output_of(record, "sed 'p;p;p;p;p;p;p;p;p;p;p' | $ctl restore"),
+                     "restored 12 jobs\n");
+    expect_field(client, "stats-tube a", "current-jobs-buried", "12");
+}
+
+TEST(restore_takes_a_file_as_editors_save_it)
+{
+    struct test_client *client =
+        restore_elsewhere("\xef\xbb\xbf{\"tube\":\"a\",\"body\":\"\\u00e9\"}\r\n\r\n \t\n { "
+                          "\"body\": \"b\", \"tube\": \"a\" }",
+                          "restored 2 jobs\n");
+
+    expect_body(client, 1, "é");
+    expect_job(client, 2, "pri", "1024");
+}
+
+TEST(restore_names_each_bad_line_and_counts_the_rest)
+{
+    aim_at_new_server("-z 3");
+    struct test_run run = test_run("{\"tube\":\"a\",\"body\":\"a\"}\n\nnonsense\n"
+                                   "{\"tube\":\"a\",\"body\":\"long\"}\n"
+                                   "{\"tube\":\"a\",\"policy\":{\"dead-letter\":\"a\"}}\n"
+                                   "{\"tube\":\"a\",\"body\":\"b\"}\n{\"tube\":\"a\",\"bo",
+                                   "$ctl restore");
+
+    ck_assert_int_eq(run.status, 1);
+    ck_assert_str_eq(run.out, "restored 2 jobs\n");
+    assert_contains(run.err, "line 3: it is not one JSON object");
+    assert_contains(run.err, "line 4: the job is bigger");
+    assert_contains(run.err, "line 5: cannot set dead-letter");
+    assert_contains(run.err, "line 7: it is not one JSON object");
+    expect_failure("yes | $ctl restore", 1, "stopped reading after line 10\n");
+}
+
+TEST(a_dump_that_cannot_be_written_fails)
+{
+    put_job(aim_at_new_server(""), "a");
+    expect_failure("$ctl dump >/dev/full", 1, "no space left");
+    expect_failure("$ctl dump typo", 0, "no such tube: typo");
+}

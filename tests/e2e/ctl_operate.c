@@ -1,0 +1,161 @@
+/* beanstalkctl's commands for looking and managing. */
+#include "ctl/run.h"
+
+static struct test_client *server_with_each_state(void)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    put_one_in_each_state(client);
+    return client;
+}
+
+TEST(tubes_are_aligned_for_people_and_typed_for_programs)
+{
+    server_with_each_state();
+    expect_output("seq 100000 | $ctl put 007 --lines >/dev/null; $ctl pause 007; $ctl tubes",
+                  "TUBE      READY  DELAYED  RESERVED  BURIED  WATCHING  WAITING  PAUSED\n"
+                  "007      100000        0         0       0         0        0     yes\n"
+                  "default       1        1         1       1         2        0       -\n");
+    assert_contains(
+        output_of(NULL, "$ctl tubes --json"),
+        "[{\"name\": \"007\", \"current-jobs-urgent\": 0, \"current-jobs-ready\": 100000,");
+}
+
+TEST(stats_are_of_the_server_or_a_tube)
+{
+    server_with_each_state();
+    assert_contains(output_of(NULL, "$ctl stats default"), "\ntotal-jobs             4\n");
+    assert_contains(output_of(NULL, "$ctl stats --json"), "\"version\": \"1.13\"");
+    assert_contains(output_of(NULL, "$ctl stats --json"), "\"draining\": false");
+    expect_failure("$ctl stats nope", 1, "no such tube: nope");
+    expect_failure("$ctl stats >/dev/full", 1, "cannot write the output: no space");
+}
+
+TEST(jobs_are_listed_and_left_alone)
+{
+    struct test_client *client = server_with_each_state();
+
+    expect_output("$ctl jobs default | sed 's/^ *\\([^ ]*\\) *\\([^ ]*\\).* /\\1 \\2 /'",
+                  "ID STATE BODY\n1 ready a\n2 delayed b\n3 reserved c\n4 buried d\n");
+    const char *json = output_of(NULL, "$ctl jobs default buried --json");
+    assert_contains(json, "[{\"id\": 4, \"tube\": \"default\", \"state\": \"buried\"");
+    assert_contains(json, "\"body\": \"d\"}]\n");
+    expect_job(client, 1, "reserves", "0");
+    expect_failure("$ctl jobs nope", 1, "no such tube");
+}
+
+TEST(a_long_list_says_that_it_is_cut)
+{
+    put_jobs(aim_at_new_server(""), 2500, 1);
+    struct test_run run = test_run(NULL, "$ctl jobs default");
+    ck_assert_int_eq(occurrences(run.out, "ready"), 100);
+    assert_contains(run.err, "100 of 2500 jobs");
+    ck_assert_int_eq(occurrences(output_of(NULL, "$ctl jobs default -n all"), "ready"), 2500);
+}
+
+static const char *const viewers[] = {"$ctl jobs default", "$ctl show 1",
+                                      "echo peek 1 | $ctl shell"};
+
+TEST_EACH(control_bytes_are_never_shown_raw, ROWS(viewers))
+{
+    put_job(aim_at_new_server(""), "\033[2J\r\xc2\x9b\a");
+    assert_contains(output_of(NULL, viewers[_i]), "\\x1b[2J\\r\\xc2\\x9b\\x07\n");
+    assert_contains(output_of(NULL, "$ctl show 1 --json"), "\"body-base64\": \"G1sySg3Cmwc=\"}");
+}
+
+TEST(a_stuck_worker_is_found_and_disconnected)
+{
+    struct test_client *worker = server_with_each_state();
+    long id = ask_number(worker, "list-connections", "id");
+
+    assert_contains(output_of(NULL, "$ctl connections"), "default  default   3\n");
+    assert_contains(output_of(NULL, "$ctl connections --json"), "\"jobs\": [3]");
+    expect_output(test_format("$ctl disconnect %ld", id), "");
+    expect_closed(worker);
+    expect_failure("$ctl disconnect 999", 1, "999: no such connection");
+}
+
+TEST(kick_touches_only_the_named_state)
+{
+    struct test_client *client = server_with_each_state();
+
+    expect_output("$ctl kick default; $ctl kick default", "kicked 1 job\nkicked 0 jobs\n");
+    expect_state(client, 2, "delayed");
+    bury_job(client, 1);
+    expect_output("$ctl kick default delayed --json", "{\"kicked\": 1}\n");
+    expect_state(client, 1, "buried");
+    expect_output("$ctl kick --job 1", "kicked 1 job\n");
+    expect_failure("$ctl kick --job 1", 1, "1: no such buried or delayed job");
+}
+
+TEST(delete_goes_on_past_a_job_that_it_cannot_have)
+{
+    server_with_each_state();
+    struct test_run run = test_run(NULL, "$ctl delete 1 3 4");
+    ck_assert_int_eq(run.status, 1);
+    ck_assert_str_eq(run.out, "deleted 2 jobs\n");
+    assert_contains(run.err, "3: no such job, or a worker holds it");
+    expect_failure("$ctl show 4", 1, "no such job: 4");
+}
+
+TEST(move_takes_all_some_or_named_jobs)
+{
+    struct test_client *client = server_with_each_state();
+
+    expect_output("$ctl move default a", "moved 3 jobs\n");
+    expect_output("$ctl move a b buried", "moved 1 job\n");
+    expect_job(client, 4, "tube", "b");
+    expect_output("$ctl move a c -n 1; $ctl move a c", "moved 1 job\nmoved 1 job\n");
+    expect_output("$ctl move --job 1 4 d", "moved 2 jobs\n");
+    expect_field(client, "stats-tube d", "current-jobs-buried", "1");
+    expect_failure("$ctl move nope a", 1, "no such tube: nope");
+}
+
+TEST(flush_spares_reserved_jobs)
+{
+    struct test_client *client = server_with_each_state();
+
+    expect_output("$ctl flush default buried --yes; $ctl flush default --yes",
+                  "deleted 1 job\ndeleted 2 jobs\n");
+    expect_state(client, 3, "reserved");
+}
+
+TEST(pauses_and_draining_begin_and_end)
+{
+    struct test_client *client = server_with_each_state();
+
+    expect_output("$ctl pause default 10m", "");
+    expect_field(client, "stats-tube default", "pause", "600");
+    expect_output("$ctl resume default; $ctl drain", "");
+    ask(client, "reserve-with-timeout 0", "RESERVED 1 1\r\na");
+    expect_failure("$ctl put a x", 1, "the server is draining");
+    expect_output("$ctl undrain; $ctl put a x", "5\n");
+}
+
+TEST(policies_are_set_shown_and_cleared)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    expect_output("$ctl policy a max-attempts=3 backoff 250ms dead-letter=007 ttl=2h unique=on",
+                  "");
+    expect_field(client, "stats-policy a", "ttl", "7200");
+    assert_contains(output_of(NULL, "$ctl policy a"), "\nttl           2h\nunique        on\n");
+    assert_contains(output_of(NULL, "$ctl policy a max-attempts=off; $ctl policy a --json"),
+                    "\"max-attempts\": null, \"dead-letter\": \"007\", \"backoff\": 0.25,");
+    expect_failure("$ctl policy 007 dead-letter=a", 1, "cycle");
+}
+
+TEST(the_shell_counts_bytes)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    ck_assert_str_eq(output_of("use a\r\nput hi there\nput 5 1m 9 x y\n\nput 0 0 1 99\n12\n"
+                               "put 0 0 1 1 idp:k\nz\npeek 2\nquit\nput never\n",
+                               "$ctl shell"),
+                     "USING a\nINSERTED 1\nINSERTED 2\nINSERTED 3\nINSERTED 4\nFOUND 2 3\nx y\n");
+    expect_body(client, 1, "hi there");
+    expect_job(client, 2, "delay", "60");
+    expect_body(client, 3, "12");
+    expect_failure("printf 'put 0 -1 1 8\\ndelete 1\\n' | $ctl shell", 1, "usage: put");
+    expect_state(client, 1, "ready");
+}

@@ -1,0 +1,213 @@
+/* beanstalkctl work. */
+#include "ctl/run.h"
+
+#include <signal.h>
+
+/* Each job prints "run BODY", and goes on until open_gate, or until the test is over. */
+static struct background start_gated_work(const char *options)
+{
+    setenv("gate", test_format("%s/gate", test_directory()), true);
+    return start_background(
+        test_format("$ctl work default %s -- sh -c 'echo run $(cat); "
+                    "while [ ! -e $gate ] && kill -0 $PPID; do sleep 0.01; done'",
+                    options),
+        test_capture(""));
+}
+
+static void open_gate(void)
+{
+    output_of(NULL, ": >$gate");
+}
+
+static void stop_work(struct background work)
+{
+    kill(work.pid, SIGTERM);
+    ck_assert_int_eq(test_wait(work.pid), 0);
+}
+
+TEST(each_job_is_run_and_deleted)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    put_job(client, "not this tube");
+    expect_output("$ctl put a '$(one)'; $ctl put a two", "2\n3\n");
+    expect_output("$ctl work a --until-empty -- sh -c 'cat; echo \" $BEANSTALKD_TUBE "
+                  "$BEANSTALKD_JOB_ID $0\"' '$HOME;*'",
+                  "$(one) a 2 $HOME;*\ntwo a 3 $HOME;*\n");
+    expect_field(client, "stats", "current-jobs-ready", "1");
+}
+
+static const struct {
+    const char *script, *message;
+} failures[] = {{"exit 3", "job 1 failed with status 3"}, {"kill -9 $$", "failed with signal 9"}};
+
+TEST_EACH(a_failed_job_is_released_with_a_delay, ROWS(failures))
+{
+    struct test_client *client = aim_at_new_server("");
+
+    expect_output("$ctl put a x --pri 7", "1\n");
+    expect_failure(test_format("$ctl work a --until-empty --retry-delay 5m -- sh -c '%s'",
+                               failures[_i].script),
+                   1, failures[_i].message);
+    expect_state(client, 1, "delayed");
+    expect_job(client, 1, "delay", "300");
+    expect_job(client, 1, "pri", "7");
+}
+
+TEST(a_missing_command_gives_the_job_back)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    put_jobs(client, 2, 1);
+    expect_failure("$ctl work default -- ./no-such-program", 127, "cannot run ./no-such-program");
+    expect_state(client, 1, "ready");
+    expect_job(client, 2, "reserves", "0");
+}
+
+TEST(a_child_need_not_read_its_input)
+{
+    struct test_client *client = aim_at_new_server("-z 1000000");
+
+    put_jobs(client, 2, 1000000);
+    expect_output("$ctl work default --until-empty -- sh -c '[ $BEANSTALKD_JOB_ID = 1 ] || wc -c'",
+                  "1000000\n");
+    expect_field(client, "stats", "cmd-delete", "2");
+}
+
+TEST(children_inherit_no_descriptor_or_blocked_signal)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    put_jobs(client, 40, 1);
+    /* The fourth is the directory that ls is reading. */
+    expect_output("$ctl work default -j 8 --until-empty -- ls /proc/self/fd | sort -u",
+                  "0\n1\n2\n3\n");
+    put_job(client, "a");
+    expect_output("$ctl work default --until-empty -- grep SigBlk /proc/self/status",
+                  "SigBlk:\t0000000000000000\n");
+}
+
+TEST(a_long_job_is_touched)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    ask(client, "put 0 0 1 1\r\na", "INSERTED 1");
+    struct background work = start_gated_work("");
+    AWAIT(ask_number(client, "stats", "cmd-touch") >= 3);
+    expect_state(client, 1, "reserved");
+    open_gate();
+    stop_work(work);
+    ask(client, "peek 1", "NOT_FOUND");
+}
+
+TEST(sigterm_finishes_the_running_jobs_and_takes_no_more)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    put_jobs(client, 5, 1);
+    struct background work = start_gated_work("-j 3");
+    await_field(client, "stats", "current-jobs-reserved", "3");
+    kill(work.pid, SIGINT);
+    await_log(work, "finishing the current jobs");
+    open_gate();
+    ck_assert_int_eq(test_wait(work.pid), 0);
+    expect_field(client, "stats", "cmd-delete", "3");
+    expect_job(client, 4, "reserves", "0");
+}
+
+TEST(a_second_signal_ends_the_jobs)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    put_job(client, "a");
+    struct background work = start_gated_work("");
+    await_log(work, "run a");
+    kill(work.pid, SIGINT);
+    await_log(work, "finishing the current jobs");
+    stop_work(work);
+    expect_state(client, 1, "delayed");
+}
+
+TEST(until_empty_outlasts_a_pause)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    put_job(client, "a");
+    ask(client, "pause-tube default 0.3", "PAUSED");
+    expect_output("$ctl work default --until-empty -- cat", "a");
+}
+
+/* The second time, the job ends while the server is away. */
+TEST_EACH(a_running_job_is_taken_back_after_a_restart, 2)
+{
+    struct test_server *server = aim_at(test_server_start(test_format("-b %s", test_directory())));
+    struct test_client *first = dial(server);
+
+    put_job(first, "a");
+    struct background work = start_gated_work("-j 2");
+    await_log(work, "run a");
+    AWAIT(ask_number(first, "stats", "current-workers") == 2);
+    test_server_kill(server);
+    await_log(work, "reconnecting");
+    if (_i == 1)
+        open_gate();
+    test_server_restart(server);
+    struct test_client *client = dial(server);
+    if (_i == 0)
+        await_field(client, "stats-job 1", "state", "reserved");
+    open_gate();
+    await_field(client, "stats", "cmd-delete", "1");
+    put_job(client, "b");
+    await_log(work, "run b");
+    stop_work(work);
+    ck_assert_int_eq(occurrences(log_of(work), "run a"), 1);
+    expect_field(client, "stats", "cmd-delete", "2");
+}
+
+TEST(a_new_job_with_the_same_id_is_not_deleted_unrun)
+{
+    struct test_server *server = aim_at(test_server_start(""));
+
+    put_job(dial(server), "a");
+    struct background work = start_gated_work("");
+    await_log(work, "run a");
+    kill(work.pid, SIGSTOP);
+    test_server_kill(server);
+    test_server_restart(server);
+    struct test_client *client = dial(server);
+    ck_assert_int_eq(put_job(client, "a"), 1);
+    open_gate();
+    kill(work.pid, SIGCONT);
+    await_field(client, "stats", "cmd-delete", "1");
+    stop_work(work);
+    ck_assert_int_eq(occurrences(log_of(work), "run a"), 2);
+}
+
+TEST(a_job_that_another_worker_now_holds_is_left_to_it)
+{
+    struct test_client *rival = aim_at_new_server("");
+
+    put_job(rival, "a");
+    struct background work = start_gated_work("");
+    await_log(work, "run a");
+    long holder = ask_number(rival, "list-jobs default reserved 1", "connection");
+    say(rival, "close-connection %ld\r\nreserve", holder);
+    expect(rival, "CLOSED");
+    expect(rival, "RESERVED 1 1\r\na");
+    await_log(work, "job 1 is gone, or no longer this worker's");
+    open_gate();
+    stop_work(work);
+    expect_field(rival, "stats", "cmd-delete", "0");
+}
+
+TEST(work_needs_a_server_to_start_with_but_not_to_stop)
+{
+    struct test_server *server = aim_at(test_server_start(""));
+    struct background work = start_gated_work("");
+
+    await_field(dial(server), "stats", "current-waiting", "1");
+    test_server_stop(server);
+    await_log(work, "reconnecting");
+    stop_work(work);
+    expect_failure("$ctl work a -j 3 -- true", 1, "connection refused");
+}
