@@ -98,9 +98,17 @@ void record_free(struct record *record)
 
 /* Skimming takes a line only if it is laid out exactly as above. It never rejects one. */
 
+/* Empty if `before` is not there, or if the number has a zero in front, which JSON forbids. */
+static struct text skim_digits(struct text *line, const char *before)
+{
+    struct text digits = text_skip(line, before) ? text_take_until(line, ',') : text_of("");
+    return digits.length > 1 && digits.data[0] == '0' && digits.data[1] != '.' ? text_of("")
+                                                                               : digits;
+}
+
 static bool skim_number(struct text *line, const char *before, uint64_t max, uint64_t *number)
 {
-    return text_skip(line, before) && number_parse(text_take_until(line, ','), max, number);
+    return number_parse(skim_digits(line, before), max, number);
 }
 
 static bool skim_body(struct record *record, struct text string)
@@ -130,8 +138,7 @@ static bool skim_job(struct record *record, struct text line)
     if (!name_is_valid(tube) || !text_skip(&line, "\",\"state\":\"") ||
         !state_parse(text_take_until(&line, '"'), &job->state) ||
         !skim_number(&line, "\",\"pri\":", UINT32_MAX, &priority) ||
-        !text_skip(&line, ",\"delay\":") ||
-        !number_parse_seconds(text_take_until(&line, ','), &job->delay) ||
+        !number_parse_seconds(skim_digits(&line, ",\"delay\":"), &job->delay) ||
         job->delay > DURATION_MAX || !skim_number(&line, ",\"ttr\":", UINT32_MAX, &ttr) ||
         !text_skip(&line, ",\"body\":\""))
         return false;
