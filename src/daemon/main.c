@@ -8,6 +8,7 @@
 #include "sockets.h"
 #include "storage.h"
 #include "systemd.h"
+#include "web.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -33,6 +34,7 @@ struct daemon {
     struct engine *engine;
     struct storage *storage;
     struct server *server;
+    struct web *web;
 
     ev_signal terminate, interrupt, drain, reload;
 };
@@ -77,7 +79,8 @@ static uint64_t choose_max_connections(const struct daemon *daemon, uint64_t des
 {
     const struct options *options = &daemon->options;
     uint64_t kept = DESCRIPTORS_FOR_PROCESS + (uint64_t)daemon->sockets.set.count +
-                    (options->log_directory ? DESCRIPTORS_FOR_LOG : 0);
+                    (options->log_directory ? DESCRIPTORS_FOR_LOG : 0) +
+                    web_descriptors(daemon->web);
     uint64_t allowed = descriptors > kept ? descriptors - kept : 1;
 
     if (options->max_connections > allowed)
@@ -148,6 +151,7 @@ static void announce(struct daemon *daemon)
 
     log_line("%.*s", (int)buffer_length(&line), buffer_text(&line).data);
     buffer_free(&line);
+    web_announce(daemon->web);
 }
 
 static bool start(struct daemon *daemon)
@@ -157,8 +161,10 @@ static bool start(struct daemon *daemon)
 
     /* Sockets come first: they may need root, and clients can queue while the log is read. */
     return start_loop(daemon) && security_load(&daemon->security, &daemon->options) &&
-           sockets_open(&daemon->sockets, &daemon->options) && (!user || process_become(user)) &&
-           start_engine(daemon) && start_storage(daemon) && start_server(daemon, descriptors);
+           sockets_open(&daemon->sockets, &daemon->options) &&
+           web_open(&daemon->web, &daemon->options) && (!user || process_become(user)) &&
+           start_engine(daemon) && start_storage(daemon) && start_server(daemon, descriptors) &&
+           web_start(daemon->web, daemon->loop, &daemon->service, &daemon->security);
 }
 
 /* Takes a daemon that has started in whole or in part. */
@@ -166,6 +172,7 @@ static bool stop(struct daemon *daemon)
 {
     /* The log closes first, so that it never hears of the connections closing. */
     bool is_stored = !daemon->storage || storage_stop(daemon->storage);
+    web_stop(daemon->web);
     if (daemon->server && is_stored)
         server_flush(daemon->server);
     if (daemon->server)

@@ -1,0 +1,67 @@
+# Example alerts for Prometheus; list this file under rule_files. The thresholds suit a queue whose
+# jobs are taken within minutes, so adjust them to yours.
+groups:
+  - name: beanstalkd
+    rules:
+      - alert: BeanstalkdDown
+        expr: up{job="beanstalkd"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped."
+
+      - alert: BeanstalkdRefusesJobs
+        expr: beanstalkd_ready == 0 and beanstalkd_draining == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot take puts; /readyz says why."
+
+      - alert: BeanstalkdMemoryNearLimit
+        expr: beanstalkd_memory_used_bytes / beanstalkd_max_memory_bytes > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of --max-memory."
+
+      - alert: BeanstalkdJobsWaitTooLong
+        expr: >
+          beanstalkd_tube_next_ready_age_seconds > 300
+          and beanstalkd_tube_pause_time_left_seconds == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The next job in {{ $labels.tube }} has waited {{ $value | humanizeDuration }}."
+
+      - alert: BeanstalkdTubeHasNoWorkers
+        expr: beanstalkd_tube_current_jobs_ready > 0 and beanstalkd_tube_current_watching == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.tube }} has ready jobs, and no connection watches it."
+
+      - alert: BeanstalkdJobsBuried
+        expr: delta(beanstalkd_tube_current_jobs_buried[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Buried jobs are piling up in {{ $labels.tube }}."
+
+      - alert: BeanstalkdJobsTimeOut
+        expr: rate(beanstalkd_job_timeouts_total[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Workers of {{ $labels.instance }} keep overrunning their time to run."
+
+      - alert: BeanstalkdSlowDisk
+        expr: histogram_quantile(0.99, rate(beanstalkd_sync_seconds_bucket[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Syncs on {{ $labels.instance }} take {{ $value | humanizeDuration }}."
+
+      - alert: BeanstalkdRefusesConnections
+        expr: increase(beanstalkd_refused_connections_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is turning connections away."

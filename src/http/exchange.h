@@ -1,0 +1,83 @@
+/* One request and its response. */
+#pragma once
+
+#include "base/buffer.h"
+#include "http/http.h"
+
+#include <microhttpd.h>
+
+struct http {
+    struct ev_loop *loop;
+    struct service *service;
+    struct http_settings settings;
+    bool is_loopback;
+
+    struct MHD_Daemon *daemon;
+    ev_io sockets;
+    ev_timer alarm;
+    ev_prepare run_phase, reply_phase;
+    bool is_due, has_run;
+
+    nanos share_ends;   /* responses grow no further in this turn of the loop */
+    struct list parked; /* exchanges whose connections are suspended */
+};
+
+struct exchange;
+
+/* Where a response's body comes from, when it is not all written at once. */
+struct source {
+    /* Adds a little to the exchange's `text`, and sets `is_complete` at the end. */
+    void (*produce)(struct exchange *exchange);
+    void (*close)(struct exchange *exchange);
+    /* Whether `produce` could do nothing now. NULL if it always can. */
+    bool (*is_waiting)(struct exchange *exchange);
+    /* Takes a piece of the request's body. NULL if there can be none. */
+    void (*take)(struct exchange *exchange, struct text piece);
+};
+
+struct exchange {
+    struct http *http;
+    struct MHD_Connection *connection;
+    struct list link; /* in `parked` */
+    enum role role;
+    bool is_post;
+    uint64_t body_size; /* of the request */
+
+    unsigned status;
+    const char *content_type;
+    const char *allowed_methods;
+    struct buffer text; /* of the response, and not yet sent; `failed` gives the response up */
+    bool is_complete;
+    const struct source *source;
+    void *state; /* the source's */
+};
+
+#define CONTENT_TEXT "text/plain; charset=utf-8"
+#define CONTENT_JSON "application/json"
+
+/* NULL if memory ran out. */
+struct exchange *exchange_new(struct http *http, struct MHD_Connection *connection);
+void exchange_free(struct exchange *exchange);
+
+static inline struct engine *exchange_engine(const struct exchange *exchange)
+{
+    return exchange->http->service->engine;
+}
+
+/* NULL if it is absent. */
+const char *exchange_header(const struct exchange *exchange, const char *name);
+/* A decoded parameter of the query, with NULL for `data` if it is absent. */
+struct text exchange_parameter(const struct exchange *exchange, const char *name);
+
+/* Makes the whole response one line of text. */
+void exchange_answer(struct exchange *exchange, unsigned status, const char *line);
+
+/* Lets `source` write the body, and returns `state_size` cleared bytes for its `state`, or NULL. */
+void *exchange_stream(struct exchange *exchange, const struct source *source, size_t state_size);
+
+/* For libmicrohttpd's request handler, which is called again if the response cannot begin yet. */
+enum MHD_Result exchange_respond(struct exchange *exchange);
+
+bool exchange_is_waiting(struct exchange *exchange);
+/* Takes a parked exchange. */
+void exchange_resume(struct exchange *exchange);

@@ -1,0 +1,194 @@
+/* Drives libmicrohttpd from the loop, through its epoll descriptor. */
+#include "base/log.h"
+#include "guard.h"
+#include "net/turn.h"
+#include "routes.h"
+
+#include <stdlib.h>
+
+enum {
+    IDLE_SECONDS = 10,
+    /* One peer cannot shut out the health checks of another. */
+    CONNECTIONS_PER_PEER = HTTP_MAX_CONNECTIONS / 2,
+    /* Also the limit on a request's headers. */
+    CONNECTION_MEMORY = 64 * 1024,
+};
+
+/* How long all responses together may be worked on in one turn of the loop. */
+#define SHARE_OF_TURN (500 * MICROSECOND)
+
+/* Called once with the headers, then with each piece of the body, then until it responds. */
+static enum MHD_Result on_request(void *http, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *piece,
+                                  size_t *piece_size, void **state)
+{
+    struct exchange *exchange = *state;
+
+    if (!exchange) {
+        *state = exchange = exchange_new(http, connection);
+        if (!exchange)
+            return MHD_NO;
+        /* To respond this early leaves the body unread, and closes the connection. */
+        return routes_begin(exchange, method, path) ? MHD_YES : exchange_respond(exchange);
+    }
+    if (*piece_size == 0)
+        return exchange_respond(exchange);
+    if (exchange->source && exchange->source->take)
+        exchange->source->take(exchange, (struct text){piece, *piece_size});
+    *piece_size = 0;
+    return MHD_YES;
+}
+
+static void on_request_end(void *http, struct MHD_Connection *connection, void **state,
+                           enum MHD_RequestTerminationCode cause)
+{
+    if (*state)
+        exchange_free(*state);
+    *state = NULL;
+}
+
+static enum MHD_Result on_accept(void *access, const struct sockaddr *peer, socklen_t length)
+{
+    return access_admits(access, peer) ? MHD_YES : MHD_NO;
+}
+
+static void on_connection(void *tls, struct MHD_Connection *connection, void **credentials,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    if (tls && event == MHD_CONNECTION_NOTIFY_STARTED)
+        *credentials = tls_configure_session(
+            tls,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
+    else if (*credentials)
+        tls_release(*credentials);
+}
+
+/* libmicrohttpd will not start without a source of certificates. Each session gets credentials that
+ * can be reloaded instead, and fails its handshake if it is left with these. */
+static int offer_no_certificate(void)
+{
+    return -1;
+}
+
+static void on_sockets(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    container_of(watcher, struct http, sockets)->is_due = true;
+}
+
+static void on_alarm(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    container_of(timer, struct http, alarm)->is_due = true;
+}
+
+static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
+{
+    struct http *http = container_of(watcher, struct http, run_phase);
+    if (!http->is_due)
+        return;
+
+    http->is_due = false;
+    http->has_run = true;
+    http->service->engine->now = clock_now();
+    http->share_ends = http->service->engine->now + SHARE_OF_TURN;
+    MHD_run(http->daemon);
+}
+
+static void set_alarm(struct http *http, double seconds)
+{
+    ev_timer_stop(http->loop, &http->alarm);
+    ev_timer_set(&http->alarm, seconds, 0);
+    ev_timer_start(http->loop, &http->alarm);
+}
+
+/* By now the turn's tasks have run, and the journal has settled what it could. */
+static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
+{
+    struct http *http = container_of(watcher, struct http, reply_phase);
+    MHD_UNSIGNED_LONG_LONG milliseconds;
+
+    if (http->has_run && MHD_get_timeout(http->daemon, &milliseconds))
+        set_alarm(http, (double)milliseconds / 1000);
+    http->has_run = false;
+
+    for (struct list *link = http->parked.next; link != &http->parked;) {
+        struct exchange *exchange = container_of(link, struct exchange, link);
+        link = link->next;
+        if (!exchange_is_waiting(exchange)) {
+            exchange_resume(exchange);
+            set_alarm(http, 0);
+        }
+    }
+}
+
+static struct MHD_Daemon *start_daemon(struct http *http)
+{
+    struct tls *tls = http->settings.tls;
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, http->settings.socket, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, HTTP_MAX_CONNECTIONS, NULL},
+        {MHD_OPTION_PER_IP_CONNECTION_LIMIT, CONNECTIONS_PER_PEER, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
+        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, http},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, tls},
+        {tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, offer_no_certificate},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0);
+    return MHD_start_daemon(flags, 0, on_accept, (void *)http->settings.access, on_request, http,
+                            MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+}
+
+static void start_watchers(struct http *http)
+{
+    int epoll = MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+
+    ev_io_init(&http->sockets, on_sockets, epoll, EV_READ);
+    ev_init(&http->alarm, on_alarm);
+    ev_prepare_init(&http->run_phase, on_run_phase);
+    ev_prepare_init(&http->reply_phase, on_reply_phase);
+    ev_set_priority(&http->run_phase, TURN_RUN);
+    ev_set_priority(&http->reply_phase, TURN_REPLY);
+    ev_io_start(http->loop, &http->sockets);
+    ev_prepare_start(http->loop, &http->run_phase);
+    ev_prepare_start(http->loop, &http->reply_phase);
+}
+
+struct http *http_start(struct ev_loop *loop, struct service *service,
+                        struct http_settings settings)
+{
+    struct http *http = malloc(sizeof *http);
+    if (http) {
+        *http = (struct http){.loop = loop, .service = service, .settings = settings};
+        http->is_due = true; /* the first run is what puts the socket under watch */
+        http->is_loopback = guard_is_loopback(settings.socket);
+        list_init(&http->parked);
+        http->daemon = start_daemon(http);
+    }
+    if (!http || !http->daemon) {
+        log_line("cannot start the HTTP server: out of memory or descriptors");
+        free(http);
+        return NULL;
+    }
+    start_watchers(http);
+    return http;
+}
+
+void http_stop(struct http *http)
+{
+    ev_io_stop(http->loop, &http->sockets);
+    ev_timer_stop(http->loop, &http->alarm);
+    ev_prepare_stop(http->loop, &http->run_phase);
+    ev_prepare_stop(http->loop, &http->reply_phase);
+
+    while (!list_is_empty(&http->parked))
+        exchange_resume(container_of(http->parked.next, struct exchange, link));
+    MHD_quiesce_daemon(http->daemon); /* or it would close the socket */
+    MHD_stop_daemon(http->daemon);
+    free(http);
+}
+
+bool http_is_locked(const struct http *http)
+{
+    return !http->is_loopback && !access_has_tokens(http->settings.access);
+}

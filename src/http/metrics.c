@@ -1,0 +1,191 @@
+/* /metrics. A family's samples must stay together, so the tubes are walked once for each. */
+#include "engine/policy.h"
+#include "exposition.h"
+#include "health.h"
+#include "routes.h"
+#include "tube_walk.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { TUBES_PER_STEP = 32 };
+
+/* What is known of a tube beyond its statistics, which follow these. */
+enum tube_family {
+    NEXT_READY_AGE,
+    WAITING_TIME,
+    WORKING_TIME,
+    EXHAUSTED,
+    EXPIRED,
+    DEDUPLICATED,
+    REFUSED,
+    FIRST_STATISTIC,
+};
+
+#define WAITING_HELP "How long jobs were ready before they were reserved"
+#define WORKING_HELP "How long reservations lasted"
+
+static const struct family tube_families[FIRST_STATISTIC] = {
+    [NEXT_READY_AGE] = {"tube_next_ready_age_seconds", "gauge",
+                        "How long the job that is next has been ready"},
+    [WAITING_TIME] = {"tube_queue_wait_seconds", "summary", WAITING_HELP},
+    [WORKING_TIME] = {"tube_processing_seconds", "summary", WORKING_HELP},
+    [EXHAUSTED] = {"tube_policy_exhausted_total", "counter", "Jobs that used up max-attempts"},
+    [EXPIRED] = {"tube_policy_expired_total", "counter", "Jobs that outlived the ttl"},
+    [DEDUPLICATED] = {"tube_policy_deduplicated_total", "counter", "Puts that repeated a job"},
+    [REFUSED] = {"tube_policy_refused_total", "counter", "Puts refused under max-jobs"},
+};
+
+struct scrape {
+    struct tube_walk walk;
+    size_t index; /* of the family: an enum tube_family, or beyond */
+    struct family family;
+};
+
+static void add_gauge(struct buffer *out, struct family family, uint64_t value)
+{
+    expose_family(out, &family);
+    expose_sample(out, &family, "", NULL);
+    expose_number(out, value);
+}
+
+static void add_server_statistics(struct buffer *out, const struct service *service)
+{
+    struct statistic rows[STATISTICS_MAX];
+    size_t count = statistics_of_server(service, rows);
+
+    expose_info(out, &(struct family){"info", "gauge", "What this server is"}, rows, count);
+    for (const struct statistic *row = rows; row < rows + count; row++) {
+        if (statistic_is_string(row))
+            continue;
+        struct family family = family_of_statistic("", row);
+        expose_family(out, &family);
+        expose_sample(out, &family, "", NULL);
+        if (row->kind == STATISTIC_CPU_TIME)
+            expose_seconds(out, (double)row->number);
+        else
+            expose_number(out, row->number);
+    }
+}
+
+static void add_resident_memory(struct buffer *out)
+{
+    char line[128];
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (!file)
+        return;
+    const char *pages = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    if (pages)
+        add_gauge(out, (struct family){"memory_resident_bytes", "gauge", "Bytes held in RAM"},
+                  strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE));
+    fclose(file);
+}
+
+static void add_server(struct buffer *out, struct service *service)
+{
+    const struct engine *engine = service->engine;
+
+    add_server_statistics(out, service);
+    add_gauge(out, (struct family){"ready", "gauge", "Whether puts can be taken, as in /readyz"},
+              !health_obstacle(service));
+    add_gauge(out, (struct family){"memory_buffered_bytes", "gauge", "Bytes in network buffers"},
+              engine->memory->buffered);
+    add_resident_memory(out);
+
+    expose_histogram(out, &(struct family){"queue_wait_seconds", "histogram", WAITING_HELP},
+                     &engine->waiting_time);
+    expose_histogram(out, &(struct family){"processing_seconds", "histogram", WORKING_HELP},
+                     &engine->working_time);
+    expose_histogram(
+        out, &(struct family){"sync_seconds", "histogram", "How long syncs of the log took"},
+        engine->journal ? &engine->journal->stats.sync_time : &(struct histogram){0});
+}
+
+static void add_tally(struct buffer *out, const struct family *family, const struct tube *tube,
+                      struct tally tally)
+{
+    expose_sample(out, family, "_sum", tube);
+    expose_seconds(out, tally.total_nanos);
+    expose_sample(out, family, "_count", tube);
+    expose_number(out, tally.count);
+}
+
+static uint64_t policy_count(struct policy_counts counts, enum tube_family family)
+{
+    return family == EXHAUSTED      ? counts.exhausted
+           : family == EXPIRED      ? counts.expired
+           : family == DEDUPLICATED ? counts.deduplicated
+                                    : counts.refused;
+}
+
+static void add_tube(struct buffer *out, const struct engine *engine, const struct scrape *scrape)
+{
+    const struct family *family = &scrape->family;
+    const struct tube *tube = scrape->walk.current;
+
+    if (scrape->index >= FIRST_STATISTIC) {
+        struct statistic rows[STATISTICS_MAX];
+        statistics_of_tube(engine, tube, rows);
+        expose_sample(out, family, "", tube);
+        expose_number(out, rows[scrape->index - FIRST_STATISTIC].number);
+    } else if (scrape->index == NEXT_READY_AGE) {
+        expose_sample(out, family, "", tube);
+        expose_seconds(out, (double)tube_next_ready_age(engine, tube));
+    } else if (scrape->index == WAITING_TIME) {
+        add_tally(out, family, tube, tube->waiting_time);
+    } else if (scrape->index == WORKING_TIME) {
+        add_tally(out, family, tube, tube->working_time);
+    } else if (tube->policy) {
+        expose_sample(out, family, "", tube);
+        expose_number(out, policy_count(tube->policy->counts, scrape->index));
+    }
+}
+
+/* False if the last family has been written. */
+static bool begin_family(struct buffer *out, struct engine *engine, struct scrape *scrape)
+{
+    struct statistic rows[STATISTICS_MAX];
+    if (scrape->index == FIRST_STATISTIC + statistics_of_tube(engine, engine->default_tube, rows))
+        return false;
+
+    scrape->family = scrape->index < FIRST_STATISTIC
+                         ? tube_families[scrape->index]
+                         : family_of_statistic("tube_", &rows[scrape->index - FIRST_STATISTIC]);
+    expose_family(out, &scrape->family);
+    tube_walk_begin(&scrape->walk, engine);
+    return true;
+}
+
+static void produce(struct exchange *exchange)
+{
+    struct engine *engine = exchange_engine(exchange);
+    struct scrape *scrape = exchange->state;
+
+    if (!scrape->walk.current && !begin_family(&exchange->text, engine, scrape)) {
+        exchange->is_complete = true;
+        return;
+    }
+    for (int i = 0; i < TUBES_PER_STEP && scrape->walk.current; i++) {
+        add_tube(&exchange->text, engine, scrape);
+        tube_walk_advance(&scrape->walk, engine);
+    }
+    if (!scrape->walk.current)
+        scrape->index++;
+}
+
+static void end_scrape(struct exchange *exchange)
+{
+    struct scrape *scrape = exchange->state;
+    tube_walk_end(&scrape->walk, exchange_engine(exchange));
+}
+
+void serve_metrics(struct exchange *exchange)
+{
+    static const struct source source = {.produce = produce, .close = end_scrape};
+
+    exchange->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    add_server(&exchange->text, exchange->http->service);
+    if (!text_equals(exchange_parameter(exchange, "tubes"), text_of("off")))
+        exchange_stream(exchange, &source, sizeof(struct scrape));
+}

@@ -1,0 +1,126 @@
+#include "routes.h"
+
+#include "assets.h"
+#include "guard.h"
+
+enum audience {
+    FOR_PROBES,    /* anyone */
+    FOR_SCRAPERS,  /* observers, who need no token if there are none */
+    FOR_BROWSERS,  /* anyone: the page holds no data, and has to show the sign-in */
+    FOR_OPERATORS, /* observers, but nobody on a network that there are no tokens for */
+};
+
+struct route {
+    const char *path;
+    void (*serve)(struct exchange *exchange);
+    enum audience audience;
+    bool takes_post;
+};
+
+static const struct route routes[] = {
+    {"/healthz", serve_health, FOR_PROBES, false},
+    {"/readyz", serve_readiness, FOR_PROBES, false},
+    {"/metrics", serve_metrics, FOR_SCRAPERS, false},
+    {"/api/overview", serve_overview, FOR_OPERATORS, false},
+    {"/api/tubes", serve_tubes, FOR_OPERATORS, false},
+    {"/api/command", serve_command, FOR_OPERATORS, true},
+};
+
+static const struct route *find_route(const char *path)
+{
+    static const struct route files = {.audience = FOR_BROWSERS};
+
+    for (size_t i = 0; i < sizeof routes / sizeof *routes; i++) {
+        if (strcmp(routes[i].path, path) == 0)
+            return &routes[i];
+    }
+    return &files;
+}
+
+static void serve_file(struct exchange *exchange, const char *path)
+{
+    if (strcmp(path, "/") == 0)
+        path = "/index.html";
+    for (const struct asset *asset = assets; asset->path; asset++) {
+        if (strcmp(asset->path, path) == 0) {
+            exchange->content_type = asset->content_type;
+            buffer_add(&exchange->text, asset->bytes, asset->size);
+            return;
+        }
+    }
+    exchange_answer(exchange, MHD_HTTP_NOT_FOUND, "There is nothing at this address.");
+}
+
+static bool refuse(struct exchange *exchange, unsigned status, const char *why)
+{
+    exchange_answer(exchange, status, why);
+    return false;
+}
+
+static bool check_origin(struct exchange *exchange, const struct route *route)
+{
+    /* A load balancer asks under a name of its own, and a stranger's page has no token. */
+    bool takes_any_host = (route->audience == FOR_PROBES && !exchange->http->is_loopback) ||
+                          (guard_has_token(exchange) && exchange->role != ROLE_NONE);
+    bool follows_link = route->audience != FOR_OPERATORS && guard_is_navigation(exchange);
+
+    if (!takes_any_host && !guard_knows_host(exchange))
+        return refuse(exchange, MHD_HTTP_FORBIDDEN,
+                      "The Host header names another server. If that name is this server's, "
+                      "start it with --http-host NAME.");
+    if (guard_is_cross_site(exchange) && !follows_link)
+        return refuse(exchange, MHD_HTTP_FORBIDDEN, "Requests from other sites are refused.");
+    return true;
+}
+
+static bool check_role(struct exchange *exchange, const struct route *route)
+{
+    if (route->audience == FOR_OPERATORS && http_is_locked(exchange->http))
+        return refuse(exchange, MHD_HTTP_FORBIDDEN,
+                      "Only /metrics, /healthz and /readyz are served, because this address is "
+                      "open to the network and nobody can sign in. Start the server with "
+                      "--token-file FILE, or give --http a loopback address.");
+    if ((route->audience == FOR_OPERATORS || route->audience == FOR_SCRAPERS) &&
+        exchange->role == ROLE_NONE)
+        return refuse(exchange, MHD_HTTP_UNAUTHORIZED,
+                      "This needs a valid token, as 'Authorization: Bearer TOKEN'.");
+    return true;
+}
+
+static bool check_method(struct exchange *exchange, const struct route *route, const char *method)
+{
+    exchange->is_post = route->takes_post && strcmp(method, "POST") == 0;
+    exchange->allowed_methods = route->takes_post ? "GET, HEAD, POST" : "GET, HEAD";
+    if (!exchange->is_post && strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+        return refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "This method is not allowed here.");
+    return true;
+}
+
+static bool check_size(struct exchange *exchange)
+{
+    const char *length = exchange_header(exchange, "Content-Length");
+    uint64_t limit = exchange->is_post ? exchange->http->service->max_job_size : 0;
+
+    if (exchange_header(exchange, "Transfer-Encoding"))
+        return refuse(exchange, MHD_HTTP_LENGTH_REQUIRED, "A body needs a Content-Length.");
+    if (length && !number_parse(text_of(length), limit, &exchange->body_size))
+        return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
+                      exchange->is_post ? "The body is bigger than a job may be (-z)."
+                                        : "This request takes no body.");
+    return true;
+}
+
+bool routes_begin(struct exchange *exchange, const char *method, const char *path)
+{
+    const struct route *route = find_route(path);
+
+    exchange->role = guard_role(exchange);
+    if (!check_origin(exchange, route) || !check_role(exchange, route) ||
+        !check_method(exchange, route, method) || !check_size(exchange))
+        return false;
+    if (route->serve)
+        route->serve(exchange);
+    else
+        serve_file(exchange, path);
+    return true;
+}

@@ -1,0 +1,16 @@
+/* What is served where, and to whom. */
+#pragma once
+
+#include "exchange.h"
+
+/* Takes a request whose headers have arrived, and sets up its response. False if that is a
+ * refusal, for which the body need not be read. */
+bool routes_begin(struct exchange *exchange, const char *method, const char *path);
+
+/* Each sets up the response to one route. */
+void serve_health(struct exchange *exchange);
+void serve_readiness(struct exchange *exchange);
+void serve_metrics(struct exchange *exchange);
+void serve_overview(struct exchange *exchange);
+void serve_tubes(struct exchange *exchange);
+void serve_command(struct exchange *exchange);

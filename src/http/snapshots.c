@@ -1,0 +1,129 @@
+/* The figures that the dashboard polls, as JSON. They come straight from the table of statistics,
+ * so that an open page does not show up in the counts of commands. */
+#include "engine/policy.h"
+#include "exposition.h"
+#include "health.h"
+#include "routes.h"
+#include "tube_walk.h"
+
+#include <jansson.h>
+
+enum { TUBES_PER_STEP = 8 };
+
+static int add_bytes(const char *bytes, size_t count, void *buffer)
+{
+    buffer_add(buffer, bytes, count);
+    return 0;
+}
+
+/* Takes over `value`, where NULL means that memory ran out. */
+static void add_json(struct buffer *out, json_t *value)
+{
+    if (json_dump_callback(value, add_bytes, out, JSON_COMPACT) != 0)
+        out->failed = true;
+    json_decref(value);
+}
+
+static json_t *value_of(const struct statistic *row)
+{
+    if (statistic_is_string(row))
+        return json_string(row->string);
+    if (row->kind == STATISTIC_CPU_TIME)
+        return json_real((double)row->number / SECOND);
+    return row->number <= INT64_MAX ? json_integer((json_int_t)row->number)
+                                    : json_real((double)row->number);
+}
+
+static json_t *server_statistics(const struct service *service)
+{
+    struct statistic rows[STATISTICS_MAX];
+    size_t count = statistics_of_server(service, rows);
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < count; i++)
+        json_object_setn_new(object, rows[i].key.data, rows[i].key.length, value_of(&rows[i]));
+    return object;
+}
+
+static json_t *allowed_commands(enum role role)
+{
+    json_t *verbs = json_array();
+    for (const struct command *command = commands; command < commands + COMMAND_COUNT; command++) {
+        if (role >= command->role)
+            json_array_append_new(verbs, json_stringn(command->name.data, command->name.length));
+    }
+    return verbs;
+}
+
+void serve_overview(struct exchange *exchange)
+{
+    struct service *service = exchange->http->service;
+
+    exchange->content_type = CONTENT_JSON;
+    add_json(&exchange->text,
+             json_pack("{ss sb so ss? sb so}", "role", role_name(exchange->role), "hasTokens",
+                       access_has_tokens(exchange->http->settings.access), "commands",
+                       allowed_commands(exchange->role), "obstacle", health_obstacle(service),
+                       "isStored", service->engine->journal != NULL, "stats",
+                       server_statistics(service)));
+}
+
+static json_t *tube_columns(const struct engine *engine)
+{
+    struct statistic rows[STATISTICS_MAX];
+    size_t count = statistics_of_tube(engine, engine->default_tube, rows);
+    json_t *columns = json_pack("[sss]", "name", "next-ready-age", "has-policy");
+
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(columns, json_stringn(rows[i].key.data, rows[i].key.length));
+    return columns;
+}
+
+static json_t *tube_row(const struct engine *engine, const struct tube *tube)
+{
+    struct statistic rows[STATISTICS_MAX];
+    size_t count = statistics_of_tube(engine, tube, rows);
+    json_int_t age = (json_int_t)(tube_next_ready_age(engine, tube) / SECOND);
+    json_t *row = json_pack("[sIi]", tube->name, age, policy_is_set(tube));
+
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(row, value_of(&rows[i]));
+    return row;
+}
+
+static void produce_rows(struct exchange *exchange)
+{
+    struct engine *engine = exchange_engine(exchange);
+    struct tube_walk *walk = exchange->state;
+
+    for (int i = 0; i < TUBES_PER_STEP && walk->current; i++) {
+        add_json(&exchange->text, tube_row(engine, walk->current));
+        buffer_add_string(&exchange->text, "\n");
+        tube_walk_advance(walk, engine);
+    }
+    exchange->is_complete = !walk->current;
+}
+
+static void end_rows(struct exchange *exchange)
+{
+    tube_walk_end(exchange->state, exchange_engine(exchange));
+}
+
+/* An array on each line: the names of the columns, and then each tube, or just the one named. */
+void serve_tubes(struct exchange *exchange)
+{
+    static const struct source source = {.produce = produce_rows, .close = end_rows};
+    struct engine *engine = exchange_engine(exchange);
+    struct text name = exchange_parameter(exchange, "name");
+    struct tube *named = name.data ? tube_find(engine, name) : NULL;
+
+    exchange->content_type = "application/x-ndjson";
+    add_json(&exchange->text, tube_columns(engine));
+    buffer_add_string(&exchange->text, "\n");
+
+    struct tube_walk *walk = exchange_stream(exchange, &source, sizeof *walk);
+    if (walk && named)
+        tube_walk_begin_at(walk, named);
+    else if (walk && !name.data)
+        tube_walk_begin(walk, engine);
+}

@@ -1,0 +1,42 @@
+#include "tube_walk.h"
+
+static struct tube *hold_at(struct list *link)
+{
+    return tube_hold(container_of(link, struct tube, link));
+}
+
+void tube_walk_begin(struct tube_walk *walk, struct engine *engine)
+{
+    *walk = (struct tube_walk){hold_at(engine->tubes.next), hold_at(engine->tubes.previous)};
+}
+
+void tube_walk_begin_at(struct tube_walk *walk, struct tube *tube)
+{
+    *walk = (struct tube_walk){tube_hold(tube), tube_hold(tube)};
+}
+
+void tube_walk_advance(struct tube_walk *walk, struct engine *engine)
+{
+    struct tube *passed = walk->current;
+    if (passed == walk->last) {
+        tube_walk_end(walk, engine);
+        return;
+    }
+    walk->current = hold_at(passed->link.next);
+    tube_release(engine, passed);
+}
+
+void tube_walk_end(struct tube_walk *walk, struct engine *engine)
+{
+    if (!walk->current)
+        return;
+    tube_release(engine, walk->current);
+    tube_release(engine, walk->last);
+    *walk = (struct tube_walk){0};
+}
+
+nanos tube_next_ready_age(const struct engine *engine, const struct tube *tube)
+{
+    const struct job *job = tube_head(tube, JOB_READY);
+    return job ? elapsed(job_since(job), engine->now) : 0;
+}
