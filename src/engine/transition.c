@@ -59,7 +59,7 @@ static void detach(struct engine *engine, struct job *job)
     struct heap *heap = heap_for(tube, job->state, job_holder(job));
 
     if (heap)
-        heap_remove(heap, &job->node, has_lower_id);
+        heap_remove(heap, &job->node, job->state == JOB_RESERVED ? NULL : has_lower_id);
     if (heap && job->state != JOB_READY)
         heap_shrink(heap, engine->memory, heap->count);
     list_remove(&job->link);
@@ -104,7 +104,7 @@ static void attach(struct engine *engine, struct job *job, const struct place *t
         timer_fire_by(engine, &tube->timer, to->deadline);
     } else if (job->state == JOB_RESERVED) {
         job->history->holder = to->holder;
-        heap_push(&to->holder->held, &job->node, to->deadline, has_lower_id);
+        heap_push(&to->holder->held, &job->node, to->deadline, NULL);
         timer_fire_by(engine, &to->holder->timer, to->deadline);
     }
     if (tube->policy)
@@ -192,6 +192,5 @@ void transition_end_delay(struct engine *engine, struct job *job)
 
 void transition_touch(struct engine *engine, struct job *job)
 {
-    heap_change(&job->history->holder->held, &job->node, engine->now + job->ttr * SECOND,
-                has_lower_id);
+    heap_change(&job->history->holder->held, &job->node, engine->now + job->ttr * SECOND, NULL);
 }
