@@ -1,0 +1,184 @@
+/* Slabs, counted memory and buffers. */
+#include "base/buffer.h"
+#include "harness/faults.h"
+#include "harness/require.h"
+#include "support/rng.h"
+#include "support/test.h"
+
+#include <sys/resource.h>
+
+enum { BLOCKS = 1000, SEEDS = 3 };
+
+struct block {
+    unsigned char *bytes;
+    size_t size;
+};
+
+static bool is_all(const unsigned char *bytes, size_t size, unsigned char value)
+{
+    return size == 0 || (bytes[0] == value && memcmp(bytes, bytes + 1, size - 1) == 0);
+}
+
+TEST_EACH(blocks_keep_their_bytes_and_are_counted, SEEDS)
+{
+    static struct block blocks[BLOCKS];
+    struct rng rng = {_i};
+    struct memory memory;
+    size_t total = 0;
+
+    memory_init(&memory, SIZE_MAX);
+    for (int step = 0; step < 30000; step++) {
+        uint32_t index = rng_below(&rng, BLOCKS);
+        struct block *block = &blocks[index];
+        size_t size = rng_one_in(&rng, 4) ? 0 : 1 + rng_below(&rng, 2 * SLAB_BLOCK_MAX);
+
+        require(is_all(block->bytes, block->size, index));
+        if (size == 0) {
+            memory_free(&memory, block->bytes, block->size);
+            block->bytes = NULL;
+        } else {
+            block->bytes = memory_resize(&memory, block->bytes, block->size, size);
+            require(block->bytes && (uintptr_t)block->bytes % 8 == 0);
+            require(is_all(block->bytes, size < block->size ? size : block->size, index));
+            memset(block->bytes, (int)index, size);
+        }
+        total += size - block->size;
+        block->size = size;
+        require(memory.used == total);
+    }
+    for (int i = 0; i < BLOCKS; i++)
+        memory_free(&memory, blocks[i].bytes, blocks[i].size);
+    while (memory_trim(&memory))
+        continue;
+    ck_assert(list_is_empty(&memory.slabs.empty));
+    memory_destroy(&memory);
+}
+
+TEST(a_slab_goes_back_once_its_last_block_is_free)
+{
+    static void *blocks[BLOCKS];
+    struct slabs slabs;
+    int released = 0;
+
+    slabs_init(&slabs);
+    for (int i = 0; i < BLOCKS; i++)
+        blocks[i] = memset(slabs_alloc(&slabs, SLAB_BLOCK_MAX), i, SLAB_BLOCK_MAX);
+    ck_assert(!slabs_release_one(&slabs));
+
+    slabs_free(&slabs, blocks[0]);
+    for (int i = 1; i < BLOCKS - 1; i++) {
+        require(is_all(blocks[i], SLAB_BLOCK_MAX, i));
+        slabs_free(&slabs, blocks[i]);
+    }
+    while (slabs_release_one(&slabs))
+        released++;
+    ck_assert_int_eq(released, 3);
+
+    slabs_free(&slabs, blocks[BLOCKS - 1]);
+    ck_assert(slabs_release_one(&slabs));
+}
+
+TEST(the_limit_leaves_out_buffers_and_binds_only_those_who_ask)
+{
+    struct memory memory;
+    memory_init(&memory, 1000);
+    struct buffer buffer = buffer_new(&memory);
+
+    ck_assert(buffer_reserve(&buffer, 5000));
+    void *block = memory_alloc(&memory, 600);
+    ck_assert(memory_has_room(&memory, 400));
+    ck_assert(!memory_has_room(&memory, 401));
+    ck_assert(!memory_has_room(&memory, SIZE_MAX));
+
+    block = memory_resize(&memory, block, 600, 2000);
+    ck_assert_ptr_nonnull(block);
+    ck_assert(!memory_has_room(&memory, 0));
+    memory_free(&memory, block, 2000);
+    buffer_free(&buffer);
+    memory_destroy(&memory);
+}
+
+/* AddressSanitizer cannot run under a limit on address space. */
+#ifndef __SANITIZE_ADDRESS__
+TEST(when_the_system_refuses_new_work_stops_and_the_reserve_serves)
+{
+    struct memory memory;
+    struct rlimit limit;
+    void **chain = NULL;
+
+    memory_init(&memory, SIZE_MAX);
+    getrlimit(RLIMIT_AS, &limit);
+    setrlimit(RLIMIT_AS, &(struct rlimit){0, limit.rlim_max});
+    void *huge = memory_alloc(&memory, 1 << 30);
+    bool had_room = memory_has_room(&memory, 100);
+    setrlimit(RLIMIT_AS, &limit);
+    ck_assert_msg(!huge && had_room, "a huge block must not use up the reserve");
+
+    setrlimit(RLIMIT_AS, &(struct rlimit){64 << 20, limit.rlim_max});
+    size_t admitted = 0;
+    for (void **block; (block = memory_alloc(&memory, 512)); chain = block) {
+        *block = chain;
+        if (admitted == 0 && !memory_has_room(&memory, 512))
+            admitted = memory.used;
+    }
+    size_t peak = memory.used;
+    for (void **next; chain; chain = next) {
+        next = *chain;
+        memory_free(&memory, chain, 512);
+    }
+    bool has_recovered = memory_has_room(&memory, 512);
+    setrlimit(RLIMIT_AS, &limit);
+
+    ck_assert_uint_gt(admitted, 0);
+    ck_assert_uint_gt(peak, admitted + (4 << 20));
+    ck_assert(has_recovered);
+    memory_destroy(&memory);
+}
+#endif
+
+TEST_EACH(a_buffer_is_a_queue_of_bytes, SEEDS)
+{
+    static char expected[1 << 20];
+    char piece[3000];
+    struct rng rng = {_i};
+    struct memory memory;
+    size_t length = 0;
+
+    memory_init(&memory, SIZE_MAX);
+    struct buffer buffer = buffer_new(&memory);
+    for (int step = 0; step < 2000; step++) {
+        size_t size = rng_below(&rng, sizeof piece), at = rng_below(&rng, length + 1);
+        memset(piece, step, size);
+        if (rng_one_in(&rng, 3 << 2 * _i)) {
+            buffer_consume(&buffer, at);
+            memmove(expected, expected + at, length -= at);
+        } else if (length + size < sizeof expected) {
+            buffer_insert(&buffer, at, (struct text){piece, size});
+            memmove(expected + at + size, expected + at, length - at);
+            memcpy(expected + at, piece, size);
+            length += size;
+        }
+        require(text_equals(buffer_text(&buffer), (struct text){expected, length}));
+    }
+    buffer_free(&buffer);
+    memory_destroy(&memory);
+}
+
+TEST(a_buffer_remembers_that_it_failed)
+{
+    struct memory memory;
+    memory_init(&memory, SIZE_MAX);
+    struct buffer buffer = buffer_new(&memory);
+
+    buffer_add_number(&buffer, 7);
+    faults_start(&memory, 0, 1);
+    buffer_printf(&buffer, "%5000s", "lost");
+    buffer_printf(&buffer, " %s ", "and");
+    buffer_add_seconds(&buffer, SECOND / 2);
+    ck_assert(buffer.failed);
+    ck_assert(text_equals(buffer_text(&buffer), text_of("7 and 0.5")));
+
+    buffer_free(&buffer);
+    ck_assert(!buffer.failed);
+    memory_destroy(&memory);
+}

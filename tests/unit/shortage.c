@@ -1,0 +1,192 @@
+/* The memory limit, and each allocation failing in turn. */
+#include "harness/dialogue.h"
+#include "harness/faults.h"
+#include "harness/invariants.h"
+
+#include <limits.h>
+
+static const int body_sizes[] = {0, 100, 5000};
+
+TEST_EACH(at_the_limit_puts_stop_and_workers_drain, ROWS(body_sizes))
+{
+    struct peer *peer = first_peer();
+    struct memory *memory = &peer->sim->memory;
+    const char *put = test_format("put 0 0 60 %d\r\n%*s\r\n", body_sizes[_i], body_sizes[_i], "");
+
+    memory->limit = 200000;
+    for (int i = 0; i < 3000; i++)
+        buffer_add_string(&peer->input, put);
+    assert_contains(heard(peer), "OUT_OF_MEMORY");
+    ck_assert_uint_le(memory_stored(memory), memory->limit);
+    ck_assert_uint_gt(memory_stored(memory), memory->limit * 9 / 10);
+
+    memory->limit = 1000;
+    tell(peer, "use new\r\nwatch new", "OUT_OF_MEMORY\r\nOUT_OF_MEMORY");
+    tell(peer, "set-policy default ttl 5", "OUT_OF_MEMORY");
+    struct peer *worker = another_peer(peer);
+    int count = (int)peer->sim->engine->total_jobs;
+    reserve_many(worker, count);
+    tell(worker, "release 1 0 5\r\nbury 2 0\r\nkick 1", "RELEASED\r\nBURIED\r\nKICKED 1");
+    for (int id = 1; id <= count; id++)
+        queue(worker, "delete %d", id);
+    ck_assert(!strstr(heard(worker), "_"));
+    memory->limit = 200000;
+    put_many(peer, 1, 0);
+}
+
+TEST(a_body_counts_while_it_is_arriving)
+{
+    struct peer *slow = first_peer(), *other = another_peer(slow);
+    slow->sim->memory.limit = 100000;
+    tell(slow, "put 0 0 60 60000", "");
+    tell(other, "put 0 0 60 60000", "OUT_OF_MEMORY");
+    session_close(&slow->session);
+    tell(another_peer(other), "put 0 0 60 60000", "");
+}
+
+TEST(a_client_can_watch_only_so_many_tubes)
+{
+    struct peer *peer = first_peer();
+    for (int i = 1; i < CLIENT_MAX_WATCHES; i++)
+        buffer_printf(&peer->input, "watch t%d\r\n", i);
+    sim_settle(peer->sim);
+    buffer_free(&peer->heard);
+    tell(peer, "watch more\r\nwatch t1\r\nstats-tube more",
+         test_format("OUT_OF_MEMORY\r\nWATCHING %d\r\nNOT_FOUND", CLIENT_MAX_WATCHES));
+}
+
+TEST(an_engine_or_session_that_cannot_start_leaks_nothing)
+{
+    struct sim *sim = first_peer()->sim;
+    struct memory memory;
+    struct engine *engine = NULL;
+    bool has_connected = false;
+
+    memory_init(&memory, SIZE_MAX);
+    for (int successes = 0; !engine; successes++) {
+        ck_assert_uint_eq(memory.used, 0);
+        faults_start(&memory, successes, INT_MAX);
+        engine = engine_new(&memory, CLOCK_ORIGIN, 1);
+    }
+    engine_free(engine);
+    memory_destroy(&memory);
+
+    /* Enough of them for the timers and the index of connections to grow. */
+    for (int i = 0; i < 70; i++, has_connected = false) {
+        for (int successes = 0; !has_connected; successes++) {
+            invariants_check(sim);
+            faults_start(&sim->memory, successes, 1);
+            has_connected = sim_connect(sim);
+        }
+    }
+    faults_stop();
+    ck_assert_uint_eq(sim->service.total_connections, 71);
+}
+
+/* The actor holds 1 in `ruled` and 4 in `default`. 2 is delayed, with a key, and 3 is buried; 5 and
+ * 6 are ready, and 7 is ready and big. Somebody waits on `empty`. */
+static const char world[] =
+    "set-policy ruled ttl 100\r\nset-policy ruled unique on\r\n"
+    "set-policy ruled backoff 1\r\nset-policy strict max-attempts 1\r\n"
+    "set-policy strict dead-letter ruled\r\n"
+    "use ruled\r\nput 0 0 60 1\r\na\r\nuse default\r\n"
+    "put 0 50 60 1 idp:k:5\r\nb\r\nput 0 0 60 1\r\nc\r\nput 0 0 60 1\r\nd\r\n"
+    "put 0 0 60 1\r\ne\r\nput 0 0 60 1\r\nf\r\nput 0 0 60 5000\r\n%5000s\r\n"
+    "reserve-job 1\r\nreserve-job 3\r\nbury 3 0\r\nreserve-job 4";
+
+static const struct {
+    const char *preparation, *command;
+} attempts[] = {
+    {"use new", "put 0 0 60 1\r\nx"},
+    {"use new", "put 0 5 60 1 idp:j:5\r\nx"},
+    {"use ruled", "put 0 0 60 1 idp:j\r\nx"},
+    {"use empty", "put 0 0 60 1\r\nx"},
+    {"", "use new"},
+    {"", "watch new"},
+    {"", "reserve"},
+    {"", "reserve-job 7"},
+    {"", "peek 7"},
+    {"", "release 1 5 0"},
+    {"move-job 5 new\r\nreserve-job 5", "release 5 5 5"},
+    {"move-job 2 strict\r\nreserve-job 2", "release 2 0 0"},
+    {"move-job 2 strict\r\nreserve-job 2", "quit"},
+    {"", "bury 4 5"},
+    {"", "delete 2"},
+    {"", "kick 5"},
+    {"use new\r\nput 0 9 60 0\r\n", "kick-job 8"},
+    {"use new\r\nput 0 9 60 0\r\n\r\nput 0 9 60 0\r\n", "kick 5"},
+    {"", "move-job 2 new"},
+    {"", "move-job 2 ruled"},
+    {"", "move-job 5 empty"},
+    {"", "move-jobs default new buried 5"},
+    {"", "move-jobs default ruled ready 5"},
+    {"", "flush-tube default"},
+    {"", "set-policy new dead-letter newer"},
+    {"", "set-policy default ttl 100"},
+    {"", "set-policy default unique on"},
+    {"", "set-policy ruled ttl off"},
+    {"", "list-jobs default ready 1"},
+    {"", "list-connections"},
+    {"", "stats"},
+    {"", "help"},
+};
+
+static const char *snapshot(struct peer *observer)
+{
+    static const char *const tubes[] = {"default", "ruled", "strict", "empty", "new"};
+
+    queue(observer, "list-tubes\r\nscan-jobs 100");
+    for (int i = 0; i < ROWS(tubes); i++)
+        queue(observer, "stats-tube %s\r\nstats-policy %s", tubes[i], tubes[i]);
+    for (int id = 1; id <= 9; id++)
+        queue(observer, "stats-job %d", id);
+    return heard(observer);
+}
+
+static uint64_t job_count(const struct sim *sim)
+{
+    const uint64_t *count = sim->engine->census.in_state;
+    return count[JOB_READY] + count[JOB_DELAYED] + count[JOB_RESERVED] + count[JOB_BURIED];
+}
+
+/* False if the command needs no more than `successes` allocations. */
+static bool fail_within(int row, int successes, int failures)
+{
+    struct peer *actor = first_peer(), *observer = another_peer(actor);
+    struct sim *sim = actor->sim;
+    const char *command = attempts[row].command;
+
+    answer_to(another_peer(actor), "watch empty\r\nignore default\r\nreserve");
+    answer_to(actor, world, "");
+    answer_to(actor, "%s", attempts[row].preparation);
+    const char *before = snapshot(observer);
+    uint64_t jobs_before = job_count(sim);
+
+    faults_start(&sim->memory, successes, failures);
+    const char *reply = answer_to(actor, "%s", command);
+    bool has_struck = faults_stop();
+    if (actor->session.phase == PHASE_IN_TASK) { /* it may wait for memory */
+        sim_wait(sim, SECOND);
+        reply = heard(actor);
+    }
+
+    if (strcmp(reply, "OUT_OF_MEMORY") == 0) {
+        ck_assert_msg(has_struck, "%s is always refused", command);
+        ck_assert_msg(strcmp(snapshot(observer), before) == 0,
+                      "%s was refused after %d allocations, but changed something", command,
+                      successes);
+    }
+    ck_assert_msg(*reply || session_is_over(&actor->session), "%s got no reply", command);
+    if (!test_starts_with(command, "delete") && !test_starts_with(command, "flush"))
+        ck_assert_uint_ge(job_count(sim), jobs_before + test_starts_with(reply, "INSERTED"));
+    return has_struck;
+}
+
+/* Each simulation is checked for leaks as the test ends. */
+TEST_EACH(a_refused_command_changes_nothing, ROWS(attempts))
+{
+    int successes = 0;
+    while (fail_within(_i, successes, 1))
+        fail_within(_i, successes++, INT_MAX);
+    ck_assert_int_gt(successes, 0);
+}
