@@ -33,6 +33,9 @@ static inline size_t memory_stored(const struct memory *memory)
 }
 
 bool memory_has_room(struct memory *memory, size_t size);
+/* A few old blocks can pin many slabs of a size that is no longer wanted. So that this cannot take
+ * the process far past its limit, a new job's own block must pass this test too. */
+bool memory_can_place(const struct memory *memory, size_t size);
 
 /* A block is aligned to 8 and not cleared; its owner remembers its size. NULL on failure. */
 void *memory_alloc(struct memory *memory, size_t size);

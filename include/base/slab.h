@@ -11,6 +11,7 @@ enum { SLAB_BLOCK_MAX = 1024, SLAB_BLOCK_STEP = 8 };
 struct slabs {
     struct list with_room[SLAB_BLOCK_MAX / SLAB_BLOCK_STEP];
     struct list empty;
+    size_t occupied; /* bytes in the slabs that are not empty */
 };
 
 void slabs_init(struct slabs *slabs);
@@ -18,6 +19,9 @@ void slabs_init(struct slabs *slabs);
 /* `size` is 1 to SLAB_BLOCK_MAX. Returns a block aligned to 8, or NULL. */
 void *slabs_alloc(struct slabs *slabs, size_t size);
 void slabs_free(struct slabs *slabs, void *block);
+
+/* Whether a block of this size would fit in a slab that is already occupied. */
+bool slabs_have_gap(const struct slabs *slabs, size_t size);
 
 /* Gives one empty slab back to the kernel. False if there was none. */
 bool slabs_release_one(struct slabs *slabs);

@@ -65,6 +65,12 @@ struct job {
     char body[];
 };
 
+static inline size_t job_allocation_size(uint32_t body_size)
+{
+    size_t size = offsetof(struct job, body) + body_size;
+    return size > sizeof(struct job) ? size : sizeof(struct job);
+}
+
 /* A job with room for its body, in no tube yet. NULL if memory ran out. The caller fills in the
  * body, priority, TTR and delay, and then puts it or frees it. */
 struct job *job_new(struct engine *engine, uint32_t size);

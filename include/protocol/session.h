@@ -48,11 +48,12 @@ struct session {
     struct output *output; /* NULL while there is none */
     union {
         struct job *job;        /* whose body is arriving */
+        struct tube *next_tube; /* held, for a listing to go on at; NULL if of connections */
         const char *task_reply; /* the word that will give a task's count; NULL for set-policy */
     };
     union {
-        uint64_t remaining;   /* of a body */
-        uint64_t next_listed; /* the id at which a listing goes on */
+        uint64_t remaining; /* of a body */
+        uint64_t next_id;   /* of the connection at which a listing goes on */
     };
     uint64_t id;
     uint32_t opened, last_active; /* in seconds since the service started */

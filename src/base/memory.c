@@ -10,7 +10,11 @@ enum {
     /* Address space that is never touched, so it costs no real memory. */
     RESERVE_PIECE_SIZE = 512 * 1024,
     SLABS_PER_TRIM = 16,
+    /* malloc_trim takes about a millisecond for each 10 MB, so little is left to pile up. */
     LARGE_WORTH_TRIMMING = 1024 * 1024,
+    LARGE_TRIMMED_AT_ONCE = 24 * 1024 * 1024,
+    /* Room for a barely used slab of every size. */
+    SLAB_ALLOWANCE = 32 * 1024 * 1024,
 };
 
 static bool is_small(size_t size)
@@ -58,6 +62,12 @@ static void count_large(struct memory *memory, size_t size, size_t new_size)
         memory->large_peak = memory->large;
 }
 
+static void trim_large(struct memory *memory)
+{
+    malloc_trim(0);
+    memory->large_peak = memory->large;
+}
+
 void memory_init(struct memory *memory, size_t limit)
 {
     *memory = (struct memory){.limit = limit};
@@ -79,6 +89,14 @@ bool memory_has_room(struct memory *memory, size_t size)
         return true;
     memory->last_refused = size;
     return false;
+}
+
+bool memory_can_place(const struct memory *memory, size_t size)
+{
+    size_t footprint = memory->slabs.occupied + memory->large + size;
+    size_t excess = footprint > memory->limit ? footprint - memory->limit : 0;
+    return excess <= memory->limit / 8 + memory->buffered + SLAB_ALLOWANCE ||
+           (is_small(size) && slabs_have_gap(&memory->slabs, size));
 }
 
 void *memory_alloc(struct memory *memory, size_t size)
@@ -122,10 +140,12 @@ void memory_free(struct memory *memory, void *block, size_t size)
     memory->used -= size;
     if (is_small(size)) {
         slabs_free(&memory->slabs, block);
-    } else {
-        count_large(memory, size, 0);
-        free(block);
+        return;
     }
+    free(block);
+    count_large(memory, size, 0);
+    if (memory->large_peak - memory->large >= LARGE_TRIMMED_AT_ONCE)
+        trim_large(memory);
 }
 
 bool memory_trim(struct memory *memory)
@@ -136,11 +156,9 @@ bool memory_trim(struct memory *memory)
     if (released > 0)
         return true;
 
-    /* malloc_trim walks the whole heap, so it waits until a good part of that is free. */
     size_t freed = memory->large_peak - memory->large;
     if (freed < LARGE_WORTH_TRIMMING || freed < memory->large / 4)
         return false;
-    malloc_trim(0);
-    memory->large_peak = memory->large;
+    trim_large(memory);
     return true;
 }

@@ -4,7 +4,11 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-enum { SLAB_SIZE = 256 * 1024 };
+enum {
+    SLAB_SIZE = 256 * 1024,
+    /* With this much in slabs, a new one is likely to fill, and is worth faulting in at one go. */
+    POPULATE_FROM = 16 * 1024 * 1024,
+};
 
 /* Sits at the start of its slab, which is aligned to its size so that a block leads back here. */
 struct slab {
@@ -15,12 +19,12 @@ struct slab {
     uint32_t blocks_in_use;
 };
 
-static struct list *list_for(struct slabs *slabs, size_t size)
+static size_t class_of(size_t size)
 {
-    return &slabs->with_room[(size - 1) / SLAB_BLOCK_STEP];
+    return (size - 1) / SLAB_BLOCK_STEP;
 }
 
-static struct slab *map_slab(void)
+static struct slab *map_slab(const struct slabs *slabs)
 {
     size_t span = 2 * SLAB_SIZE;
     char *start = mmap(NULL, span, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -33,35 +37,39 @@ static struct slab *map_slab(void)
     munmap(start, SLAB_SIZE - excess);
     if (excess > 0)
         munmap(slab + SLAB_SIZE, excess);
+    if (slabs->occupied >= POPULATE_FROM)
+        madvise(slab, SLAB_SIZE, MADV_POPULATE_WRITE); /* only a hint, which old kernels refuse */
     return (struct slab *)slab;
 }
 
 static bool add_slab(struct slabs *slabs, size_t size)
 {
     struct list *spare = list_pop(&slabs->empty);
-    struct slab *slab = spare ? container_of(spare, struct slab, link) : map_slab();
+    struct slab *slab = spare ? container_of(spare, struct slab, link) : map_slab(slabs);
     if (!slab)
         return false;
 
     *slab = (struct slab){
-        .block_size = (size + SLAB_BLOCK_STEP - 1) / SLAB_BLOCK_STEP * SLAB_BLOCK_STEP,
+        .block_size = (class_of(size) + 1) * SLAB_BLOCK_STEP,
         .carved = sizeof *slab,
     };
-    list_append(list_for(slabs, size), &slab->link);
+    list_append(&slabs->with_room[class_of(size)], &slab->link);
+    slabs->occupied += SLAB_SIZE;
     return true;
 }
 
 void slabs_init(struct slabs *slabs)
 {
     for (size_t size = SLAB_BLOCK_STEP; size <= SLAB_BLOCK_MAX; size += SLAB_BLOCK_STEP)
-        list_init(list_for(slabs, size));
+        list_init(&slabs->with_room[class_of(size)]);
     list_init(&slabs->empty);
+    slabs->occupied = 0;
 }
 
 void *slabs_alloc(struct slabs *slabs, size_t size)
 {
     assert(size > 0 && size <= SLAB_BLOCK_MAX);
-    struct list *with_room = list_for(slabs, size);
+    struct list *with_room = &slabs->with_room[class_of(size)];
     if (list_is_empty(with_room) && !add_slab(slabs, size))
         return NULL;
 
@@ -88,9 +96,15 @@ void slabs_free(struct slabs *slabs, void *block)
     if (--slab->blocks_in_use == 0) {
         list_remove(&slab->link);
         list_insert_after(&slabs->empty, &slab->link);
+        slabs->occupied -= SLAB_SIZE;
     } else if (list_is_empty(&slab->link)) {
-        list_append(list_for(slabs, slab->block_size), &slab->link);
+        list_append(&slabs->with_room[class_of(slab->block_size)], &slab->link);
     }
+}
+
+bool slabs_have_gap(const struct slabs *slabs, size_t size)
+{
+    return !list_is_empty(&slabs->with_room[class_of(size)]);
 }
 
 bool slabs_release_one(struct slabs *slabs)

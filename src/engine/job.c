@@ -5,16 +5,10 @@
 
 #include <assert.h>
 
-static size_t allocation_size(uint32_t body_size)
-{
-    size_t size = offsetof(struct job, body) + body_size;
-    return size > sizeof(struct job) ? size : sizeof(struct job);
-}
-
 struct job *job_new(struct engine *engine, uint32_t size)
 {
     assert(size <= JOB_MAX_SIZE);
-    struct job *job = memory_alloc(engine->memory, allocation_size(size));
+    struct job *job = memory_alloc(engine->memory, job_allocation_size(size));
     if (job)
         *job = (struct job){.created = engine->now, .size = size, .state = JOB_LOOSE};
     return job;
@@ -30,7 +24,7 @@ void job_free(struct engine *engine, struct job *job)
         policy_index_discard(engine, job);
         memory_free(engine->memory, job->history, sizeof *job->history);
     }
-    memory_free(engine->memory, job, allocation_size(job->size));
+    memory_free(engine->memory, job, job_allocation_size(job->size));
 }
 
 bool history_create(struct engine *engine, struct job *job)

@@ -131,4 +131,6 @@ void policy_index_remove(struct engine *engine, struct job *job)
         entry->is_in_by_body = false;
         twin_remove(&policy->by_body, engine->memory, &entry->by_body);
     }
+    if (entry && !is_indexing(policy))
+        timer_fire_by(engine, &job->tube->timer, engine->now); /* the policy may be empty now */
 }

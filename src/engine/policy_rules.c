@@ -2,6 +2,7 @@
 
 #include "history.h"
 #include "policy_index.h"
+#include "policy_settings.h"
 
 #define DEFAULT_BACKOFF_MAX (3600 * SECOND)
 
@@ -139,4 +140,5 @@ void policy_tick(struct engine *engine, struct tube *tube)
         timer_fire_by(engine, &tube->timer, expiry_of(oldest));
     if (tube->policy->next_reservation > engine->now)
         timer_fire_by(engine, &tube->timer, tube->policy->next_reservation);
+    policy_retire_if_empty(engine, tube);
 }

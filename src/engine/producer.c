@@ -13,7 +13,8 @@ struct job *client_begin_put(struct engine *engine, struct client *client, uint3
 
     size_t growth = heap_reserve_cost(&tube->ready, tube_job_count(tube) + 1) +
                     heap_reserve_cost(&tube->delayed, tube->delayed.count + 1);
-    if (!memory_has_room(engine->memory, size + growth + ENGINE_HEADROOM))
+    if (!memory_has_room(engine->memory, size + growth + ENGINE_HEADROOM) ||
+        !memory_can_place(engine->memory, job_allocation_size(size)))
         return NULL;
     return job_new(engine, size);
 }

@@ -90,8 +90,6 @@ static void add_entry(struct session *session, const struct session *other)
     engine_of(session)->work += WORK_PER_ENTRY;
 }
 
-/* There can be too many connections to list in one turn, so each is a step of its own, and the
- * reply is held back until its length is known. */
 void run_list_connections(struct session *session, const struct request *request)
 {
     size_t start = reply_begin_data(session);
@@ -99,25 +97,23 @@ void run_list_connections(struct session *session, const struct request *request
     yaml_start(reply_buffer(session));
     if (session->service->connection_count == 0)
         buffer_add_string(reply_buffer(session), "[]\n");
-    session->output->unfinished = buffer_length(reply_buffer(session)) - start;
+    reply_suspend_data(session, start);
     session->phase = PHASE_LISTING;
-    session->next_listed = 0;
+    session->next_tube = NULL;
+    session->next_id = 0;
 }
 
 void connections_go_on_listing(struct session *session)
 {
-    struct output *output = session->output;
-    size_t start = buffer_length(&output->text) - output->unfinished;
-    const struct session *other =
-        radix_find_from(&session->service->connections, session->next_listed);
+    const struct session *other = radix_find_from(&session->service->connections, session->next_id);
+    size_t start = reply_resume_data(session);
 
     if (other) {
         add_entry(session, other);
-        output->unfinished = buffer_length(&output->text) - start;
-        session->next_listed = other->id + 1;
+        reply_suspend_data(session, start);
+        session->next_id = other->id + 1;
     } else {
         reply_end_data(session, start);
-        output->unfinished = 0;
         session->phase = PHASE_LINE;
     }
 }

@@ -22,6 +22,7 @@ void work_answer_reserve(struct session *session, enum result result, struct job
 /* inspect.c */
 handler run_peek, run_peek_ready, run_peek_delayed, run_peek_buried, run_list_jobs, run_scan_jobs;
 handler run_list_tubes, run_list_tube_used, run_list_tubes_watched;
+void inspect_go_on_listing(struct session *session);
 
 /* stats.c */
 handler run_stats, run_stats_tube, run_stats_job;

@@ -100,15 +100,36 @@ void run_scan_jobs(struct session *session, const struct request *request)
     reply_page(session, &page);
 }
 
-void run_list_tubes(struct session *session, const struct request *request)
+static void list_tubes_from(struct session *session, size_t start, struct list *link)
 {
     struct engine *engine = engine_of(session);
-    size_t start = reply_begin_data(session);
 
-    yaml_start(reply_buffer(session));
-    list_for_each (link, &engine->tubes)
-        yaml_word(reply_buffer(session), "- ", tube_name(container_of(link, struct tube, link)));
+    for (uint64_t work = engine->work; link != &engine->tubes; link = link->next, engine->work++) {
+        struct tube *tube = container_of(link, struct tube, link);
+        if (!engine_has_time(engine, work)) {
+            reply_suspend_data(session, start);
+            session->phase = PHASE_LISTING;
+            session->next_tube = tube_hold(tube);
+            return;
+        }
+        yaml_word(reply_buffer(session), "- ", tube_name(tube));
+    }
     reply_end_data(session, start);
+    session->phase = PHASE_LINE;
+}
+
+void run_list_tubes(struct session *session, const struct request *request)
+{
+    size_t start = reply_begin_data(session);
+    yaml_start(reply_buffer(session));
+    list_tubes_from(session, start, engine_of(session)->tubes.next);
+}
+
+void inspect_go_on_listing(struct session *session)
+{
+    struct tube *tube = session->next_tube;
+    list_tubes_from(session, reply_resume_data(session), &tube->link);
+    tube_release(engine_of(session), tube);
 }
 
 void run_list_tubes_watched(struct session *session, const struct request *request)

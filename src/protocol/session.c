@@ -19,13 +19,21 @@ static void drop_output(struct session *session)
     session->output = NULL;
 }
 
+/* Gives up what the present phase holds. */
+static void let_go(struct session *session)
+{
+    if (session->phase == PHASE_BODY)
+        job_free(engine_of(session), session->job);
+    else if (session->phase == PHASE_LISTING && session->next_tube)
+        tube_release(engine_of(session), session->next_tube);
+}
+
 /* A reply with a piece missing cannot be sent, nor any after it. The engine may be in the middle of
  * something, so the rest is left to session_close. */
 static void check_output(struct session *session)
 {
     if (!session->output || session->output->text.failed) {
-        if (session->phase == PHASE_BODY)
-            job_free(engine_of(session), session->job);
+        let_go(session);
         session->phase = PHASE_ABORTED;
     }
 }
@@ -87,8 +95,7 @@ void session_end(struct session *session, enum session_phase phase)
     struct engine *engine = engine_of(session);
 
     assert(phase >= PHASE_ENDED);
-    if (session->phase == PHASE_BODY)
-        job_free(engine, session->job);
+    let_go(session);
     if (session->phase == PHASE_LISTING)
         phase = PHASE_ABORTED; /* half a reply is no use */
     if (phase > session->phase)
@@ -199,7 +206,7 @@ static size_t step(struct session *session, struct text input, bool more_is_comi
     case PHASE_BAD_PUT_BODY:
         return drop_body(session, input, PHASE_BAD_LINE); /* its ending may be a bare LF too */
     case PHASE_LISTING:
-        connections_go_on_listing(session);
+        (session->next_tube ? inspect_go_on_listing : connections_go_on_listing)(session);
         return 0;
     default:
         return drop_line(session, input, more_is_coming);
