@@ -68,6 +68,13 @@ static struct contender contender_of(enum role role, const char *name, char *arg
                               argument ? argument : "-f0"};
 }
 
+static struct contender running_at(const char *address)
+{
+    if (strncmp(address, "unix:", 5) == 0)
+        address = string_of("unix:%s", absolute(address + 5));
+    return (struct contender){RUNNING, "running", .path = address};
+}
+
 static void add_contender(struct bench *bench, enum role role, const char *name, char *argument)
 {
     if (bench->contender_count == CONTENDER_LIMIT)
@@ -96,7 +103,7 @@ static void read_options(struct bench *bench, int argc, char **argv)
             bench->contenders[0] = contender_of(OURS, "ours", optarg);
             break;
         case 'a':
-            bench->contenders[0] = (struct contender){RUNNING, optarg, .path = optarg};
+            bench->contenders[0] = running_at(optarg);
             break;
         case 'd':
             add_contender(bench, DEBIAN, "Debian", optarg);
