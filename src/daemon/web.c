@@ -51,6 +51,8 @@ bool web_start(struct web *web, struct ev_loop *loop, struct service *service,
         .hosts = web->names,
     };
     web->names[settings.host_count++] = web->host;
+    for (int i = 0; i < web->options->http_hosts.count; i++)
+        web->names[settings.host_count++] = web->options->http_hosts.items[i];
 
     service->engine->timing = true;
     for (int i = 0; i < web->sockets.count; i++) {

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define CONTENT_TEXT "text/plain; charset=utf-8"
+
 /* How much of a response is made ahead of what the client has taken. */
 enum { READ_AHEAD = 48 * 1024 };
 

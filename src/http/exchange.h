@@ -52,9 +52,6 @@ struct exchange {
     void *state; /* the source's */
 };
 
-#define CONTENT_TEXT "text/plain; charset=utf-8"
-#define CONTENT_JSON "application/json"
-
 /* NULL if memory ran out. */
 struct exchange *exchange_new(struct http *http, struct MHD_Connection *connection);
 void exchange_free(struct exchange *exchange);

@@ -10,11 +10,15 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* Big puts are refused first. A size that would hardly fit in an empty server does not count. */
+/* Big puts are refused first, and so is one that makes its tube's heap grow. A size that would
+ * hardly fit in an empty server does not count. */
 static bool has_memory(const struct service *service)
 {
     struct memory *memory = service->engine->memory;
     size_t wanted = (size_t)service->max_job_size + ENGINE_HEADROOM;
+
+    if (memory->last_refused > wanted)
+        wanted = memory->last_refused;
     return memory_has_room(memory, smaller(wanted, memory->limit / 4));
 }
 

@@ -34,14 +34,17 @@ static json_t *value_of(const struct statistic *row)
                                     : json_real((double)row->number);
 }
 
-static json_t *server_statistics(const struct service *service)
+/* Those that are strings, or those that are not. */
+static json_t *server_statistics(const struct service *service, bool strings)
 {
     struct statistic rows[STATISTICS_MAX];
     size_t count = statistics_of_server(service, rows);
     json_t *object = json_object();
 
-    for (size_t i = 0; i < count; i++)
-        json_object_setn_new(object, rows[i].key.data, rows[i].key.length, value_of(&rows[i]));
+    for (const struct statistic *row = rows; row < rows + count; row++) {
+        if (statistic_is_string(row) == strings)
+            json_object_setn_new(object, row->key.data, row->key.length, value_of(row));
+    }
     return object;
 }
 
@@ -59,13 +62,17 @@ void serve_overview(struct exchange *exchange)
 {
     struct service *service = exchange->http->service;
 
-    exchange->content_type = CONTENT_JSON;
-    add_json(&exchange->text,
-             json_pack("{ss sb so ss? sb so}", "role", role_name(exchange->role), "hasTokens",
-                       access_has_tokens(exchange->http->settings.access), "commands",
-                       allowed_commands(exchange->role), "obstacle", health_obstacle(service),
-                       "isStored", service->engine->journal != NULL, "stats",
-                       server_statistics(service)));
+    exchange->content_type = "application/json";
+    /* clang-format off */
+    add_json(&exchange->text, json_pack("{ss sb so ss? sb so so}",
+        "role", role_name(exchange->role),
+        "hasTokens", access_has_tokens(exchange->http->settings.access),
+        "commands", allowed_commands(exchange->role),
+        "obstacle", health_obstacle(service),
+        "isStored", service->engine->journal != NULL,
+        "facts", server_statistics(service, true),
+        "stats", server_statistics(service, false)));
+    /* clang-format on */
 }
 
 static json_t *tube_columns(const struct engine *engine)

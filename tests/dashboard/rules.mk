@@ -1,0 +1,32 @@
+.PHONY: check-dashboard lint-js format-js screenshot chromium
+
+# Beside the tests, where Node.js and the type checker look for them.
+NODE_MODULES := tests/dashboard/node_modules
+JS_FILES = $(wildcard src/http/assets/*.js src/http/assets/views/*.js tests/dashboard/*.js)
+PRETTIER = $(NODE_MODULES)/.bin/prettier --print-width 100 --log-level warn \
+           $(JS_FILES) $(wildcard src/http/assets/*.css)
+WITH_BROWSER = BUILD=$(BUILD) CHROMIUM=$(or $(CHROMIUM),$(shell command -v chromium))
+
+$(NODE_MODULES)/.installed: tests/dashboard/package.json
+	@command -v npm >/dev/null || .ci/install nodejs npm
+	npm install --prefix $(<D) --no-package-lock --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+chromium:
+	@.ci/install chromium
+
+check-dashboard: $(BUILD)/beanstalkd $(NODE_MODULES)/.installed chromium ## test the dashboard in headless Chromium; needs Node.js 20
+	@$(WITH_BROWSER) node --test --test-concurrency=1 tests/dashboard/*.test.js
+
+lint-js: $(NODE_MODULES)/.installed ## lint and type-check the JavaScript
+	$(NODE_MODULES)/.bin/eslint --config tests/dashboard/eslint.config.js $(JS_FILES)
+	$(NODE_MODULES)/.bin/tsc --project tests/dashboard
+	$(PRETTIER) --check
+	cmp $(NODE_MODULES)/uplot/dist/uPlot.iife.min.js src/http/assets/vendor/uPlot.iife.min.js
+	cmp $(NODE_MODULES)/uplot/dist/uPlot.min.css src/http/assets/vendor/uPlot.min.css
+
+format-js: $(NODE_MODULES)/.installed ## reformat the JavaScript and the style sheets
+	$(PRETTIER) --write
+
+screenshot: $(BUILD)/beanstalkd $(NODE_MODULES)/.installed chromium ## picture every view of the dashboard, into build/screenshots
+	@$(WITH_BROWSER) node tests/dashboard/screenshot.js $(BUILD)/screenshots
