@@ -224,6 +224,8 @@ static const char *find_conflict(const struct options *options)
         return "--salvage needs -b DIR";
     if (options->http_tls && !options->http_address)
         return "--http-tls needs --http ADDR:PORT";
+    if (options->http_hosts.count > 0 && !options->http_address)
+        return "--http-host needs --http ADDR:PORT";
     if (options->tls_listen.count > 0 && !options->tls.certificate)
         return "--tls-listen needs --tls-cert and --tls-key";
     if (options->http_tls && !options->tls.certificate)

@@ -94,6 +94,19 @@ TEST(a_key_with_a_passphrase_is_named_as_the_cause)
     reload(tls.server, "the key has a passphrase");
 }
 
+TEST(a_socket_that_systemd_names_tls_is_served_with_it)
+{
+    struct tls_server tls = {.tls_port = test_port()};
+    tls.authority = test_certificate(CERTIFICATE_SERVER, NULL, 1);
+    tls.server = test_server_launch(
+        test_format("systemd-socket-activate -l 127.0.0.1:%d --fdname=tls $BUILD/beanstalkd %s",
+                    tls.tls_port, test_certificate_flags(tls.authority)),
+        tls.tls_port);
+
+    test_server_await_log(tls.server, "Listening on");
+    expect_served(s_client(&tls, ""));
+}
+
 static struct test_run pheanstalk(const struct tls_server *tls, const char *authority)
 {
     return test_run(NULL, "php -d openssl.cafile=%s tests/tls/pheanstalk.php %d", authority,
