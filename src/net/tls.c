@@ -32,12 +32,25 @@ static gnutls_datum_t datum_of(const struct text_file *file)
     return (gnutls_datum_t){(unsigned char *)file->text.data, (unsigned)file->text.length};
 }
 
+static int count_of(const struct text_file *file, const char *part)
+{
+    const char *at = file->text.data, *end = at + file->text.length;
+    int count = 0;
+    for (; (at = memmem(at, (size_t)(end - at), part, strlen(part))); at++)
+        count++;
+    return count;
+}
+
+/* Names the usual mistakes, which GnuTLS reports as errors of Base64 or ASN.1. */
 static bool has_pem(const struct text_file *file, const char *path, const char *label)
 {
-    bool found = memmem(file->text.data, file->text.length, label, strlen(label));
-    if (!found)
+    if (count_of(file, label) == 0)
         log_line("%s holds no PEM block named %s", path, label);
-    return found;
+    else if (count_of(file, "-----BEGIN") != count_of(file, "-----END"))
+        log_line("%s is cut short: a PEM block has no end", path);
+    else
+        return true;
+    return false;
 }
 
 static bool load_key_pair(gnutls_certificate_credentials_t to, const struct tls_files *files)
@@ -69,13 +82,17 @@ static bool load_client_ca(gnutls_certificate_credentials_t to, const char *path
     if (!text_file_read(&file, path))
         return false;
 
-    gnutls_datum_t pem = datum_of(&file);
-    int count = gnutls_certificate_set_x509_trust_mem(to, &pem, GNUTLS_X509_FMT_PEM);
-    if (count <= 0)
-        log_line("cannot use %s: %s", path,
-                 count == 0 ? "it holds no PEM certificate" : gnutls_strerror(count));
+    bool ok = has_pem(&file, path, "CERTIFICATE");
+    if (ok) {
+        gnutls_datum_t pem = datum_of(&file);
+        int count = gnutls_certificate_set_x509_trust_mem(to, &pem, GNUTLS_X509_FMT_PEM);
+        ok = count > 0;
+        if (!ok)
+            log_line("cannot use %s: %s", path,
+                     gnutls_strerror(count < 0 ? count : GNUTLS_E_NO_CERTIFICATE_FOUND));
+    }
     text_file_free(&file);
-    return count > 0;
+    return ok;
 }
 
 static struct tls_credentials *load(const struct tls_files *files)

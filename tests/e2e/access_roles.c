@@ -2,6 +2,8 @@
 #include "access.h"
 #include "protocol/command.h"
 
+#include <sys/resource.h>
+
 static const char *const tokens[] = {NULL, OBSERVER_TOKEN, CLIENT_TOKEN, ADMIN_TOKEN};
 
 /* What the roles promise, written down apart from the table's own column. */
@@ -144,4 +146,22 @@ TEST(strangers_make_room_for_newcomers_and_members_do_not)
     expect_closed(newer);
     expect(dial(server), "TOO_MANY_CONNECTIONS");
     expect_role(member, "admin");
+}
+
+TEST(only_so_many_strangers_are_kept)
+{
+    enum { MOST = 4096 };
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    ck_assert(limit.rlim_max > MOST + 100 && setrlimit(RLIMIT_NOFILE, &limit) == 0);
+    struct test_server *server = start_with_tokens("");
+    struct test_client *oldest = dial(server);
+    for (int i = 1; i < MOST; i++)
+        dial(server);
+
+    expect_role(log_in(dial(server), CLIENT_TOKEN), "client");
+    expect_closed(oldest);
+    assert_contains(test_server_log(server), "a newcomer needs its place");
 }

@@ -84,7 +84,7 @@ static const char *const damage[][2] = {
     {": >$C", "holds no PEM block named CERTIFICATE"},
     {"cp $C $K", "holds no PEM block named PRIVATE KEY"},
     {"cp $C2 $C", "do not match"},
-    {"head -n 3 $C2 >$C", "cannot use the certificate"},
+    {"head -n 3 $C2 >$C", "is cut short"},
 };
 
 static void spoil(const struct test_certificate *files, const char *command)
@@ -142,7 +142,7 @@ static const char *const mistakes[][2] = {
     {"--tls-listen 127.0.0.1 $PAIR", "is not ADDR:PORT"},
     {"--tls-listen 127.0.0.1:0 --tls-cert $KEY", "need each other"},
     {"--tls-client-ca $KEY", "needs --tls-cert"},
-    {"--tls-listen 127.0.0.1:0 $PAIR --tls-client-ca $KEY", "holds no PEM certificate"},
+    {"--tls-listen 127.0.0.1:0 $PAIR --tls-client-ca $KEY", "holds no PEM block named CERTIFICATE"},
     {"--http-tls $PAIR", "needs --http"},
     {"$PAIR", "would protect nothing"},
 };
