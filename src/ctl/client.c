@@ -14,6 +14,8 @@
 
 enum { READ_SIZE = 64 * 1024, REPLY_LINE_MAX = 1024, BODY_MAX = 1 << 30 };
 
+#define FOREIGN "it does not speak this protocol"
+
 static const struct {
     const char *word, *meaning;
 } refusals[] = {
@@ -59,8 +61,7 @@ void client_reject(struct client *client, const struct reply *reply)
     if (meaning && !client_failed(client))
         snprintf(client->error, sizeof client->error, "%s", meaning);
     name_copy(word, reply->word);
-    give_up(client, "unexpected reply from",
-            name_is_valid(reply->word) ? word : "is that a beanstalkd, and does it need --tls?");
+    give_up(client, "unexpected reply from", name_is_valid(reply->word) ? word : FOREIGN);
 }
 
 struct client client_new(const struct endpoint *endpoint, struct memory *memory)
@@ -183,8 +184,11 @@ static bool take_reply(struct client *client, struct reply *reply)
 {
     struct text input = buffer_text(&client->input);
     const char *end = memchr(input.data, '\n', input.length);
-    if (!end)
-        return input.length > REPLY_LINE_MAX && lose(client, "it does not speak this protocol");
+    if (!end) {
+        if (input.length > REPLY_LINE_MAX)
+            lose(client, FOREIGN);
+        return false;
+    }
 
     size_t size = (size_t)(end - input.data) + 1;
     struct text rest = {input.data, size - 1 - (size > 1 && end[-1] == '\r')};
@@ -196,7 +200,7 @@ static bool take_reply(struct client *client, struct reply *reply)
     if (is_job || text_is(reply->word, "OK")) {
         uint64_t length = reply->number;
         if ((is_job && !number_parse(rest, BODY_MAX, &length)) || length > BODY_MAX)
-            return lose(client, "it does not speak this protocol");
+            return lose(client, FOREIGN);
         reply->body = (struct text){end + 1, length};
         size += length + 2;
     }
@@ -235,6 +239,17 @@ bool client_expect(struct client *client, struct reply *reply, const char *word)
     return false;
 }
 
+/* A TLS port drops a plain client, or one without a certificate, with little or no explanation. */
+static void add_hint(struct client *client)
+{
+    const struct endpoint *endpoint = client->endpoint;
+    size_t length = strlen(client->error);
+
+    if (!endpoint->path && !(endpoint->tls && endpoint->tls_cert))
+        snprintf(client->error + length, sizeof client->error - length, " (does it need %s?)",
+                 endpoint->tls ? "--tls-cert" : "--tls");
+}
+
 static bool sign_in(struct client *client)
 {
     struct reply reply;
@@ -242,6 +257,8 @@ static bool sign_in(struct client *client)
     client_say(client, "auth %s", client->endpoint->token);
     if (client_hears(client, &reply, "AUTHENTICATED"))
         return true;
+    if (client_failed(client))
+        add_hint(client);
     client->denied = text_is(reply.word, "UNAUTHORIZED");
     return give_up(client, "cannot sign in to",
                    client->denied ? "the token was not accepted" : "the server lacks tokens");
@@ -264,6 +281,7 @@ static bool meet_server(struct client *client)
         client->server = (struct server){.extended = true, .max_job_size = BODY_MAX};
     } else {
         client_reject(client, &reply);
+        add_hint(client);
     }
     return !client_failed(client);
 }

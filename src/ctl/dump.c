@@ -16,6 +16,11 @@
 
 enum { PAGE_JOBS = 1000, WRITE_SIZE = 64 * 1024 };
 
+struct page {
+    struct job jobs[PAGE_JOBS];
+    size_t count;
+};
+
 struct dump {
     struct client *client;
     char **wanted; /* tubes; none means all */
@@ -26,8 +31,8 @@ struct dump {
     struct ids postponed; /* in rising order */
     bool *done;           /* for each of those */
 
-    struct job page[PAGE_JOBS]; /* whose bodies have been asked for */
-    size_t page_count;
+    struct page pages[2];
+    struct page *filling, *asked; /* the bodies of the second are on their way */
 };
 
 static bool is_wanted(const struct dump *dump, const char *tube)
@@ -55,19 +60,27 @@ static void write_output(struct dump *dump)
 /* The place to describe a job, before add_to_page keeps it. */
 static struct job *next_job(struct dump *dump)
 {
-    if (dump->page_count == PAGE_JOBS)
+    if (dump->filling->count == PAGE_JOBS)
         fail("the server listed more jobs than it was asked for");
-    return &dump->page[dump->page_count];
+    return &dump->filling->jobs[dump->filling->count];
 }
 
 static void add_to_page(struct dump *dump)
 {
-    client_say_id(dump->client, "peek", dump->page[dump->page_count++].id);
+    dump->filling->count++;
 }
 
-static void write_page(struct dump *dump)
+/* Asks for the bodies of the page just filled, and writes the one before while they come. */
+static void turn_page(struct dump *dump)
 {
-    for (struct job *job = dump->page; job < dump->page + dump->page_count; job++) {
+    struct page *page = dump->asked;
+
+    for (size_t i = 0; i < dump->filling->count; i++)
+        client_say_id(dump->client, "peek", dump->filling->jobs[i].id);
+    client_flush(dump->client);
+    dump->asked = dump->filling;
+    dump->filling = page;
+    for (struct job *job = page->jobs; job < page->jobs + page->count; job++) {
         struct reply reply;
         if (!request_found(dump->client, &reply, "FOUND"))
             continue;
@@ -77,7 +90,14 @@ static void write_page(struct dump *dump)
         if (buffer_length(&dump->output) >= WRITE_SIZE)
             write_output(dump);
     }
-    dump->page_count = 0;
+    page->count = 0;
+}
+
+/* Leaves no reply outstanding. */
+static void write_page(struct dump *dump)
+{
+    turn_page(dump);
+    turn_page(dump);
 }
 
 /* Returns the next cursor, or 0 on meeting a job so young that it and all after it are new. */
@@ -110,8 +130,9 @@ static void scan(struct dump *dump)
         asked = clock_now();
         if (cursor != 0)
             client_say(dump->client, "scan-jobs %d %" PRIu64, PAGE_JOBS, cursor);
-        write_page(dump);
+        turn_page(dump);
     }
+    turn_page(dump);
 }
 
 /* True, once only, for a job that was postponed. */
@@ -241,6 +262,8 @@ int command_dump(struct ctl *ctl, char **operands)
     struct dump *dump = allocated(calloc(1, sizeof *dump));
     dump->client = ctl_connect(ctl);
     dump->wanted = operands;
+    dump->filling = &dump->pages[0];
+    dump->asked = &dump->pages[1];
     dump->output = buffer_new(&ctl->memory);
     dump->progress = progress_start("jobs dumped");
 

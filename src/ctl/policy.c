@@ -26,6 +26,16 @@ static const struct key *find_key(struct text name)
     return NULL;
 }
 
+const char *policy_takes(const char *key)
+{
+    static const char *const kinds[] = {[KIND_COUNT] = "a whole number above 0",
+                                        [KIND_DURATION] = "a number of seconds above 0",
+                                        [KIND_TUBE] = "a tube name",
+                                        [KIND_SWITCH] = "true or false"};
+    const struct key *known = find_key(text_of(key));
+    return known ? kinds[known->kind] : NULL;
+}
+
 bool policy_word(const char *key, const json_t *value, char word[static POLICY_WORD_SIZE])
 {
     const struct key *known = find_key(text_of(key));

@@ -221,8 +221,10 @@ static bool read_policy(struct record *record, json_t *policy)
     if (!json_is_object(policy))
         return refuse(record, "\"policy\" must be an object");
     json_object_foreach (policy, key, value) {
+        if (!policy_takes(key))
+            return refuse(record, "there is no policy \"%s\"", key);
         if (!policy_word(key, value, word))
-            return refuse(record, "the policy \"%s\" is unknown, or cannot have that value", key);
+            return refuse(record, "\"%s\" must be %s", key, policy_takes(key));
     }
     record->policy = policy;
     return true;
@@ -261,8 +263,10 @@ static bool read_object(struct record *record, json_t *object)
     json_t *value;
     struct text tube = text_of_json(json_object_get(object, "tube"));
 
+    if (tube.length == 0)
+        return refuse(record, "\"tube\" is missing, empty or not a string");
     if (!name_is_valid(tube))
-        return refuse(record, "\"tube\" is missing, or is not a tube name");
+        return refuse(record, "a tube name is " NAME_RULE ", not \"%s\"", tube.data);
     record->job = (struct job){.priority = DEFAULT_PRIORITY, .ttr = DEFAULT_TTR};
     name_copy(record->job.tube, tube);
     if (json_object_get(object, "pause") || json_object_get(object, "policy"))
@@ -290,6 +294,8 @@ bool record_read(struct record *record, struct text line)
         json_loadb(line.data, line.length, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
     if (!record->parsed && json_error_code(&error) == json_error_invalid_utf8)
         return refuse(record, "it is not UTF-8: %s", error.text);
+    if (text_is(line, "[") || text_is(line, "{"))
+        return refuse(record, "a record must be on one line, as jq -c writes it");
     if (!record->parsed)
         return refuse(record, "it is not one JSON object: %s", error.text);
     if (!json_is_object(record->parsed))

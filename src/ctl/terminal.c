@@ -10,9 +10,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* The alternate screen, with no cursor, and with long lines cut rather than wrapped. */
-#define ENTER "\033[?1049h\033[?25l\033[?7l"
-#define LEAVE "\033[?7h\033[?25h\033[?1049l"
+/* The alternate screen, with no cursor. */
+#define ENTER "\033[?1049h\033[?25l"
+#define LEAVE "\033[?25h\033[?1049l"
 
 static const struct {
     const char *bytes;
@@ -120,13 +120,29 @@ enum key terminal_wait(struct terminal *terminal, nanos timeout)
     return fds[1].revents & (POLLHUP | POLLERR) ? KEY_QUIT : read_key();
 }
 
+/* The lines are ASCII, with sequences for style that take no room. */
+static void print_cropped(struct text line, size_t width)
+{
+    bool in_style = false;
+
+    for (const char *c = line.data; c < line.data + line.length; c++) {
+        in_style |= *c == '\033';
+        if (in_style || width > 0)
+            putchar(*c);
+        width -= !in_style && width > 0;
+        in_style &= *c != 'm';
+    }
+}
+
 void terminal_draw(struct screen screen, struct text lines, const char *footer)
 {
     for (size_t row = 1; row < screen.height; row++) {
         struct text line = text_take_until(&lines, '\n');
         text_skip(&lines, "\n");
-        printf("\033[%zuH\033[K%.*s", row, TEXT_ARGS(line));
+        printf("\033[%zuH\033[K", row);
+        print_cropped(line, screen.width);
     }
-    printf("\033[%zuH\033[K%s%s\033[m", screen.height, screen.styled ? "\033[2m" : "", footer);
+    printf("\033[%zuH\033[K%s%.*s\033[m", screen.height, screen.styled ? "\033[2m" : "",
+           (int)screen.width, footer);
     fflush(stdout);
 }

@@ -22,5 +22,5 @@ void terminal_leave(struct terminal *terminal);
 /* Waits for a key; a signal to end reads as KEY_QUIT. Also returns when the window changes size. */
 enum key terminal_wait(struct terminal *terminal, nanos timeout);
 
-/* Replaces the screen with these lines, which must not be more than it has, and a footer. */
+/* Replaces the screen with as much of these lines as fits, and a footer. */
 void terminal_draw(struct screen screen, struct text lines, const char *footer);

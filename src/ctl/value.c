@@ -114,10 +114,7 @@ const char *duration_format(char to[static DURATION_SIZE], nanos duration)
 const char *argument_tube(const char *argument)
 {
     if (!name_is_valid(text_of(argument)))
-        fail_usage(
-            "'%.210s' is not a tube name: use 1 to 200 letters, digits and - + / ; . $ _ ( ),"
-            " with no - in front",
-            argument);
+        fail_usage("'%.210s' is not a tube name: use " NAME_RULE, argument);
     return argument;
 }
 

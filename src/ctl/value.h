@@ -42,6 +42,8 @@ static inline struct text text_take_word(struct text *text)
 /* Without white space at either end. */
 struct text text_trim(struct text text);
 
+#define NAME_RULE "1 to 200 of A-Z a-z 0-9 - + / ; . $ _ ( ), with no - in front"
+
 /* Whether a tube or a key may be called this. */
 bool name_is_valid(struct text name);
 /* Cuts off what is too long to be a name. */

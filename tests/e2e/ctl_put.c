@@ -34,12 +34,7 @@ TEST(a_key_makes_put_safe_to_repeat)
 }
 
 static const char *const two_lines[] = {
-    "a\nb c\n",
-    "a\nb c",
-    "a\r\nb c\r\n",
-    "a\r\nb c",
-    "\xef\xbb\xbf"
-    "a\n\r\nb c\n\n",
+    "a\nb c\n", "a\nb c", "a\r\nb c\r\n", "a\r\nb c", "\357\273\277a\n\r\nb c\n\n",
 };
 
 TEST_EACH(lines_may_end_in_any_way, ROWS(two_lines))
