@@ -98,8 +98,39 @@ TEST(the_limit_leaves_out_buffers_and_binds_only_those_who_ask)
     memory_destroy(&memory);
 }
 
-/* AddressSanitizer cannot run under a limit on address space. */
+/* Under AddressSanitizer there are no slabs, and address space cannot be limited. */
 #ifndef __SANITIZE_ADDRESS__
+TEST(slabs_that_a_few_survivors_pin_count_against_blocks_of_other_sizes)
+{
+    enum { LIMIT = 48 << 20, SIZE = 1000, COUNT = LIMIT / SIZE, KEPT_ONE_IN = 100 };
+    static void *old[COUNT], *young[COUNT];
+    struct memory memory;
+    int placed = 0;
+
+    memory_init(&memory, LIMIT);
+    for (int i = 0; i < COUNT; i++) {
+        require(memory_can_place(&memory, SIZE));
+        old[i] = memory_alloc(&memory, SIZE);
+    }
+    for (int i = 0; i < COUNT; i++) {
+        if (i % KEPT_ONE_IN > 0)
+            memory_free(&memory, old[i], SIZE);
+    }
+    while (placed < COUNT && memory_can_place(&memory, SLAB_BLOCK_MAX))
+        young[placed++] = memory_alloc(&memory, SLAB_BLOCK_MAX);
+    ck_assert(memory_has_room(&memory, SLAB_BLOCK_MAX));
+    ck_assert_uint_le(memory.slabs.occupied, LIMIT + LIMIT / 8 + (33 << 20));
+    ck_assert(memory_can_place(&memory, SIZE));
+
+    for (int i = 0; i < COUNT; i += KEPT_ONE_IN)
+        memory_free(&memory, old[i], SIZE);
+    ck_assert(memory_can_place(&memory, SLAB_BLOCK_MAX));
+    while (placed > 0)
+        memory_free(&memory, young[--placed], SLAB_BLOCK_MAX);
+    ck_assert_uint_eq(memory.slabs.occupied, 0);
+    memory_destroy(&memory);
+}
+
 TEST(when_the_system_refuses_new_work_stops_and_the_reserve_serves)
 {
     struct memory memory;
@@ -107,12 +138,15 @@ TEST(when_the_system_refuses_new_work_stops_and_the_reserve_serves)
     void **chain = NULL;
 
     memory_init(&memory, SIZE_MAX);
+    void *large = memory_alloc(&memory, 5000);
     getrlimit(RLIMIT_AS, &limit);
     setrlimit(RLIMIT_AS, &(struct rlimit){0, limit.rlim_max});
     void *huge = memory_alloc(&memory, 1 << 30);
+    void *grown = memory_resize(&memory, large, 5000, 1 << 30);
     bool had_room = memory_has_room(&memory, 100);
     setrlimit(RLIMIT_AS, &limit);
-    ck_assert_msg(!huge && had_room, "a huge block must not use up the reserve");
+    ck_assert_msg(!huge && !grown && had_room, "a huge block must not use up the reserve");
+    memory_free(&memory, large, 5000);
 
     setrlimit(RLIMIT_AS, &(struct rlimit){64 << 20, limit.rlim_max});
     size_t admitted = 0;

@@ -122,3 +122,16 @@ TEST_EACH(a_connection_can_be_closed_in_the_middle_of_anything, ROWS(unfinished_
     tell(admin, "close-connection 1\r\nclose-connection 1", "CLOSED\r\nNOT_FOUND");
     tell(admin, "delete 1\r\nclose-connection 2\r\nstats", "DELETED\r\nCLOSED");
 }
+
+TEST(a_listing_names_only_so_many_of_a_connections_tubes_and_jobs)
+{
+    struct peer *peer = first_peer();
+    put_many(peer, 150, 0);
+    reserve_many(peer, 150);
+    for (int i = 2; i <= 150; i++)
+        queue(peer, "watch t%d", i);
+    heard(peer);
+    const char *listing = answer_to(peer, "list-connections");
+    assert_contains(listing, ", t100]\n  watch-count: 150\n");
+    assert_contains(listing, ", 100]\n  job-count: 150\n");
+}

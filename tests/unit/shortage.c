@@ -190,3 +190,36 @@ TEST_EACH(a_refused_command_changes_nothing, ROWS(attempts))
         fail_within(_i, successes++, INT_MAX);
     ck_assert_int_gt(successes, 0);
 }
+
+TEST(a_tube_or_task_is_refused_if_the_timers_cannot_grow)
+{
+    struct peer *peer = first_peer();
+    const struct heap *timers = &peer->sim->engine->timers;
+
+    while (timers->count < timers->capacity)
+        another_peer(peer);
+    for (int i = 0; i < 2; i++) {
+        faults_start(&peer->sim->memory, 2, 1); /* after the output, and the tube or task itself */
+        tell(peer, i == 0 ? "use new" : "kick 1", "OUT_OF_MEMORY");
+    }
+}
+
+TEST(a_connection_that_gets_no_output_in_the_middle_of_a_body_is_closed)
+{
+    struct peer *peer = first_peer();
+    tell(peer, "put 0 0 60 2 idp:k", "");
+    faults_start(&peer->sim->memory, 0, 1);
+    tell(peer, "ab", "");
+    ck_assert(session_is_over(&peer->session));
+}
+
+TEST(a_policy_that_was_refused_halfway_does_not_keep_its_tube)
+{
+    struct peer *peer = first_peer();
+    tell(peer, "use t", "USING t");
+    put_many(peer, 20, 0);
+    faults_start(&peer->sim->memory, 20, 1);
+    tell(peer, "set-policy t unique on", "OUT_OF_MEMORY");
+    tell(peer, "use default\r\nflush-tube t", "USING default\r\nFLUSHED 20");
+    tell(peer, "stats-tube t", "NOT_FOUND");
+}

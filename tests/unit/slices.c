@@ -1,6 +1,7 @@
 /* Work on many jobs comes in bounded steps, and is right whatever happens between them. */
 
 #include "harness/dialogue.h"
+#include "harness/faults.h"
 #include "harness/invariants.h"
 
 #include <stdlib.h>
@@ -230,4 +231,65 @@ TEST(half_a_list_is_never_sent)
     slip_in(admin, "list-connections");
     session_end(&admin->session, PHASE_ENDED);
     hear_now(admin, "");
+}
+
+TEST(a_policy_can_be_gone_before_it_has_reached_a_job)
+{
+    struct peer *first = first_peer(), *second = another_peer(first);
+    put_many(first, 3, 0);
+    sim_use_journal(first->sim);
+    first->sim->journal.congested = true;
+    slip_in(first, "set-policy default unique on");
+    first->sim->journal.congested = false;
+    slip_in(second, "set-policy default unique off");
+    sim_wait(first->sim, SECOND);
+    sim_sync(first->sim);
+    hear_now(first, "POLICY_SET");
+    shows(first, "stats-policy default", "unique: off");
+}
+
+/* Returns a peer that has listed some of its owner's tubes. */
+static struct peer *start_listing_tubes(struct peer *owner)
+{
+    struct peer *lister = another_peer(owner);
+    for (int i = 1; i <= MANY; i++)
+        buffer_printf(&owner->input, "watch t%d\r\n", i);
+    heard(owner);
+    slip_in(lister, "list-tubes");
+    ck_assert_int_eq(lister->session.phase, PHASE_LISTING);
+    return lister;
+}
+
+TEST(a_long_list_of_tubes_is_in_order)
+{
+    struct peer *owner = first_peer(), *lister = start_listing_tubes(owner);
+    const char *all = heard(lister);
+    ck_assert(strcmp(all, answer_to(owner, "list-tubes-watched")) == 0);
+}
+
+TEST(a_list_of_tubes_goes_on_although_they_vanish)
+{
+    struct peer *owner = first_peer(), *lister = start_listing_tubes(owner);
+    struct engine *engine = owner->sim->engine;
+
+    session_close(&owner->session);
+    while (engine->unfinished > 0)
+        engine_tick(engine);
+    slip_in(another_peer(lister), "use last");
+    assert_contains(strrchr(heard(lister), '-'), "- last\n");
+    tell(lister, "list-tubes", "OK 21\r\n---\n- default\n- last\n");
+}
+
+TEST_EACH(a_list_of_tubes_that_is_cut_short_holds_no_tube, 2)
+{
+    struct peer *owner = first_peer(), *lister = start_listing_tubes(owner);
+
+    if (_i == 0)
+        session_end(&lister->session, PHASE_ENDED);
+    else
+        faults_start(&owner->sim->memory, 0, 1);
+    hear_now(lister, "");
+    session_close(&owner->session);
+    sim_settle(owner->sim);
+    counts(another_peer(owner), "stats", "current-tubes", 1);
 }

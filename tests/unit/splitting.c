@@ -111,3 +111,30 @@ TEST(the_body_of_a_malformed_put_is_dropped_only_if_it_came_along)
     tell(peer, "put 0 -1 60 8", "BAD_FORMAT");
     tell(peer, "delete 1", "DELETED");
 }
+
+static const char *const malformed[] = {
+    "use a*b",
+    "list-jobs default dead 1",
+    "list-jobs default ready 0",
+    "list-jobs default ready 1001",
+    "flush-tube default all",
+    "kick-tube default ready 1",
+    "move-jobs default b reserved 1",
+    "move-jobs default -b ready 1",
+    "pause-tube default 0.0001",
+    "help a\tb",
+    "put 0 0 60 0 key",
+    "put 0 0 60 0 idp:",
+    "put 0 0 60 0 idp:k:",
+    "put 0 0 60 0 idp:k:1 more",
+    "put 4294967296 0 60 0",
+};
+
+TEST_EACH(a_bad_argument_changes_nothing, ROWS(malformed))
+{
+    struct peer *peer = first_peer();
+    put_many(peer, 1, 0);
+    const char *before = answer_to(peer, "stats-tube default");
+    tell(peer, malformed[_i], "BAD_FORMAT");
+    tell(peer, "stats-tube default", before);
+}
