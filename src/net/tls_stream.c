@@ -9,7 +9,11 @@
 #include <gnutls/gnutls.h>
 #include <sys/socket.h>
 
-enum { RECORDS_PER_SEND = 8 };
+enum {
+    RECORDS_PER_SEND = 8,
+    /* A handshake that comes in thousands of tiny records is spread over many turns. */
+    READS_PER_HANDSHAKE_STEP = 32,
+};
 
 struct tls_stream {
     struct tls *tls;
@@ -18,6 +22,7 @@ struct tls_stream {
     struct text received; /* empty outside tls_stream_receive */
     struct buffer unsent;
     int fd;
+    uint8_t reads_left; /* in this step of the handshake */
     bool is_established;
 };
 
@@ -26,8 +31,10 @@ static ssize_t pull(void *owner, void *to, size_t size)
     struct tls_stream *stream = owner;
 
     /* A handshake takes just what it needs, which leaves the first commands in the socket. */
-    if (!stream->is_established)
+    if (!stream->is_established && stream->reads_left > 0) {
+        stream->reads_left--;
         return recv(stream->fd, to, size, 0);
+    }
     if (stream->received.length == 0) {
         errno = EAGAIN;
         return -1;
@@ -133,6 +140,7 @@ bool tls_stream_shake_hands(struct tls_stream *stream, const char **cause)
     if (!stream->session && !start_session(stream))
         return false;
 
+    stream->reads_left = READS_PER_HANDSHAKE_STEP;
     int result = gnutls_handshake(stream->session);
     stream->is_established = result == GNUTLS_E_SUCCESS;
     if (!gnutls_error_is_fatal(result))

@@ -148,17 +148,21 @@ TEST(strangers_make_room_for_newcomers_and_members_do_not)
     expect_role(member, "admin");
 }
 
-TEST(only_so_many_strangers_are_kept)
-{
-    enum { MOST = 4096 };
-    struct rlimit limit;
+enum { MOST_STRANGERS = 4096 };
 
+static bool raise_descriptor_limit(rlim_t wanted)
+{
+    struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    ck_assert(limit.rlim_max > MOST + 100 && setrlimit(RLIMIT_NOFILE, &limit) == 0);
+    limit.rlim_cur = limit.rlim_cur > wanted ? limit.rlim_cur : wanted;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+TEST_EACH(only_so_many_strangers_are_kept, raise_descriptor_limit(MOST_STRANGERS + 100))
+{
     struct test_server *server = start_with_tokens("");
     struct test_client *oldest = dial(server);
-    for (int i = 1; i < MOST; i++)
+    for (int i = 1; i < MOST_STRANGERS; i++)
         dial(server);
 
     expect_role(log_in(dial(server), CLIENT_TOKEN), "client");

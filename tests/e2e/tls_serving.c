@@ -131,6 +131,20 @@ TEST(a_plain_client_is_closed_and_the_log_says_why)
     expect_field(dial_tls(&tls), "stats", "total-jobs", "0");
 }
 
+TEST(a_handshake_in_tiny_records_is_read_to_its_end)
+{
+    static const char hello[4 + 256] = "\x01\x00\x01\x00"; /* with nothing that makes sense in it */
+    struct tls_server tls = tls_server_start("");
+    struct test_client *client = dial_raw(&tls);
+    char records[sizeof hello][6];
+
+    for (size_t i = 0; i < sizeof hello; i++)
+        *(char *)mempcpy(records[i], "\x16\x03\x01\x00\x01", 5) = hello[i];
+    say_bytes(client, records, sizeof records);
+    test_server_await_log(tls.server, "refused");
+    ck_assert_ptr_null(strstr(test_server_log(tls.server), "in time"));
+}
+
 /* One test for both kinds of stranger, since it has to wait out their five seconds. */
 TEST(stalled_handshakes_and_logins_delay_nobody_and_are_closed)
 {
