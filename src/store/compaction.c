@@ -1,7 +1,7 @@
 #include "parts.h"
 
 enum {
-    /* Bytes rewritten for each that clients add. Compaction starts when dead records are 3/4 of the
+    /* Bytes rewritten for each that clients add. Compaction starts when dead records are 2/3 of the
      * live ones, so they are still fewer by the time that it has been through them all. */
     PACE = 6,
     /* A slice is this many bytes, or more to keep pace, but never more steps: about 1 ms. */
@@ -17,7 +17,7 @@ static bool is_wanted(const struct store *store)
 {
     const struct ledger *ledger = &store->ledger;
     uint64_t allowance = store->space.is_refusing ? 0 : space_file_size(store);
-    return ledger->used > ledger->live + ledger->live / 4 * 3 + allowance + LEAST_ALLOWANCE;
+    return ledger->used > ledger->live + ledger->live / 3 * 2 + allowance + LEAST_ALLOWANCE;
 }
 
 static bool has_room(struct store *store, uint64_t bytes)
@@ -29,8 +29,10 @@ static bool rewrite_job(struct store *store, struct job *job)
 {
     if (!has_room(store, job_record_bound(job)))
         return false;
+    uint64_t before = store->bytes_appended;
     ledger_remove_job(&store->ledger, job);
     journal_write_job(store, job);
+    ledger_note_copy(&store->ledger, job, store->bytes_appended - before);
     return true;
 }
 

@@ -6,9 +6,6 @@ enum {
     FILE_MASK = (1 << JOB_FILE_BITS) - 1,
     /* Ids this close share a run: a few more jobs to look at, for much less memory. */
     RUN_GAP = 16,
-    /* A framed job record without its names and body. The largest is less than 7/4 of this, so
-     * compaction always comes to an end. */
-    JOB_WEIGHT = 64,
 };
 
 struct log_file *log_file_new(struct memory *memory, struct name name, uint64_t size)
@@ -76,6 +73,7 @@ void ledger_bury_files(struct ledger *ledger)
         file->run = (struct id_run){0};
         buffer_free(&file->runs);
         ledger->used -= file->length;
+        ledger->live -= file->excess;
         ledger->first_live = file->next;
     }
 }
@@ -99,7 +97,7 @@ void ledger_add_job(struct ledger *ledger, struct job *job)
     job->file = ledger->current->name.number & FILE_MASK;
     ledger->current->job_count++;
     cover_id(ledger->current, job->id);
-    ledger->live += JOB_WEIGHT + job_text_size(job);
+    ledger->live += job_weight(job);
     ledger->debt += job_debt(job);
 }
 
@@ -109,8 +107,15 @@ void ledger_remove_job(struct ledger *ledger, const struct job *job)
     struct log_file *file =
         radix_find(&ledger->by_number, first + ((job->file - first) & FILE_MASK));
     file->job_count--;
-    ledger->live -= JOB_WEIGHT + job_text_size(job);
+    ledger->live -= job_weight(job);
     ledger->debt -= job_debt(job);
+}
+
+void ledger_note_copy(struct ledger *ledger, const struct job *job, uint64_t bytes)
+{
+    uint64_t excess = elapsed(job_weight(job), bytes);
+    ledger->current->excess += excess;
+    ledger->live += excess;
 }
 
 void ledger_move_job(struct ledger *ledger, const struct job *job, size_t old_name_length)

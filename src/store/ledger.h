@@ -20,6 +20,7 @@ struct log_file {
     uint64_t length; /* how much is used */
 
     uint64_t job_count;
+    uint64_t excess; /* see ledger_note_copy */
     struct id_run run;       /* the latest, or all zero; it and `runs` cover every job here */
     struct buffer runs;      /* of struct id_run */
     struct list tubes, keys; /* of journal slots */
@@ -69,6 +70,12 @@ static inline uint64_t job_text_size(const struct job *job)
     return job->size + job->tube->name_length + (key ? key->name_length : 0U);
 }
 
+/* About the size of its framed record. */
+static inline uint64_t job_weight(const struct job *job)
+{
+    return FRAME_HEADER + 20 + job_text_size(job);
+}
+
 /* The most bytes that deleting the job can take, wherever it is by then. */
 static inline uint64_t job_debt(const struct job *job)
 {
@@ -82,6 +89,9 @@ static inline uint64_t job_debt(const struct job *job)
 
 void ledger_add_job(struct ledger *ledger, struct job *job);
 void ledger_remove_job(struct ledger *ledger, const struct job *job);
+/* Says how large a job's record really was when it was written again. Without this, jobs with long
+ * histories would seem to be partly dead however often they were copied. */
+void ledger_note_copy(struct ledger *ledger, const struct job *job, uint64_t bytes);
 /* The job has changed tubes since it was added. */
 void ledger_move_job(struct ledger *ledger, const struct job *job, size_t old_name_length);
 

@@ -94,8 +94,9 @@ bool survey_directory(struct startup *startup)
     const char *directory = store->config.directory;
 
     startup->entries = calloc(startup->entry_capacity = 64, sizeof *startup->entries);
-    int error = startup->entries ? disk_list(store->disk, add_entry, startup) : ENOMEM;
-    if (!store_check(store, error, "list", ""))
+    if (!startup->entries)
+        return store_fail_for_memory(store);
+    if (!store_check(store, disk_list(store->disk, add_entry, startup), "list", ""))
         return false;
     qsort(startup->entries, startup->entry_count, sizeof *startup->entries, compare_entries);
 

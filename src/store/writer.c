@@ -103,7 +103,8 @@ static bool begin_chunk(struct store *store)
     if (!writer_secure_memory(store))
         return store_fail_for_memory(store);
 
-    struct chunk *chunk = writer->filling = chunk_of(list_pop(&writer->idle));
+    struct chunk *chunk = writer->filling = chunk_of(writer->idle.next);
+    list_remove(&chunk->link);
     writer->idle_count--;
     chunk->bytes.end = 0;
     chunk->name = store->ledger.current->name;

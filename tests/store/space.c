@@ -2,7 +2,7 @@
 #include "engine/bulk.h"
 #include "steps.h"
 
-enum { FILE_SIZE = 16384, FEW_FILES = 6 * FILE_SIZE, JOB_OVERHEAD = 100 };
+enum { FILE_SIZE = 16384, FEW_FILES = 6 * FILE_SIZE, JOB_OVERHEAD = 60 };
 
 static const nanos intervals[] = {0, 50 * MILLISECOND, NEVER};
 
@@ -79,6 +79,20 @@ TEST(a_queue_that_is_first_in_first_out_needs_no_copying)
         busy_turn(machine);
     }
     ck_assert_uint_eq(machine->journal->stats.records_migrated, 0);
+    ck_assert(machine_stop(machine));
+}
+
+TEST(compaction_ends_even_if_records_are_much_larger_than_usual)
+{
+    struct machine *machine = new_machine(0, 4096);
+    for (int i = 0; i < 2000; i++) {
+        reserve(machine, machine_put(machine, 0));
+        client_release(machine->engine, machine->clients[0], i + 1, UINT32_MAX, 1000000 * SECOND);
+        engine_find_job(machine->engine, i + 1)->history->counts =
+            (struct job_counts){1U << 31, 1U << 31, 1U << 31, 1U << 31, 1U << 31, 1U << 31};
+    }
+    machine_idle(machine, SECOND);
+    ck_assert_uint_le(machine->journal->stats.records_migrated, 2000);
     ck_assert(machine_stop(machine));
 }
 
@@ -161,7 +175,7 @@ TEST(workers_that_keep_dying_cannot_use_up_the_room_for_deleting)
     uint64_t count = put_until_refused(machine, 50, false);
 
     for (int i = 0; i < 5000; i++) {
-        reserve(machine, 1 + i % count);
+        reserve(machine, 1 + i % 20);
         client_close(machine->engine, machine->clients[0]);
         machine->clients[0] = client_open(machine->engine, machine);
         settle(machine);

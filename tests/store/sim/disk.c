@@ -285,56 +285,56 @@ int disk_sync_directory(struct disk *disk)
     return error;
 }
 
-int disk_open_file(struct disk *disk, const char *name, enum disk_access access, int *descriptor)
+int disk_open_file(struct disk *disk, const char *name, enum disk_access access, int *file)
 {
     int error = access == DISK_CREATE ? begin_operation() : 0;
-    struct sim_file *file = named(name);
-    *descriptor = -1;
-    if (error || (!file && access != DISK_CREATE))
+    struct sim_file *node = named(name);
+    *file = -1;
+    if (error || (!node && access != DISK_CREATE))
         return error ? error : ENOENT;
 
-    if (!file)
-        set_name(file = sim_add_file("", "", 0), name);
+    if (!node)
+        set_name(node = sim_add_file("", "", 0), name);
     else if (access == DISK_CREATE)
-        change(file, 0, "", 0);
-    file->open_count++;
-    *descriptor = file->descriptor;
+        change(node, 0, "", 0);
+    node->open_count++;
+    *file = node->descriptor;
     return 0;
 }
 
-void disk_close_file(struct disk *disk, int descriptor)
+void disk_close_file(struct disk *disk, int file)
 {
-    if (descriptor >= 0)
-        opened(descriptor)->open_count--;
+    if (file >= 0)
+        opened(file)->open_count--;
 }
 
-int disk_size(struct disk *disk, int descriptor, uint64_t *size)
+int disk_size(struct disk *disk, int file, uint64_t *size)
 {
-    *size = opened(descriptor)->cached.size;
+    *size = opened(file)->cached.size;
     return 0;
 }
 
-int disk_read(struct disk *disk, int descriptor, void *to, size_t count, uint64_t offset)
+int disk_read(struct disk *disk, int file, void *to, size_t count, uint64_t offset)
 {
-    const struct sim_file *file = opened(descriptor);
-    if (offset + count > file->cached.size ||
-        (file->bad_offset && file->bad_offset - offset < count))
+    const struct sim_file *node = opened(file);
+    if (offset + count > node->cached.size ||
+        (node->bad_offset && node->bad_offset - offset < count))
         return EIO;
-    memcpy(to, file->cached.data + offset, count);
+    memcpy(to, node->cached.data + offset, count);
     return 0;
 }
 
-int disk_write(struct disk *disk, int descriptor, struct iovec *pieces, int count, uint64_t offset)
+int disk_write(struct disk *disk, int file, struct iovec *pieces, int count, uint64_t offset)
 {
     int error = begin_operation();
-    struct sim_file *file = opened(descriptor);
-    if (!file)
+    struct sim_file *node = opened(file);
+    if (!node)
         return EBADF;
 
     uint64_t end = offset;
     for (int i = 0; i < count; i++)
         end += pieces[i].iov_len;
-    uint64_t reached = earliest(end, reachable_size(file));
+    uint64_t reached = earliest(end, reachable_size(node));
     if (sim.is_stopped && sim.operations != sim.stop_at)
         reached = offset;
     else if (error) /* it gets part of the way */
@@ -342,41 +342,41 @@ int disk_write(struct disk *disk, int descriptor, struct iovec *pieces, int coun
 
     for (int i = 0; offset < reached; offset += pieces[i++].iov_len) {
         if (pieces[i].iov_len > 0)
-            change(file, offset, pieces[i].iov_base, earliest(pieces[i].iov_len, reached - offset));
+            change(node, offset, pieces[i].iov_base, earliest(pieces[i].iov_len, reached - offset));
     }
     return error || reached == end ? error : lack_of_room(end);
 }
 
-int disk_allocate(struct disk *disk, int descriptor, uint64_t size)
+int disk_allocate(struct disk *disk, int file, uint64_t size)
 {
     int error = begin_operation();
-    struct sim_file *file = opened(descriptor);
-    uint64_t reached = earliest(size, reachable_size(file));
-    if (!error && reached > file->cached.size)
-        change(file, reached, "", 0);
+    struct sim_file *node = opened(file);
+    uint64_t reached = earliest(size, reachable_size(node));
+    if (!error && reached > node->cached.size)
+        change(node, reached, "", 0);
     return error || reached == size ? error : lack_of_room(size);
 }
 
-int disk_truncate(struct disk *disk, int descriptor, uint64_t size)
+int disk_truncate(struct disk *disk, int file, uint64_t size)
 {
     int error = begin_operation();
     if (!error)
-        change(opened(descriptor), size, "", 0);
+        change(opened(file), size, "", 0);
     return error;
 }
 
-int disk_sync(struct disk *disk, int descriptor)
+int disk_sync(struct disk *disk, int file)
 {
     int error = begin_operation();
-    struct sim_file *file = opened(descriptor);
-    enum sim_sync kind = matches(file, "state") ? SYNC_STATE : SYNC_LOG;
+    struct sim_file *node = opened(file);
+    enum sim_sync kind = matches(node, "state") ? SYNC_STATE : SYNC_LOG;
 
-    sim.log_syncs += matches(file, "log");
+    sim.log_syncs += matches(node, "log");
     if (error && !sim.is_stopped) {
-        persist(file, choose_survival());
-        sim.has_failed_sync |= !matches(file, "spare");
+        persist(node, choose_survival());
+        sim.has_failed_sync |= !matches(node, "spare");
     } else if (!error && !(sim.skipped_syncs & kind)) {
-        persist(file, 8);
+        persist(node, 8);
     }
     return error;
 }
