@@ -6,9 +6,8 @@
 
 struct walk {
     struct startup *startup;
-    bool replays;        /* or else it only looks, and leaves errors for a second walk to meet */
-    struct entries left; /* log files not yet passed */
-    struct name name;    /* of the last file entered */
+    bool replays;     /* or else it only looks, and leaves errors for a second walk to meet */
+    struct name name; /* of the last file entered */
     struct position end;
     bool is_unreadable; /* it ended at an intact record that makes no sense, or at an error */
 };
@@ -80,15 +79,15 @@ static bool try_file(struct walk *walk, struct name name)
 static void follow(struct walk *walk)
 {
     const struct store *store = walk->startup->store;
-    bool must_start_at_oldest = walk->startup->synced.file > 0;
-    uint64_t wanted = latest(store->state.oldest_file, 1);
+    uint64_t first = survey_first_file(walk->startup);
+    uint64_t wanted = latest(first, latest(store->state.oldest_file, 1));
 
-    walk->left = survey_entries(walk->startup, NAME_LOG);
-    for (; walk->left.first < walk->left.end; walk->left.first++) {
-        struct name name = walk->left.first->name;
+    struct entries logs = survey_entries(walk->startup, NAME_LOG);
+    for (const struct entry *entry = logs.first; entry < logs.end; entry++) {
+        struct name name = entry->name;
         if (name.kind != NAME_LOG || name.number < wanted)
             continue;
-        if (name.number > wanted && (walk->end.file > 0 || must_start_at_oldest))
+        if (name.number > wanted && (walk->end.file > 0 || first > 0))
             return;
         if (try_file(walk, name))
             wanted = name.number + 1;
@@ -123,7 +122,7 @@ static const struct entry *find_log(const struct startup *startup, uint64_t numb
 static void report_damage(const struct walk *walk)
 {
     struct store *store = walk->startup->store;
-    uint64_t number = walk->end.file > 0 ? walk->end.file + 1 : store->state.oldest_file;
+    uint64_t number = walk->end.file > 0 ? walk->end.file + 1 : survey_first_file(walk->startup);
     const struct entry *next = find_log(walk->startup, number);
     bool may_be_next = !walk->is_unreadable && walk->end.file < walk->startup->synced.file;
 

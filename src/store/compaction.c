@@ -16,7 +16,8 @@ enum {
 static bool is_wanted(const struct store *store)
 {
     const struct ledger *ledger = &store->ledger;
-    uint64_t allowance = store->space.is_refusing ? 0 : space_file_size(store);
+    uint64_t allowance =
+        store->space.is_full && store->space.is_refusing ? 0 : space_file_size(store);
     return ledger->used > ledger->live + ledger->live / 3 * 2 + allowance + LEAST_ALLOWANCE;
 }
 

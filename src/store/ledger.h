@@ -20,7 +20,7 @@ struct log_file {
     uint64_t length; /* how much is used */
 
     uint64_t job_count;
-    uint64_t excess; /* see ledger_note_copy */
+    uint64_t excess;         /* see ledger_note_copy */
     struct id_run run;       /* the latest, or all zero; it and `runs` cover every job here */
     struct buffer runs;      /* of struct id_run */
     struct list tubes, keys; /* of journal slots */

@@ -201,6 +201,9 @@ bool writer_flush(struct store *store);
 void syncer_note_write(struct store *store, nanos made);
 /* Whether what has been written so far should not wait any longer. */
 bool syncer_is_due(const struct store *store);
+/* Notes in the state file how far the log has got. NULL is for a failed sync, which can lose as
+ * much as a power cut and must pass for one at the next start. For any thread. */
+void syncer_write_note(const struct store *store, const struct position *reached);
 /* The three steps of a sync. The second is for any thread. */
 void syncer_plan(struct store *store, struct position end);
 void syncer_run(void *data);

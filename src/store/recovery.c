@@ -163,9 +163,8 @@ static bool commit(struct startup *startup)
         if (!binlog_set_aside(startup) || !keeper_save(store, state))
             return false;
     }
-    struct state_note note = {store->run, state.synced, store->boot_id};
-    return store_check(store, state_write_note(store->disk, store->state_file, &note), "write to",
-                       STATE_NAME);
+    syncer_write_note(store, &store->syncer.synced);
+    return true;
 }
 
 static bool write_log(struct startup *startup)
@@ -177,7 +176,7 @@ static bool write_log(struct startup *startup)
         (has_stand_in(store) && !write_afresh(store)))
         return false;
 
-    store->syncer.synced = startup->synced;
+    store->syncer.synced = store->state.synced;
     store->writer.written = ledger_end(&store->ledger);
     if (!syncer_flush(store))
         return false;

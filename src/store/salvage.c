@@ -83,7 +83,7 @@ bool salvage_replay(struct startup *startup)
 {
     struct store *store = startup->store;
     struct entries logs = survey_entries(startup, NAME_LOG);
-    uint64_t expected = startup->synced.file > 0 ? store->state.oldest_file : 0;
+    uint64_t expected = survey_first_file(startup);
 
     for (struct entry *entry = logs.first; entry < logs.end; entry++) {
         /* One that has been set aside only counts if the salvage that did it was cut short. */

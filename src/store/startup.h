@@ -27,7 +27,7 @@ struct startup {
     size_t entry_count, entry_capacity;
     bool has_state;
 
-    struct position synced; /* how far the log is known to have been synced */
+    struct position synced; /* how far the log must reach */
     bool is_state_lost, salvages;
     bool may_have_lost_ids; /* some that were shown may be in no record */
 };
@@ -38,6 +38,9 @@ struct startup {
 bool survey_directory(struct startup *startup);
 /* NAME_LOG includes those that have been set aside. */
 struct entries survey_entries(const struct startup *startup, enum name_kind kind);
+
+/* The number of the file that the log must start with, or 0 if any will do. */
+uint64_t survey_first_file(const struct startup *startup);
 
 /* chain.c: the log is a chain of files, each of which starts by giving the length of the last. */
 

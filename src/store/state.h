@@ -33,7 +33,8 @@ struct state {
     uint64_t id_limit;      /* no id from here on has been shown */
 };
 
-/* Written after every sync of the log, and not synced itself. */
+/* Written after every sync of the log, and not synced itself. If the state promises nothing, it is
+ * written after every write instead, and holds only until the machine restarts. */
 struct state_note {
     uint64_t run;
     struct position synced;

@@ -47,6 +47,19 @@ struct entries survey_entries(const struct startup *startup, enum name_kind kind
     return (struct entries){first, end};
 }
 
+uint64_t survey_first_file(const struct startup *startup)
+{
+    const struct state *state = &startup->store->state;
+    if (state->synced.file > 0 || startup->synced.file == 0)
+        return state->synced.file > 0 ? state->oldest_file : 0;
+
+    /* Without syncs, files go without the state being told. */
+    struct entries logs = survey_entries(startup, NAME_LOG);
+    while (logs.first < logs.end && logs.first->name.number < state->oldest_file)
+        logs.first++;
+    return logs.first < logs.end ? logs.first->name.number : startup->synced.file;
+}
+
 static bool read_state(struct startup *startup)
 {
     struct store *store = startup->store;
@@ -72,10 +85,12 @@ static bool read_state(struct startup *startup)
 
     store->state = reading.state;
     startup->is_state_lost = reading.intact_copies == 0;
-    startup->synced = position_before(reading.state.synced, reading.note.synced)
-                          ? reading.note.synced
-                          : reading.state.synced;
-    startup->may_have_lost_ids = store->boot_id == 0 || reading.note.boot_id != store->boot_id;
+    bool is_same_boot = store->boot_id != 0 && reading.note.boot_id == store->boot_id;
+    startup->may_have_lost_ids = !is_same_boot;
+    startup->synced = reading.state.synced;
+    if ((is_same_boot || startup->synced.file > 0) &&
+        position_before(startup->synced, reading.note.synced))
+        startup->synced = reading.note.synced;
     return true;
 }
 

@@ -58,6 +58,15 @@ static bool sync_all(struct disk *disk, struct sync *sync)
     return !sync->with_directory || !fault_set(&sync->fault, disk_sync_directory(disk), "sync", "");
 }
 
+/* If the note cannot be written, the state that is saved next makes up for it. */
+void syncer_write_note(const struct store *store, const struct position *reached)
+{
+    struct state_note note = {0};
+    if (reached)
+        note = (struct state_note){store->run, *reached, store->boot_id};
+    state_write_note(store->disk, store->state_file, &note);
+}
+
 void syncer_run(void *data)
 {
     struct store *store = data;
@@ -67,10 +76,7 @@ void syncer_run(void *data)
     bool synced = sync_all(store->disk, sync);
     sync->duration = clock_now() - started;
 
-    /* A failed sync can lose as much as a power cut, so the next start must take it for one. If the
-     * note cannot be written, the next saved state makes up for it. */
-    struct state_note note = {store->run, sync->end, store->boot_id};
-    state_write_note(store->disk, store->state_file, synced ? &note : &(struct state_note){0});
+    syncer_write_note(store, synced ? &sync->end : NULL);
 }
 
 void syncer_finish(struct store *store)
@@ -105,7 +111,7 @@ bool syncer_flush(struct store *store)
     struct sync *sync = &store->syncer.task;
     sync->with_directory = true;
     if (!sync_all(store->disk, sync)) {
-        state_write_note(store->disk, store->state_file, &(struct state_note){0});
+        syncer_write_note(store, NULL);
         return store_fail(store, &sync->fault);
     }
     store->syncer.synced = sync->end;

@@ -259,6 +259,8 @@ static void run(void *data)
     }
     if (writer->task.syncs)
         syncer_run(store);
+    else if (store->config.sync_interval == NEVER)
+        syncer_write_note(store, &writer->task.end);
 }
 
 static void plan(struct store *store, bool syncs)
@@ -342,7 +344,6 @@ bool writer_flush(struct store *store)
         return false;
     plan(store, false);
     run(store);
-    store->writer.task.appended = store->journal.settled; /* it is not synced */
     finish(store, false);
     return !store->failed;
 }

@@ -4,14 +4,19 @@
 enum { JOBS = 90, BODY = 100, FILE_SIZE = 4096 };
 
 /* Jobs 1 to JOBS in three files and a bit, left by a kill. */
-static struct machine *killed_with_jobs(void)
+static struct machine *killed_after_puts(nanos sync_interval)
 {
-    struct machine *machine = new_machine(0, FILE_SIZE);
+    struct machine *machine = new_machine(sync_interval, FILE_SIZE);
     for (int i = 0; i < JOBS; i++)
         machine_put(machine, BODY);
     settle(machine);
     machine_kill(machine);
     return machine;
+}
+
+static struct machine *killed_with_jobs(void)
+{
+    return killed_after_puts(0);
 }
 
 static int count_intact_jobs(const struct machine *machine)
@@ -70,6 +75,15 @@ TEST_EACH(any_flipped_byte_costs_at_most_one_job, ROWS(flipped_files))
         assert_contains(sim.said, "salvage: dropped ");
         ck_assert_ptr_eq(sim_find(test_format("damaged.%s", name)), file);
     }
+}
+
+/* Only a machine that has restarted can have torn a write. */
+TEST_EACH(a_log_that_is_never_synced_is_not_trimmed_after_a_mere_kill, 2 * ROWS(flipped_files))
+{
+    struct machine *machine = killed_after_puts(NEVER);
+    sim_flip(sim_find(flipped_files[_i / 2]), _i % 2 * BODY);
+    expect_refusal(machine, "is damaged at offset");
+    ck_assert_int_eq(salvage(machine), JOBS - _i % 2);
 }
 
 TEST(salvage_names_the_job_that_it_drops)

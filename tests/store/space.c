@@ -155,14 +155,13 @@ TEST_EACH(a_full_disk_can_be_drained_and_filled_again, ROWS(full_disks) * ROWS(i
         for (int i = 0; i < round; i++)
             restart(&machine);
         ck_assert_uint_eq(job_count(&machine), count);
+        ck_assert_uint_eq(machine_put(&machine, full_disks[row].body + FILE_SIZE), 0);
 
         for (uint64_t id = machine.engine->next_id - 1; count-- > 0; id--) {
             reserve(&machine, id);
             delete_job(&machine, id);
             settle(&machine);
         }
-        machine_put(&machine,
-                    1 << 20); /* a refusal is what makes it reclaim the last of the room */
         machine_idle(&machine, 3 * SECOND);
     }
     ck_assert(machine_stop(&machine));
