@@ -140,6 +140,10 @@ TEST(the_shell_completes_remembers_and_can_be_interrupted)
     struct test_client *client = aim_at_new_server("");
 
     expect_output("$ctl put newsletters x", "1\n");
+    /* libedit never frees its copy of the name of a key's function. */
+    const char *known = test_format("%s/leaks", test_directory());
+    output_of("leak:wcsdup\n", test_format("cat >%s", known));
+    setenv("LSAN_OPTIONS", test_format("print_suppressions=0:suppressions=%s", known), true);
     struct session *session = start_session("$ctl shell");
     type_at_prompt(session, "default> ", "us\tnew\t\n");
     type_at_prompt(session, "newsletters> ", "put hello\n");

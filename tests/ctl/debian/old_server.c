@@ -103,6 +103,8 @@ TEST_EACH(sparse_ids_are_all_found, 4)
         reserve_job(client, survivors[i]);
     struct background busy = {0};
     if (_i == 3) {
+        /* Ages are in whole seconds, and must show that these jobs are newer than the restart. */
+        AWAIT(ask_number(client, "stats", "uptime") >= 2);
         output_of(NULL, "seq 3000 | $ctl put busy --lines");
         busy = start_background("$ctl work busy -- true", test_capture(""));
         AWAIT(ask_number(client, "stats", "cmd-delete") > 0);
