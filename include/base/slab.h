@@ -1,17 +1,18 @@
-/* Small blocks, carved from slabs that each serve one size.
+/* Blocks of up to 32 KiB, carved from slabs that each serve one size.
  *
  * malloc adds 8 to 23 bytes to a block, and can only give freed memory back by walking its whole
- * heap in one call. A slab adds at most 7, and goes back to the kernel by itself. */
+ * heap in one call. A slab adds no header, and goes back to the kernel by itself. */
 #pragma once
 
 #include "base/list.h"
 
-enum { SLAB_BLOCK_MAX = 1024, SLAB_BLOCK_STEP = 8 };
+/* Sizes go up in steps of 8 to 1 KiB, and from there in 16 steps to each doubling. */
+enum { SLAB_BLOCK_MAX = 32 * 1024, SLAB_CLASSES = 1024 / 8 + 5 * 16 };
 
 struct slabs {
-    struct list with_room[SLAB_BLOCK_MAX / SLAB_BLOCK_STEP];
+    struct list with_room[SLAB_CLASSES];
     struct list empty;
-    size_t occupied; /* bytes in the slabs that are not empty */
+    size_t occupied; /* bytes ever handed out of the slabs that are not empty */
 };
 
 void slabs_init(struct slabs *slabs);

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { FIRST_CAPACITY = SLAB_BLOCK_MAX, QUICK_GROWTH_UNTIL = 64 * 1024 };
+enum { FIRST_CAPACITY = 1024, QUICK_GROWTH_UNTIL = 64 * 1024 };
 
 void buffer_free(struct buffer *buffer)
 {

@@ -13,8 +13,8 @@ enum {
     /* malloc_trim takes about a millisecond for each 10 MB, so little is left to pile up. */
     LARGE_WORTH_TRIMMING = 1024 * 1024,
     LARGE_TRIMMED_AT_ONCE = 24 * 1024 * 1024,
-    /* Room for a barely used slab of every size. */
-    SLAB_ALLOWANCE = 32 * 1024 * 1024,
+    /* Gaps that slabs may have, besides an eighth of the limit. */
+    SLAB_ALLOWANCE = 4 * 1024 * 1024,
 };
 
 static bool is_small(size_t size)

@@ -19,12 +19,19 @@ struct slab {
     uint32_t blocks_in_use;
 };
 
-static size_t class_of(size_t size)
+/* The step between sizes around this one is 2 to this power. */
+static int step_bits(size_t size)
 {
-    return (size - 1) / SLAB_BLOCK_STEP;
+    return size <= 1024 ? 3 : 63 - __builtin_clzll(size - 1) - 4;
 }
 
-static struct slab *map_slab(const struct slabs *slabs)
+static size_t class_of(size_t size)
+{
+    int bits = step_bits(size);
+    return ((size - 1) >> bits) + (size <= 1024 ? 0 : 16 * ((size_t)bits + 1));
+}
+
+static struct slab *map_slab(void)
 {
     size_t span = 2 * SLAB_SIZE;
     char *start = mmap(NULL, span, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -37,31 +44,29 @@ static struct slab *map_slab(const struct slabs *slabs)
     munmap(start, SLAB_SIZE - excess);
     if (excess > 0)
         munmap(slab + SLAB_SIZE, excess);
-    if (slabs->occupied >= POPULATE_FROM)
-        madvise(slab, SLAB_SIZE, MADV_POPULATE_WRITE); /* only a hint, which old kernels refuse */
     return (struct slab *)slab;
 }
 
 static bool add_slab(struct slabs *slabs, size_t size)
 {
     struct list *spare = list_pop(&slabs->empty);
-    struct slab *slab = spare ? container_of(spare, struct slab, link) : map_slab(slabs);
+    struct slab *slab = spare ? container_of(spare, struct slab, link) : map_slab();
     if (!slab)
         return false;
 
-    *slab = (struct slab){
-        .block_size = (class_of(size) + 1) * SLAB_BLOCK_STEP,
-        .carved = sizeof *slab,
-    };
+    uint32_t block_size = (((size - 1) >> step_bits(size)) + 1) << step_bits(size);
+    /* Only a hint, which old kernels refuse. */
+    if (!spare && slabs->occupied >= POPULATE_FROM)
+        madvise(slab, SLAB_SIZE - (SLAB_SIZE - sizeof *slab) % block_size, MADV_POPULATE_WRITE);
+    *slab = (struct slab){.block_size = block_size, .carved = sizeof *slab};
     list_append(&slabs->with_room[class_of(size)], &slab->link);
-    slabs->occupied += SLAB_SIZE;
     return true;
 }
 
 void slabs_init(struct slabs *slabs)
 {
-    for (size_t size = SLAB_BLOCK_STEP; size <= SLAB_BLOCK_MAX; size += SLAB_BLOCK_STEP)
-        list_init(&slabs->with_room[class_of(size)]);
+    for (int i = 0; i < SLAB_CLASSES; i++)
+        list_init(&slabs->with_room[i]);
     list_init(&slabs->empty);
     slabs->occupied = 0;
 }
@@ -80,6 +85,7 @@ void *slabs_alloc(struct slabs *slabs, size_t size)
     } else {
         block = (char *)slab + slab->carved;
         slab->carved += slab->block_size;
+        slabs->occupied += slab->block_size;
     }
     slab->blocks_in_use++;
     if (!slab->freed && slab->carved + slab->block_size > SLAB_SIZE)
@@ -96,7 +102,7 @@ void slabs_free(struct slabs *slabs, void *block)
     if (--slab->blocks_in_use == 0) {
         list_remove(&slab->link);
         list_insert_after(&slabs->empty, &slab->link);
-        slabs->occupied -= SLAB_SIZE;
+        slabs->occupied -= slab->carved - sizeof *slab;
     } else if (list_is_empty(&slab->link)) {
         list_append(&slabs->with_room[class_of(slab->block_size)], &slab->link);
     }

@@ -83,9 +83,25 @@ void offers_stop_waiting(struct engine *engine, struct client *client)
     engine->work += client->watch_count / WATCHES_PER_UNIT_OF_WORK;
 }
 
-static void serve_first_waiter(struct engine *engine, struct tube *tube)
+static struct client *first_waiter(const struct tube *tube)
 {
-    struct client *client = container_of(tube->waiters.next, struct watch, waiter_link)->client;
+    return container_of(tube->waiters.next, struct watch, waiter_link)->client;
+}
+
+/* The tube's first waiter, unless it would take a job that another has waited longer for. */
+static struct client *next_in_turn(struct engine *engine, const struct tube *tube)
+{
+    struct client *client = first_waiter(tube);
+    if (list_is_empty(&engine->offers))
+        return client;
+    for (struct client *earlier;
+         (earlier = first_waiter(best_job(engine, client, false)->tube)) != client;)
+        client = earlier;
+    return client;
+}
+
+static void serve(struct engine *engine, struct client *client)
+{
     struct job *job;
     enum result result = offers_take(engine, client, &job);
     if (result == RESULT_NOT_FOUND)
@@ -104,7 +120,7 @@ void offers_dispatch(struct engine *engine)
                 timer_fire_by(engine, &tube->timer, engine->now);
                 break;
             }
-            serve_first_waiter(engine, tube);
+            serve(engine, next_in_turn(engine, tube));
         }
     }
 }

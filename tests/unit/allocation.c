@@ -62,12 +62,12 @@ TEST(a_slab_goes_back_once_its_last_block_is_free)
 
     slabs_init(&slabs);
     for (int i = 0; i < BLOCKS; i++)
-        blocks[i] = memset(slabs_alloc(&slabs, SLAB_BLOCK_MAX), i, SLAB_BLOCK_MAX);
+        blocks[i] = memset(slabs_alloc(&slabs, 1024), i, 1024);
     ck_assert(!slabs_release_one(&slabs));
 
     slabs_free(&slabs, blocks[0]);
     for (int i = 1; i < BLOCKS - 1; i++) {
-        require(is_all(blocks[i], SLAB_BLOCK_MAX, i));
+        require(is_all(blocks[i], 1024, i));
         slabs_free(&slabs, blocks[i]);
     }
     while (slabs_release_one(&slabs))
@@ -116,17 +116,17 @@ TEST(slabs_that_a_few_survivors_pin_count_against_blocks_of_other_sizes)
         if (i % KEPT_ONE_IN > 0)
             memory_free(&memory, old[i], SIZE);
     }
-    while (placed < COUNT && memory_can_place(&memory, SLAB_BLOCK_MAX))
-        young[placed++] = memory_alloc(&memory, SLAB_BLOCK_MAX);
-    ck_assert(memory_has_room(&memory, SLAB_BLOCK_MAX));
+    while (placed < COUNT && memory_can_place(&memory, 1024))
+        young[placed++] = memory_alloc(&memory, 1024);
+    ck_assert(memory_has_room(&memory, 1024));
     ck_assert_uint_le(memory.slabs.occupied, LIMIT + LIMIT / 8 + (33 << 20));
     ck_assert(memory_can_place(&memory, SIZE));
 
     for (int i = 0; i < COUNT; i += KEPT_ONE_IN)
         memory_free(&memory, old[i], SIZE);
-    ck_assert(memory_can_place(&memory, SLAB_BLOCK_MAX));
+    ck_assert(memory_can_place(&memory, 1024));
     while (placed > 0)
-        memory_free(&memory, young[--placed], SLAB_BLOCK_MAX);
+        memory_free(&memory, young[--placed], 1024);
     ck_assert_uint_eq(memory.slabs.occupied, 0);
     memory_destroy(&memory);
 }
