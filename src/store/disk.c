@@ -211,3 +211,12 @@ uint64_t disk_boot_id(struct disk *disk)
     close(file);
     return error ? 0 : table_hash((struct text){id, sizeof id}, 0);
 }
+
+uint64_t disk_mount_id(struct disk *disk)
+{
+    /* STATX_MNT_ID_UNIQUE. Linux before 6.8 ignores it, and gives an id that may come again. */
+    enum { NEVER_REUSED = 0x4000 };
+    struct statx status = {0};
+    statx(disk->directory, "", AT_EMPTY_PATH, STATX_MNT_ID | NEVER_REUSED, &status);
+    return status.stx_mnt_id;
+}

@@ -38,8 +38,9 @@ int disk_sync(struct disk *disk, int file);
 
 /* How far into a file this process may write. */
 uint64_t disk_size_limit(struct disk *disk);
-/* Differs once writes that were not synced may have been lost. 0 if unknown. */
-uint64_t disk_boot_id(struct disk *disk);
+/* Two things whose change means that writes which were not synced may have been lost. */
+uint64_t disk_boot_id(struct disk *disk); /* 0 if unknown */
+uint64_t disk_mount_id(struct disk *disk);
 
 static inline int disk_write_text(struct disk *disk, int file, struct text text, uint64_t offset)
 {

@@ -108,7 +108,7 @@ struct store {
     struct store_config config;
     struct disk *disk;
     nanos wall_lead;
-    uint64_t boot_id, run; /* see struct state */
+    uint64_t run, cache_id; /* see state.h */
     uint64_t salts_drawn, bytes_appended;
     bool failed;
     bool names_tubes; /* a move has gone unrecorded, so a status can no longer omit its tube */

@@ -111,6 +111,7 @@ int state_save(struct disk *disk, int file, const struct state *state)
 
 int state_write_note(struct disk *disk, int file, const struct state_note *note)
 {
-    uint64_t words[NOTE_WORDS] = {note->run, note->synced.file, note->synced.offset, note->boot_id};
+    uint64_t words[NOTE_WORDS] = {note->run, note->synced.file, note->synced.offset,
+                                  note->cache_id};
     return write_slot(disk, file, NOTE_SLOT, words, NOTE_WORDS);
 }

@@ -34,11 +34,11 @@ struct state {
 };
 
 /* Written after every sync of the log, and not synced itself. If the state promises nothing, it is
- * written after every write instead, and holds only until the machine restarts. */
+ * written after every write instead, and holds only while `cache_id` does. */
 struct state_note {
     uint64_t run;
     struct position synced;
-    uint64_t boot_id;
+    uint64_t cache_id; /* while it stays the same, no write has been lost */
 };
 
 /* What a state file turned out to hold. */

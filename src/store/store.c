@@ -102,7 +102,7 @@ struct store *store_open(struct engine *engine, const struct store_config *confi
         .config = *config,
         .disk = disk,
         .wall_lead = wall_lead,
-        .boot_id = disk_boot_id(disk),
+
         .state_file = -1,
         .ledger.memory = engine->memory,
         .space.size_limit = disk_size_limit(disk),

@@ -60,6 +60,14 @@ uint64_t survey_first_file(const struct startup *startup)
     return logs.first < logs.end ? logs.first->name.number : startup->synced.file;
 }
 
+/* Mounts also change whenever a container is restarted, so they only count for a server that shows
+ * ids before they are synced. */
+static uint64_t cache_id_of(struct disk *disk, bool with_mount)
+{
+    uint64_t boot = disk_boot_id(disk);
+    return boot != 0 && with_mount ? boot + 1 + disk_mount_id(disk) : boot;
+}
+
 static bool read_state(struct startup *startup)
 {
     struct store *store = startup->store;
@@ -85,10 +93,12 @@ static bool read_state(struct startup *startup)
 
     store->state = reading.state;
     startup->is_state_lost = reading.intact_copies == 0;
-    bool is_same_boot = store->boot_id != 0 && reading.note.boot_id == store->boot_id;
-    startup->may_have_lost_ids = !is_same_boot;
+    uint64_t cache_id = reading.note.cache_id;
+    bool is_same_cache = cache_id != 0 && (cache_id == cache_id_of(store->disk, false) ||
+                                           cache_id == cache_id_of(store->disk, true));
+    startup->may_have_lost_ids = !is_same_cache;
     startup->synced = reading.state.synced;
-    if ((is_same_boot || startup->synced.file > 0) &&
+    if ((is_same_cache || startup->synced.file > 0) &&
         position_before(startup->synced, reading.note.synced))
         startup->synced = reading.note.synced;
     return true;
@@ -108,6 +118,7 @@ bool survey_directory(struct startup *startup)
     struct store *store = startup->store;
     const char *directory = store->config.directory;
 
+    store->cache_id = cache_id_of(store->disk, store->config.sync_interval > 0);
     startup->entries = calloc(startup->entry_capacity = 64, sizeof *startup->entries);
     if (!startup->entries)
         return store_fail_for_memory(store);

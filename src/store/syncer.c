@@ -63,7 +63,7 @@ void syncer_write_note(const struct store *store, const struct position *reached
 {
     struct state_note note = {0};
     if (reached)
-        note = (struct state_note){store->run, *reached, store->boot_id};
+        note = (struct state_note){store->run, *reached, store->cache_id};
     state_write_note(store->disk, store->state_file, &note);
 }
 

@@ -86,6 +86,8 @@ static void big_step(struct life *life)
         life->model.may_drop = true;
     } else if (one_in(500)) {
         sim.capacity = UINT64_MAX;
+    } else if (life->is_troubled && one_in(100)) { /* as if after a great many puts */
+        life->machine.engine->next_id += rng_below(&sim.rng, 2000000);
     } else {
         small_step(life);
     }

@@ -205,7 +205,7 @@ void model_attach(struct model *model, struct machine *machine)
     };
     machine->engine->journal = &model->journal;
     model->machine = machine;
-    model->count = 0;
+    model->count = model->shown = 0;
     model->may_drop = false;
     model_record_all(model);
     model->acknowledged = model->synced = model->count;
@@ -225,7 +225,14 @@ void model_observe(struct model *model)
         model->acknowledged++;
     if (model->machine->config.sync_interval == 0)
         model->synced = model->acknowledged;
-    model->highest_shown_id = latest(model->highest_shown_id, store->settled_id);
+    for (size_t i = model->shown; i < model->count; i++) {
+        const struct version *version = &model->versions[i];
+        if (version->kind == JOB && version->name > store->settled_id)
+            break;
+        model->highest_shown_id =
+            latest(model->highest_shown_id, version->kind == JOB ? version->name : 0);
+        model->shown = i + 1;
+    }
     model->journal.congested = store->congested;
 }
 

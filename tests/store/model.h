@@ -17,7 +17,7 @@ struct model {
     struct machine *machine;
     struct version *versions;
     size_t count, capacity;
-    size_t acknowledged, synced; /* how many of the versions are */
+    size_t shown, acknowledged, synced; /* how many of the versions are */
     uint64_t highest_shown_id;
 
     bool may_drop; /* the disk has run short, so what no client asked for may go unrecorded */

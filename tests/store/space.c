@@ -187,6 +187,26 @@ TEST(workers_that_keep_dying_cannot_use_up_the_room_for_deleting)
     ck_assert(machine_stop(machine));
 }
 
+/* The oldest file is from a time of larger files, and there is no room to copy all that it holds.
+ */
+TEST(compaction_cannot_use_up_the_room_for_deleting)
+{
+    struct machine *machine = new_machine(0, 16 * FILE_SIZE);
+    for (int i = 0; i < 3000; i++)
+        machine_put(machine, 100);
+    machine->config.file_size = FILE_SIZE;
+    ck_assert(machine_stop(machine));
+    assert_starts(machine);
+    sim.capacity = sim_bytes_used();
+    put_until_refused(machine, 100, false);
+
+    for (uint64_t id = machine->engine->next_id - 1; id > 0; id--) {
+        delete_job(machine, id);
+        settle(machine);
+    }
+    ck_assert(machine_stop(machine));
+}
+
 TEST(a_job_too_big_for_the_disk_does_not_stop_others)
 {
     struct machine *machine = new_machine(0, FILE_SIZE);

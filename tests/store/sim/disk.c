@@ -134,7 +134,7 @@ void sim_cut_power(void)
             file->name[0] = '\0';
     }
     persist_names();
-    sim.boot_id++;
+    *(rng_one_in(&sim.rng, 3) ? &sim.mount_id : &sim.boot_id) += 1;
 }
 
 uint64_t sim_bytes_used(void)
@@ -331,6 +331,9 @@ int disk_write(struct disk *disk, int file, struct iovec *pieces, int count, uin
     if (!node)
         return EBADF;
 
+    /* A file system that goes on failing has to be mounted again. */
+    sim.mount_id += error && sim.has_failed_sync;
+
     uint64_t end = offset;
     for (int i = 0; i < count; i++)
         end += pieces[i].iov_len;
@@ -388,5 +391,10 @@ uint64_t disk_size_limit(struct disk *disk)
 
 uint64_t disk_boot_id(struct disk *disk)
 {
-    return sim.boot_id;
+    return sim.boot_id << 32;
+}
+
+uint64_t disk_mount_id(struct disk *disk)
+{
+    return sim.mount_id;
 }

@@ -31,7 +31,7 @@ struct sim {
     struct rng rng;
     struct sim_file *files;
     int last_descriptor;
-    uint64_t boot_id, capacity, size_limit;
+    uint64_t boot_id, mount_id, capacity, size_limit;
 
     uint64_t operations; /* that change the disk */
     uint64_t stop_at;    /* the operation that the process dies in, or 0 */
@@ -55,7 +55,8 @@ extern struct sim sim;
 /* Starts again with an empty, boundless disk that never fails. */
 void sim_reset(uint64_t seed);
 
-/* Each write and name that was not synced is kept, lost or torn. */
+/* The machine's, or only the disk's. Each write and name that was not synced is kept, lost or torn.
+ */
 void sim_cut_power(void);
 
 uint64_t sim_bytes_used(void);
