@@ -192,13 +192,13 @@ TEST(workers_that_keep_dying_cannot_use_up_the_room_for_deleting)
 TEST(compaction_cannot_use_up_the_room_for_deleting)
 {
     struct machine *machine = new_machine(0, 16 * FILE_SIZE);
-    for (int i = 0; i < 3000; i++)
-        machine_put(machine, 100);
+    for (int i = 0; i < 500; i++)
+        machine_put(machine, 500);
     machine->config.file_size = FILE_SIZE;
     ck_assert(machine_stop(machine));
     assert_starts(machine);
     sim.capacity = sim_bytes_used();
-    put_until_refused(machine, 100, false);
+    put_until_refused(machine, 500, false);
 
     for (uint64_t id = machine->engine->next_id - 1; id > 0; id--) {
         delete_job(machine, id);
