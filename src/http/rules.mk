@@ -5,6 +5,7 @@ DAEMON_LIBS += $(shell $(PKG_CONFIG) --libs libmicrohttpd jansson)
 LEFT_OUT += src/daemon/web_absent.c
 RUN_FLAGS += --http 127.0.0.1:11380
 DATA_FILES += doc/alerts.yml:share/doc/beanstalkd
+LEFT_OUT += $(if $(call have,gnutls),,tests/e2e/http_tls.c)
 
 ASSET_DIRECTORIES := src/http/assets src/http/assets/views src/http/assets/vendor
 ASSETS := $(filter-out $(ASSET_DIRECTORIES),$(sort $(wildcard $(ASSET_DIRECTORIES:=/*))))

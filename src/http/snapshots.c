@@ -64,12 +64,13 @@ void serve_overview(struct exchange *exchange)
 
     exchange->content_type = "application/json";
     /* clang-format off */
-    add_json(&exchange->text, json_pack("{ss sb so ss? sb so so}",
+    add_json(&exchange->text, json_pack("{ss sb so ss? sb sf so so}",
         "role", role_name(exchange->role),
         "hasTokens", access_has_tokens(exchange->http->settings.access),
         "commands", allowed_commands(exchange->role),
         "obstacle", health_obstacle(service),
         "isStored", service->engine->journal != NULL,
+        "clock", (double)(service->engine->now - service->started) / SECOND,
         "facts", server_statistics(service, true),
         "stats", server_statistics(service, false)));
     /* clang-format on */

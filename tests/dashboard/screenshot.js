@@ -69,14 +69,14 @@ async function work(client, tube, rate) {
 }
 
 async function picture(page, screen, views) {
-  const shoot = async (name) => {
+  const shoot = async (name, fullPage) => {
     await sleep(name === "tube" ? 4000 : 700);
-    await page.screenshot({ path: `${directory}/${name}-${screen}.png`, fullPage: true });
+    await page.screenshot({ path: `${directory}/${name}-${screen}.png`, fullPage });
   };
   for (const [name, hash, button] of views) {
     await page.goto(page.url().replace(/#.*|$/, hash));
     if (button) await page.getByRole("button", { name: button }).click();
-    await shoot(name);
+    await shoot(name, !button);
     if (button) await page.keyboard.press("Escape");
   }
 }

@@ -7,6 +7,7 @@
  * @property {string[]} commands those that the role may run
  * @property {string | null} obstacle why puts are refused
  * @property {boolean} isStored
+ * @property {number} clock seconds since the start, to work out rates by
  * @property {Record<string, number>} stats
  * @property {Record<string, string>} facts the statistics that are strings
  */

@@ -67,7 +67,7 @@ class Chart {
       series: [{}, ...series],
       axes: axes(area),
       scales: {
-        x: { range: (_, from, to) => [Math.min(from, to - SHORTEST_SPAN), to] },
+        x: { range: () => this.#span() },
         y: { range: (_, __, top) => [0, Math.max(top * 1.1, 4)] },
       },
       legend: { show: false },
@@ -82,6 +82,12 @@ class Chart {
       this.#plot.setSize({ width: area.clientWidth, height: area.clientHeight }),
     );
     this.resizer.observe(area);
+  }
+
+  /** @returns {[number, number]} */
+  #span() {
+    const end = this.#samples.at(-1)?.time ?? Date.now() / 1000;
+    return [Math.min(this.#samples[0]?.time ?? end, end - SHORTEST_SPAN), end];
   }
 
   /** @param {number | null} [index] of the sample under the pointer */

@@ -35,7 +35,8 @@ export function plural(value, noun) {
 export function bytes(value) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
   const power = Math.floor(Math.log2(Math.max(Number(value), 1)) / 10);
-  return `${Number((Number(value) / 1024 ** power).toFixed(1))} ${units[power]}`;
+  const scaled = Number(value) / 1024 ** power;
+  return `${Number(scaled.toFixed(scaled < 100 ? 1 : 0))} ${units[power]}`;
 }
 
 /**

@@ -23,24 +23,30 @@ export function throughput(before, after, seconds) {
 export class History {
   /** @type {Sample[]} */
   samples = [];
-  /** @type {{time: number, stats: Stats} | undefined} */
+  /** @type {{clock: number, stats: Stats} | undefined} */
   #last;
 
-  /** @param {Stats} stats */
-  record(stats) {
-    const time = Date.now() / 1000;
-    if (this.#last && time - this.#last.time < SHORTEST_STEP) return;
+  /**
+   * @param {Stats} stats
+   * @param {number} clock when they were taken, in seconds from any origin
+   */
+  record(stats, clock) {
+    const step = clock - (this.#last?.clock ?? -Infinity);
+    if (step < 0)
+      this.interrupt(); // the server has restarted
+    else if (step < SHORTEST_STEP) return;
 
+    const time = Date.now() / 1000;
     const depths = Object.fromEntries(STATES.map((it) => [it, stats[`current-jobs-${it}`]]));
-    const rates = this.#last && throughput(this.#last.stats, stats, time - this.#last.time);
+    const rates = this.#last && throughput(this.#last.stats, stats, step);
     this.samples = this.samples.filter((sample) => sample.time > time - KEPT_SECONDS);
     this.samples.push({ time, values: { ...depths, ...rates } });
-    this.#last = { time, stats };
+    this.#last = { clock, stats };
   }
 
   /** Leaves a gap in the lines, for a time about which nothing is known. */
   interrupt() {
-    if (this.#last) this.samples.push({ time: this.#last.time + 0.001, values: {} });
+    if (this.#last) this.samples.push({ time: Date.now() / 1000, values: {} });
     this.#last = undefined;
   }
 }

@@ -21,7 +21,7 @@ import { tubesView } from "./views/tubes.js";
 
 const PERIOD_MS = 1000;
 /** However much there is to fetch, the page spends most of its time leaving the server alone. */
-const REST_PER_WORK = 5;
+const REST_PER_WORK = 2;
 
 /** @type {View | undefined} */
 let view;
@@ -110,7 +110,7 @@ async function refresh(isAsked) {
   const started = performance.now();
   try {
     const overview = await fetchOverview();
-    serverHistory.record(overview.stats);
+    serverHistory.record(overview.stats, overview.clock);
     if (isAsked || !(isFrozen || document.hidden)) await view?.refresh?.(overview);
     showServer(overview);
   } catch (error) {

@@ -55,7 +55,7 @@ function columns(overview, most) {
       cell: ({ id }) => h("a", { href: `#/connections/${id}` }, id),
     },
     { title: "Address", sortBy: (it) => it.address, cell: (it) => h("code", {}, it.address) },
-    { title: "State", style: "optional", sortBy: (it) => it.waiting, cell: activity },
+    { title: "State", style: "optional", cell: activity },
     {
       title: "Holds",
       style: "wraps",
@@ -67,7 +67,7 @@ function columns(overview, most) {
       style: "wraps optional",
       cell: (it) => links(it.watching, it["watch-count"], tubeLink, most),
     },
-    { title: "Uses", style: "wraps optional", cell: (it) => h("span", {}, tubeLink(it.using)) },
+    { title: "Uses", style: "wraps optional", cell: (it) => tubeLink(it.using) },
     { title: "Role", style: "optional", sortBy: (it) => it.role, cell: (it) => it.role },
     time("Age", "age"),
     time("Idle", "idle"),

@@ -48,7 +48,11 @@ function columns(overview, state) {
       : { title: "Age", style, cell: ({ age }) => duration(age) },
     state === "reserved"
       ? { title: "Held by", cell: ({ connection }) => connectionLink(connection) }
-      : { title: "", cell: (job) => h("div", { class: "row" }, jobButtons(overview, job)) },
+      : {
+          title: "",
+          style: "optional",
+          cell: (job) => h("div", { class: "row" }, jobButtons(overview, job)),
+        },
   ];
 }
 

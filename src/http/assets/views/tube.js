@@ -76,7 +76,7 @@ export function tubeView(name, state) {
     async refresh(overview) {
       const [tube] = await fetchTubes(name);
       if (tube) {
-        history.record(tube.stats);
+        history.record(tube.stats, overview.clock);
         const [card] = await Promise.all([
           policyCard(overview, name),
           jobs.refresh(overview, tube),

@@ -32,12 +32,9 @@ export function tubeBadges({ stats }) {
  */
 function statistic(title, key, style, format, tone) {
   const sortBy = (/** @type {Tube} */ tube) => tube.stats[key] ?? 0;
-  return {
-    title,
-    style: `number ${style}`,
-    sortBy,
-    cell: (it) => figure(sortBy(it), format, tone),
-  };
+  const cell = (/** @type {Tube} */ tube) =>
+    key in tube.stats && figure(sortBy(tube), format, tone);
+  return { title, style: `number ${style}`, sortBy, cell };
 }
 
 /** @type {Column<Tube>[]} */

@@ -1,0 +1,67 @@
+/* --http-tls. */
+#include "access.h"
+#include "http.h"
+#include "tls/tunnel.h"
+
+/* 0 if the client gets no response. */
+static int status_for(struct site site, struct tunnel_settings settings)
+{
+    struct test_client *client = tunnel_open(dial_site(site), settings);
+    return client ? read_response(send_request(client, site, "GET /metrics", "")).status : 0;
+}
+
+static struct tls_server start_secure(struct site *site, const char *flags)
+{
+    return tls_server_start(site_flags(site, test_format("--http-tls %s", flags)));
+}
+
+TEST(http_takes_the_same_certificate_and_versions)
+{
+    struct site site;
+    struct tls_server tls = start_secure(&site, "");
+    struct tunnel_settings settings = {.authority = tls.authority};
+
+    dial_site(site); /* and never shakes hands */
+    ck_assert_int_eq(status_for(site, settings), 200);
+    settings.priorities = "NORMAL:-VERS-ALL:+VERS-TLS1.2";
+    ck_assert_int_eq(status_for(site, settings), 200);
+    settings.priorities = "NORMAL:-VERS-ALL:+VERS-TLS1.1";
+    ck_assert_int_eq(status_for(site, settings), 0);
+    ck_assert_int_eq(get(site, "/metrics").status, 0);
+    test_server_await_log(tls.server, "https://127.0.0.1");
+}
+
+TEST(http_asks_for_the_same_client_certificates)
+{
+    struct site site;
+    struct tls_server tls = start_secure(&site, "--tls-client-ca $AUTHORITY");
+    struct test_certificate *other = test_certificate(CERTIFICATE_AUTHORITY, NULL, 1);
+    const struct test_certificate *identities[] = {
+        test_certificate(CERTIFICATE_CLIENT, tls.authority, 1),
+        test_certificate(CERTIFICATE_CLIENT, tls.authority, -1),
+        test_certificate(CERTIFICATE_CLIENT, other, 1),
+        NULL,
+    };
+
+    for (int i = 0; i < ROWS(identities); i++) {
+        struct tunnel_settings settings = {tls.authority, identities[i], NULL};
+        ck_assert_int_eq(status_for(site, settings), i == 0 ? 200 : 0);
+    }
+}
+
+TEST(a_reload_changes_the_certificate_of_http_and_keeps_connections)
+{
+    struct site site;
+    struct tls_server tls = start_secure(&site, "");
+    struct tunnel_settings old = {.authority = tls.authority};
+    struct tunnel_settings new = {.authority = test_certificate(CERTIFICATE_AUTHORITY, NULL, 1)};
+    struct test_certificate *renewed = test_certificate(CERTIFICATE_SERVER, new.authority, 1);
+    struct test_client *early = tunnel_open(dial_site(site), old);
+
+    ck_assert(rename(renewed->file, tls.certificate->file) == 0 &&
+              rename(renewed->key_file, tls.certificate->key_file) == 0);
+    reload(tls.server, "reloaded the certificate");
+    ck_assert_int_eq(status_for(site, new), 200);
+    ck_assert_int_eq(status_for(site, old), 0);
+    expect_response(read_response(send_request(early, site, "GET /healthz", "")), 200, "ok");
+}
