@@ -8,7 +8,7 @@
 
 enum {
     IDLE_SECONDS = 10,
-    /* One peer cannot shut out the health checks of another. */
+    /* On a network, so that one peer cannot shut out the health checks of another. */
     CONNECTIONS_PER_PEER = HTTP_MAX_CONNECTIONS / 2,
     /* Also the limit on a request's headers. */
     CONNECTION_MEMORY = 64 * 1024,
@@ -126,7 +126,7 @@ static struct MHD_Daemon *start_daemon(struct http *http)
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, http->settings.socket, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, HTTP_MAX_CONNECTIONS, NULL},
-        {MHD_OPTION_PER_IP_CONNECTION_LIMIT, CONNECTIONS_PER_PEER, NULL},
+        {MHD_OPTION_PER_IP_CONNECTION_LIMIT, http->is_loopback ? 0 : CONNECTIONS_PER_PEER, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, http},

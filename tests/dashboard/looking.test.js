@@ -131,7 +131,7 @@ function oldLogWith(id) {
   return Buffer.concat([start, Buffer.from("t"), fields, Buffer.from("hi\r\n")]);
 }
 
-const HUGE_ID = 2n ** 62n + 1n;
+const HUGE_ID = 2n ** 53n + 1n;
 
 pageTest(
   "an id beyond 2^53 is found, shown and deleted",

@@ -1,6 +1,6 @@
 /* Commands of the protocol, run over HTTP. */
+#include "faulty_disk.h"
 #include "http.h"
-#include "log_steps.h"
 #include "protocol/command.h"
 
 TEST(a_job_goes_in_and_comes_out_unchanged)
@@ -96,8 +96,9 @@ TEST(no_get_runs_what_an_observer_may_not)
     for (const struct command *command = commands; command < commands + COMMAND_COUNT; command++) {
         struct response got = fetch(site, command_request("GET", example_of(command)), "");
         bool is_refused = got.status == 403 || strstr(got.body, "cannot hold a job");
-        ck_assert_msg(is_refused == (command->role > ROLE_OBSERVER), "%s got %d %s",
-                      command->name.data, got.status, got.body);
+        bool is_allowed = command->role <= ROLE_OBSERVER && command != &commands[COMMAND_AUTH];
+        ck_assert_msg(is_refused != is_allowed, "%s got %d %s", command->name.data, got.status,
+                      got.body);
     }
     expect_response(fetch(site, "HEAD /api/command?line=drain", ""), 403, "");
 }

@@ -164,16 +164,17 @@ TEST(a_request_past_a_limit_is_refused_without_being_read)
     expect_response(fetch(site, put, "0123456789"), 200, "INSERTED 1");
 }
 
-TEST(neither_kind_of_client_can_use_up_the_descriptors_of_the_other)
+TEST_EACH(neither_kind_of_client_can_use_up_the_descriptors_of_the_other, 2)
 {
     struct site site;
-    site.server =
-        test_server_start_as("prlimit --nofile=100 $BUILD/beanstalkd", site_flags(&site, ""));
+    site.server = test_server_start_as("prlimit --nofile=100 $BUILD/beanstalkd",
+                                       site_flags(&site, _i ? ON_A_NETWORK : ""));
     struct test_client *idlers[120];
 
     for (int i = 0; i < ROWS(idlers); i++)
         idlers[i] = dial_site(site);
-    expect_closed(idlers[ROWS(idlers) - 1]);
+    if (_i)
+        expect_closed(idlers[ROWS(idlers) - 1]);
     ask(dial(site.server), "list-tube-used", "USING default");
     AWAIT(is_idle(site.server));
 
@@ -188,6 +189,6 @@ TEST(neither_kind_of_client_can_use_up_the_descriptors_of_the_other)
 TEST(a_bad_address_is_explained)
 {
     expect_no_start("--http 11380", "is not ADDR:PORT");
-    expect_no_start("--http unix:80", "ADDR:PORT");
+    expect_no_start("--http unix:/a:80", "ADDR:PORT");
     expect_no_start(test_format("--http 127.0.0.1:%d", site_start("").port), "in use");
 }

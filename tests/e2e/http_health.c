@@ -1,6 +1,6 @@
 /* /healthz and /readyz. */
+#include "faulty_disk.h"
 #include "http.h"
-#include "log_steps.h"
 
 static void expect_unready(struct site site, const char *cause)
 {

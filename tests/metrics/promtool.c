@@ -37,7 +37,8 @@ TEST(the_alerts_and_the_manual_name_only_metrics_that_exist)
 {
     const char *metrics = scrape_busy_server();
     char *names = test_format(
-        "%s", test_run(NULL, "grep -ohE 'beanstalkd_[a-z_]+' doc/alerts.yml doc/monitoring.md").out);
+        "%s",
+        test_run(NULL, "grep -ohE 'beanstalkd_[a-z_]+' doc/alerts.yml doc/monitoring.md").out);
 
     ck_assert_int_gt(strlen(names), 0);
     for (char *name = strtok(names, "\n"); name; name = strtok(NULL, "\n")) {
