@@ -70,10 +70,13 @@ void ledger_bury_files(struct ledger *ledger)
         if (file->job_count > 0 || !list_is_empty(&file->tubes) || !list_is_empty(&file->keys))
             return;
         file->dead_at = ledger_end(ledger);
-        file->run = (struct id_run){0};
-        buffer_free(&file->runs);
         ledger->used -= file->length;
         ledger->live -= file->excess;
+
+        /* It may be used again. */
+        file->excess = 0;
+        file->run = (struct id_run){0};
+        buffer_free(&file->runs);
         ledger->first_live = file->next;
     }
 }

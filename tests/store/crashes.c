@@ -1,5 +1,6 @@
 /* The crash simulator. One directory lives through many runs, each with its own settings and
  * faults, and each ended by a kill, a power cut, a failure or a clean stop at a random point. */
+#include "../../src/store/parts.h"
 #include "model.h"
 #include "support/scope.h"
 #include "support/test.h"
@@ -59,6 +60,33 @@ static void small_step(void *context)
     }
 }
 
+static uint64_t weight_of_slots(const struct list *slots)
+{
+    uint64_t weight = 0;
+    list_for_each (link, slots)
+        weight += container_of(link, struct journal_slot, link)->weight;
+    return weight;
+}
+
+/* A sum that drifts would stop compaction, or the keeping of room, only much later. */
+static bool do_books_balance(const struct store *store)
+{
+    const struct ledger *ledger = &store->ledger;
+    uint64_t used = 0, live = 0, debt = 0, jobs = 0;
+
+    for (const struct log_file *file = ledger->first_live; file; file = file->next) {
+        used += file->length;
+        live += file->excess + weight_of_slots(&file->tubes) + weight_of_slots(&file->keys);
+        jobs += file->job_count;
+    }
+    for (const struct job *job = engine_find_job_from(store->engine, 0); job;
+         job = engine_find_job_from(store->engine, job->id + 1), jobs--) {
+        live += job_weight(job);
+        debt += job_debt(job);
+    }
+    return used == ledger->used && live == ledger->live && debt == ledger->debt && jobs == 0;
+}
+
 /* With no more traffic, every change must settle at once and be synced in time. */
 static void rest(struct life *life)
 {
@@ -73,6 +101,8 @@ static void rest(struct life *life)
 
     if (machine->journal->settled != machine->journal->appended)
         life->complaint = "a change does not settle";
+    if (!do_books_balance(machine->store))
+        life->complaint = "the ledger's sums have drifted";
     if (machine->config.sync_interval != NEVER)
         life->model.synced = latest(life->model.synced, acknowledged);
 }
