@@ -1,0 +1,195 @@
+/* Runs the server under mixed clients for $SOAK_SECONDS. In the first and last quarter it is killed
+ * or stopped every few seconds; for the half between them it stays up, and must not grow. After
+ * each restart, all that it holds is compared with the ledger. $SOAK_SEED fixes the dice, not the
+ * timing.
+ */
+#include "clients.h"
+#include "support/test.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+enum { FILE_SIZE = 256 << 10, MB = 1 << 20 };
+
+/* Sums of samples, in bytes. */
+struct usage {
+    double samples, memory, resident, disk;
+};
+
+struct run {
+    struct soak soak;
+    const char *flags;
+    pid_t clients[CLIENT_COUNT];
+    int kills, stops;
+    long migrated;
+    double cpu_seconds;
+};
+
+static long disk_bytes(const struct soak *soak)
+{
+    return strtol(test_run(NULL, "du -sb %s", soak->directory).out, NULL, 10);
+}
+
+static void check_sanitizers(const struct test_server *server)
+{
+    const char *log = test_server_log(server), *report = strstr(log, "runtime error");
+
+    report = report ? report : strstr(log, "Sanitizer");
+    DEMAND(!report, "%.3000s", report);
+}
+
+/* Returns whether the seat is free. A client that fails has already given Check its message. */
+static bool reap(struct run *run, int seat)
+{
+    int status = 0;
+
+    if (run->clients[seat] && waitpid(run->clients[seat], &status, WNOHANG) > 0)
+        run->clients[seat] = 0;
+    if (status != 0) {
+        test_sleep(1); /* for a sanitizer to finish its report */
+        fputs(test_server_log(run->soak.tls.server), stderr);
+        ck_abort_msg("client %d ended with status %#x", seat, status);
+    }
+    return !run->clients[seat];
+}
+
+/* Keeps every seat filled for that long, and leaves the clients running. */
+static struct usage load(struct run *run, double seconds)
+{
+    struct soak *soak = &run->soak;
+    struct test_client *observer = dial(soak->tls.server);
+    struct usage usage = {0};
+    double end = test_now() + seconds;
+
+    for (int tick = 0; tick == 0 || test_now() < end; tick++, test_sleep(0.02)) {
+        for (int seat = 0; seat < CLIENT_COUNT; seat++)
+            if (reap(run, seat))
+                run->clients[seat] = client_start(soak, seat);
+        if (rng_one_in(&soak->rng, 100))
+            kill(soak->tls.server->pid, SIGHUP);
+        if (tick % 25 == 0) {
+            usage.samples++;
+            usage.memory += (double)ask_number(observer, "stats", "memory-used");
+            usage.resident += (double)test_server_resident_bytes(soak->tls.server);
+            usage.disk += (double)disk_bytes(soak);
+        }
+    }
+    hang_up(observer);
+    return usage;
+}
+
+static void audit(struct soak *soak)
+{
+    struct test_client *auditor = dial(soak->tls.server);
+    long live = ledger_audit(soak->ledger, auditor);
+
+    hang_up(auditor);
+    /* The promise of doc/storage.md, and two files for the keys of deleted jobs. */
+    AWAIT_MSG(disk_bytes(soak) <= 2 * live + 8 * FILE_SIZE, "%ld bytes on disk for %ld live",
+              disk_bytes(soak), live);
+}
+
+static void restart(struct run *run, bool is_kill)
+{
+    struct soak *soak = &run->soak;
+    struct test_server *server = soak->tls.server;
+    struct test_client *observer = dial(server);
+
+    run->migrated += ask_number(observer, "stats", "binlog-records-migrated");
+    run->cpu_seconds += test_server_cpu_seconds(server);
+    hang_up(observer);
+    AWAIT(soak->ledger->dialing == 0);
+    test_sleep(rng_below(&soak->rng, 20) / 1e3);
+    soak->ledger->is_restarting = true;
+    (is_kill ? test_server_kill : test_server_stop)(server);
+    ++*(is_kill ? &run->kills : &run->stops);
+    check_sanitizers(server);
+    for (int seat = 0; seat < CLIENT_COUNT; seat++)
+        AWAIT(reap(run, seat));
+    soak->ledger->is_restarting = false;
+
+    server->flags = rng_one_in(&soak->rng, 3) ? test_format("%s -f50", run->flags) : run->flags;
+    test_server_restart(server);
+    test_server_await_log(server, "listening on");
+    audit(soak);
+}
+
+static void keep_restarting(struct run *run, double seconds)
+{
+    double longest = seconds < 30 ? 1 : 6;
+
+    for (double end = test_now() + seconds; test_now() < end;) {
+        load(run, longest * rng_below(&run->soak.rng, 1000) / 1e3);
+        restart(run, !rng_one_in(&run->soak.rng, 4));
+    }
+}
+
+static void expect_flat(const char *what, double early, double late, double slack)
+{
+    printf("%s: %.2f MB, then %.2f MB\n", what, early / MB, late / MB);
+    fflush(stdout);
+    DEMAND(late <= early * 1.1 + slack, "%s has grown", what);
+}
+
+static void stay_up(struct run *run, double seconds)
+{
+    load(run, seconds / 3);
+    struct usage early = load(run, seconds / 3), late = load(run, seconds / 3);
+    /* The mean of a few samples depends on how many large jobs happened to be there. */
+    double slack = (0.5 + 100 / seconds) * MB;
+
+    expect_flat("memory-used", early.memory / early.samples, late.memory / late.samples, slack);
+    expect_flat("disk", early.disk / early.samples, late.disk / late.samples, 2 * slack);
+    expect_flat("resident", early.resident / early.samples, late.resident / late.samples,
+                2 * slack);
+    restart(run, false); /* only a clean exit looks for leaks */
+}
+
+static void report(const struct run *run)
+{
+    const struct ledger *ledger = run->soak.ledger;
+
+    printf("%ld jobs acknowledged: %ld deleted, %ld deleted without a reply, %ld flushed, the rest "
+           "still there; %ld refused\n",
+           ledger->acknowledged, ledger->deleted, ledger->deleted_unanswered, ledger->flushed,
+           ledger->refused);
+    printf("%ld reservations, %ld timed out; %ld connections closed; %ld scrapes\n",
+           ledger->reserved, ledger->timed_out, ledger->closed, ledger->scrapes);
+    printf("%d kills, %d stops; %ld records compacted; %.1f s of the server's CPU\n", run->kills,
+           run->stops, run->migrated, run->cpu_seconds);
+    DEMAND(ledger->deleted && ledger->flushed && ledger->scrapes && run->migrated,
+           "part of the load never ran");
+}
+
+static long setting(const char *name)
+{
+    const char *value = getenv(name);
+
+    DEMAND(value, "%s is not set", name);
+    return value ? strtol(value, NULL, 10) : 0;
+}
+
+TEST(every_job_is_accounted_for)
+{
+    double seconds = (double)setting("SOAK_SECONDS");
+    struct run run = {.soak = {.ledger = ledger_create(),
+                               .http_port = test_port(),
+                               .directory = test_directory(),
+                               .rng = {setting("SOAK_SEED")}}};
+
+    /* By default, ASan holds on to 256 MB of freed memory, which would hide a leak. */
+    setenv("ASAN_OPTIONS", "quarantine_size_mb=4", false);
+    run.soak.tls =
+        tls_server_start(test_format("-b %s -s %d -z %d --no-spin --http 127.0.0.1:%d",
+                                     run.soak.directory, FILE_SIZE, MAX_BODY, run.soak.http_port));
+    run.flags = run.soak.tls.server->flags;
+    clients_prepare(dial(run.soak.tls.server));
+
+    keep_restarting(&run, seconds / 4);
+    stay_up(&run, seconds / 2);
+    keep_restarting(&run, seconds / 4);
+    restart(&run, true);
+    report(&run);
+}
