@@ -1,9 +1,12 @@
-#include "commands.h"
-#include "fail.h"
+#include "commands/commands.h"
+#include "util/fail.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <locale.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { ANY = INT_MAX };
 
@@ -140,10 +143,22 @@ static int dispatch(struct ctl *ctl, char **operands)
     return run(ctl, find_command(operands[0]), operands + 1);
 }
 
+/* Otherwise the connection would take the number of a closed stream, and a body that is printed
+ * would reach the server as commands. The stand-in fails when it is used, as the stream would. */
+static void stand_in_for_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            fail("cannot open /dev/null: %s", error_text(errno));
+    }
+}
+
 int main(int argc, char **argv)
 {
     struct ctl ctl = {0};
 
+    stand_in_for_closed_streams();
     setlocale(LC_CTYPE, "");
     int status = dispatch(&ctl, options_parse(&ctl.options, argc, argv));
     flush_output();

@@ -1,6 +1,6 @@
 CTL_MISSING := $(strip $(if $(call have,jansson),,libjansson-dev) $(if $(call have,libedit),,libedit-dev))
 CTL_TLS := $(call have,gnutls)
-LEFT_OUT += $(if $(CTL_TLS),src/ctl/tls_absent.c,src/ctl/tls.c tests/e2e/ctl_tls.c)
+LEFT_OUT += $(if $(CTL_TLS),src/ctl/client/tls_absent.c,src/ctl/client/tls.c tests/e2e/ctl_tls.c)
 
 ifeq ($(CTL_MISSING),)
 
@@ -12,7 +12,7 @@ DATA_FILES += man/beanstalkctl.1:share/man/man1 \
 CTL_PACKAGES := jansson libedit $(if $(CTL_TLS),gnutls)
 # libresolv, a part of the C library, has the base64 functions.
 CTL_LIBS := $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lresolv -lm
-CTL_OBJECTS := $(call objects,$(call sources,src/base src/ctl))
+CTL_OBJECTS := $(call objects,$(call sources,src/base src/ctl src/ctl/*))
 
 $(BUILD)/beanstalkctl: $(CTL_OBJECTS)
 	$(LINK) -o $@ $^ $(CTL_LIBS) $(LDLIBS)

@@ -1,4 +1,5 @@
-#include "../../src/ctl/record.h"
+#include "../../src/ctl/dump/line.h"
+#include "../../src/ctl/dump/record.h"
 #include "support/rng.h"
 #include "support/scope.h"
 #include "support/test.h"
@@ -7,7 +8,8 @@ static struct memory memory;
 
 static struct job random_job(struct rng *rng, char body[static 64])
 {
-    static const char *const pieces[] = {"a", "\"", "\\", "}", "/", "n", " ", "\n", "é", "\x7f"};
+    static const char *const pieces[] = {"a",  "\"", "\\", "}", "/",    "n",
+                                         "\n", "\r", "\t", "é", "\x7f", "\033"};
     struct job job = {.id = rng_below(rng, 1000),
                       .tube = "a-(b);$",
                       .state = rng_below(rng, STATE_COUNT),
@@ -15,7 +17,7 @@ static struct job random_job(struct rng *rng, char body[static 64])
                       .ttr = (uint32_t)rng_next(rng),
                       .delay = rng_next(rng) % (DURATION_MAX / MILLISECOND) * MILLISECOND};
     bool binary = rng_one_in(rng, 4);
-    uint32_t choices = rng_one_in(rng, 2) ? 7 : ROWS(pieces);
+    uint32_t choices = rng_one_in(rng, 2) ? 10 : ROWS(pieces);
     char *end = body;
 
     for (uint32_t left = rng_below(rng, 20); left > 0; left--) {
@@ -34,36 +36,35 @@ static bool same_job(const struct job *a, const struct job *b)
            a->ttr == b->ttr && a->delay == b->delay && text_equals(a->body, b->body);
 }
 
-/* A space in front keeps a line from being skimmed, so that the JSON parser reads it. */
+/* A space in front keeps line_read from taking a line, so that the JSON parser reads it. */
 TEST_EACH(jobs_survive_and_both_readers_agree, 4)
 {
     memory_init(&memory, SIZE_MAX);
     struct rng rng = {_i};
-    struct record skimmed = record_new(&memory), parsed = record_new(&memory);
+    struct record direct = record_new(&memory), parsed = record_new(&memory);
     struct buffer line = buffer_new(&memory);
-    int skims = 0;
 
     for (int round = 0; round < 2000; round++) {
         char body[64];
         struct job job = random_job(&rng, body);
         buffer_consume(&line, buffer_length(&line));
         buffer_add_string(&line, " ");
-        record_write_job(&line, &job);
+        line_write(&line, &job);
         struct text spaced = {buffer_text(&line).data, buffer_length(&line) - 1};
-        if (!record_read(&skimmed, text_after(spaced, 1)) || !same_job(&skimmed.job, &job) ||
+        if (!record_read(&direct, text_after(spaced, 1)) || !same_job(&direct.job, &job) ||
             !record_read(&parsed, spaced) || !same_job(&parsed.job, &job))
             ck_abort_msg("misread: %.*s", TEXT_ARGS(spaced));
-        skims += !skimmed.parsed;
+        if (direct.parsed)
+            ck_abort_msg("left to the slow reader: %.*s", TEXT_ARGS(spaced));
 
         line.data[line.start + 1 + rng_below(&rng, spaced.length - 1)] =
-            "\"\\,:}.0 x\x01\xff"[rng_below(&rng, 11)];
+            "\"\\,:}.0 x\t\x01\xff\xc2="[rng_below(&rng, 14)];
         bool valid = record_read(&parsed, spaced);
-        if (record_read(&skimmed, text_after(spaced, 1)) != valid ||
-            (valid && !same_job(&skimmed.job, &parsed.job)))
+        if (record_read(&direct, text_after(spaced, 1)) != valid ||
+            (valid && !same_job(&direct.job, &parsed.job)))
             ck_abort_msg("the readers differ on: %.*s", TEXT_ARGS(spaced));
     }
-    ck_assert_int_gt(skims, 500);
-    record_free(&skimmed);
+    record_free(&direct);
     record_free(&parsed);
     buffer_free(&line);
 }

@@ -3,6 +3,7 @@
 
 #include "e2e/steps.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 /* Makes this the server of later commands. */
@@ -14,6 +15,9 @@ static inline struct test_server *aim_at(struct test_server *server)
     setenv("BEANSTALKD_ADDRESS", test_format("127.0.0.1:%d", server->port), true);
     unsetenv("BEANSTALKD_TOKEN");
     unsetenv("BEANSTALKD_TOKEN_FILE");
+    /* Tests that run in the background or under nohup would pass these on as ignored. */
+    signal(SIGINT, SIG_DFL);
+    signal(SIGHUP, SIG_DFL);
     return server;
 }
 

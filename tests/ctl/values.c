@@ -1,6 +1,7 @@
-#include "../../src/ctl/endpoint.h"
-#include "../../src/ctl/escape.h"
-#include "../../src/ctl/value.h"
+#include "../../src/ctl/client/endpoint.h"
+#include "../../src/ctl/display/escape.h"
+#include "../../src/ctl/util/body.h"
+#include "../../src/ctl/util/value.h"
 #include "support/scope.h"
 #include "support/test.h"
 
@@ -92,4 +93,27 @@ TEST_EACH(only_harmless_text_is_shown_as_it_is, ROWS(escapes))
     escape_print(file, escapes[_i].text, escapes[_i].limit);
     fclose(file);
     ck_assert_str_eq(shown, escapes[_i].shown);
+}
+
+static const struct {
+    struct text body;
+    bool is_text;
+} bodies[] = {
+    {TEXT(""), true},
+    {TEXT("a\r\n\tb"), true},
+    {TEXT("é 日本語 … \xf0\x9f\x98\x80"), true},
+    {TEXT("\0"), false},
+    {TEXT("\033[2J"), false},
+    {TEXT("\x7f"), false},
+    {TEXT("\xc2\x9b"), false},
+    {TEXT("\xe2\x80\xae\xe2\x80\xac"), false},
+    {TEXT("\xe2\x81\xa7\xe2\x81\xa9"), false},
+    {TEXT("\xe2\x80"), false},
+    {TEXT("\xc0\xaf"), false},
+    {TEXT("\xed\xa0\x80"), false},
+};
+
+TEST_EACH(only_harmless_utf8_is_text_in_json, ROWS(bodies))
+{
+    ck_assert(body_is_text(bodies[_i].body) == bodies[_i].is_text);
 }

@@ -144,16 +144,66 @@ TEST(a_dump_does_not_chase_producers)
 
     put_jobs(client, 5000, 200);
     FILE *dump = start_stalled_dump(&pid);
-    /* Two jobs for each that is read. */
-    for (long id; (id = next_id(dump)) > 0; last = id) {
-        if (id % 100 == 0) {
-            put_jobs(client, 200, 200);
-            test_sleep(0.005);
-        }
-    }
+    put_jobs(client, 200, 200);
+    for (long id; (id = next_id(dump)) > 0;)
+        last = id;
     fclose(dump);
     ck_assert_int_eq(test_wait(pid), 0);
-    ck_assert_int_ge(last, 5000);
+    ck_assert_int_eq(last, 5000);
+}
+
+TEST(a_dump_into_its_own_server_copies_each_job_once)
+{
+    aim_at_new_server("");
+    expect_output("$ctl dump; seq 20000 | $ctl put a --lines; $ctl dump | $ctl restore",
+                  "put 20000 jobs\nrestored 20000 jobs\n");
+}
+
+/* Each of these jobs in turn is the last, with gaps before it. */
+TEST(the_last_job_is_found_wherever_it_is)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    put_jobs(client, 1025, 1);
+    output_of(NULL, "seq 1025 | grep -vx '2\\|3\\|64\\|700\\|1024\\|1025' | xargs $ctl delete");
+    expect_output(
+        "for id in 1025 1024 700 64 3 2; do $ctl dump | wc -l; $ctl delete $id >/dev/null; done",
+        "6\n5\n4\n3\n2\n1\n");
+}
+
+/* The second time, the job that it copies was there before. */
+TEST(a_job_that_a_unique_tube_drops_is_named_and_buries_no_other)
+{
+    struct test_client *client = aim_at_new_server("");
+    const char *buried = RECORD("2", "a", "buried", PLAIN "\"body\":\"x\"");
+
+    ask(client, "set-policy a unique on", "POLICY_SET");
+    struct test_run run =
+        test_run(test_format("{\"tube\":\"a\",\"body\":\"x\"}\n%s", buried), "$ctl restore");
+    ck_assert_int_eq(run.status, 1);
+    ck_assert_str_eq(run.out, "restored 1 job\n");
+    assert_contains(run.err, "line 2: the tube's unique policy dropped");
+    ck_assert_str_eq(test_run(buried, "$ctl restore").out, "restored 0 jobs\n");
+    expect_state(client, 1, "ready");
+}
+
+TEST(an_interrupted_restore_buries_what_it_began_and_gives_an_account)
+{
+    struct test_client *client = aim_at_new_server("");
+    int ends[2];
+
+    ck_assert_int_eq(pipe2(ends, O_CLOEXEC), 0);
+    pid_t source = test_spawn("exec yes '{\"tube\":\"a\",\"state\":\"buried\",\"body\":\"\"}'",
+                              test_capture(""), ends[1], test_capture(""));
+    struct background restore = start_background("$ctl restore", ends[0]);
+    close(ends[0]);
+    AWAIT(ask_number(client, "stats", "total-jobs") > 0);
+    kill(restore.pid, SIGINT);
+    ck_assert_int_eq(test_wait(restore.pid), 128 + SIGINT);
+    test_wait(source);
+    long count = ask_number(client, "stats", "total-jobs");
+    assert_contains(log_of(restore), test_format("after line %ld\nrestored %ld job", count, count));
+    ck_assert_int_eq(ask_number(client, "stats", "current-jobs-buried"), count);
 }
 
 /* Burying makes the server send each body back, so both directions fill up. */

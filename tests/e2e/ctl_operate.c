@@ -159,3 +159,12 @@ TEST(the_shell_counts_bytes)
     expect_failure("printf 'put 0 -1 1 8\\ndelete 1\\n' | $ctl shell", 1, "usage: put");
     expect_state(client, 1, "ready");
 }
+
+TEST(a_script_stops_when_its_input_or_output_fails)
+{
+    struct test_client *client = server_with_each_state();
+
+    expect_failure("printf 'peek 1\\ndelete 1\\n' | $ctl shell >/dev/full", 1, "no space left");
+    expect_state(client, 1, "ready");
+    expect_failure("$ctl shell </", 1, "cannot read the input: is a directory");
+}

@@ -2,7 +2,6 @@
 #include "ctl/run.h"
 
 #include <fcntl.h>
-#include <signal.h>
 
 TEST(put_takes_a_body_and_settings)
 {
@@ -23,6 +22,17 @@ TEST(standard_input_goes_in_and_comes_out_byte_for_byte)
     aim_at_new_server("");
     expect_output("printf 'a\\0\\377\\r\\n' | $ctl put a", "1\n");
     expect_output("$ctl show 1 --body | od -An -tx1", " 61 00 ff 0d 0a\n");
+}
+
+TEST(a_closed_stream_is_not_mistaken_for_the_connection)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    put_job(client, "a");
+    expect_output("yes 'delete 1\r' | head -n 2000 | $ctl put a", "2\n");
+    expect_failure("$ctl show 2 --body >&-", 1, "cannot write the output");
+    expect_failure("$ctl put a <&-", 1, "cannot read the input: bad file descriptor");
+    expect_state(client, 1, "ready");
 }
 
 TEST(a_key_makes_put_safe_to_repeat)
@@ -52,6 +62,8 @@ TEST(a_file_that_would_be_misread_is_refused)
 
     expect_failure("printf '\\377\\376a\\0\\n\\0' | $ctl put a --lines", 1, "UTF-16");
     expect_failure("printf 'a\\rb\\r' | $ctl put a --lines", 1, "CR alone");
+    expect_failure("printf '\\050\\265\\057\\375a' | $ctl put a --lines", 1, "zstdcat");
+    expect_failure("printf '\\3757zXZ\\0' | $ctl restore", 1, "xzcat");
     expect_field(client, "stats", "total-jobs", "0");
 }
 
@@ -64,18 +76,38 @@ TEST(many_lines_go_in_in_order)
         expect_body(client, id, test_format("%d", id));
 }
 
-TEST(a_line_goes_in_without_waiting_for_the_next)
+static struct background put_a_line_and_a_half(struct test_client *client, int *input)
 {
-    struct test_client *client = aim_at_new_server("");
     int ends[2];
 
     ck_assert_int_eq(pipe2(ends, O_CLOEXEC), 0);
     struct background put = start_background("$ctl put a --lines", ends[0]);
     ck_assert_int_eq(write(ends[1], "a\nb", 3), 3);
     await_field(client, "stats", "total-jobs", "1");
-    close(ends[1]);
+    *input = ends[1];
+    return put;
+}
+
+TEST(a_line_goes_in_without_waiting_for_the_next)
+{
+    struct test_client *client = aim_at_new_server("");
+    int input;
+    struct background put = put_a_line_and_a_half(client, &input);
+
+    close(input);
     ck_assert_int_eq(test_wait(put.pid), 0);
     expect_body(client, 2, "b");
+}
+
+TEST(a_signal_ends_the_wait_for_input_and_leaves_half_a_line_out)
+{
+    struct test_client *client = aim_at_new_server("");
+    int input;
+    struct background put = put_a_line_and_a_half(client, &input);
+
+    kill(put.pid, SIGTERM);
+    ck_assert_int_eq(test_wait(put.pid), 128 + SIGTERM);
+    assert_contains(log_of(put), "stopped reading after line 1\nput 1 job\n");
 }
 
 TEST(an_oversized_line_is_named_and_the_rest_go_in)

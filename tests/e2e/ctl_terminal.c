@@ -2,7 +2,6 @@
 #include "ctl/run.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 

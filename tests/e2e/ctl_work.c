@@ -1,8 +1,6 @@
 /* beanstalkctl work. */
 #include "ctl/run.h"
 
-#include <signal.h>
-
 /* Each job prints "run BODY", and goes on until open_gate, or until the test is over. */
 static struct background start_gated_work(const char *options)
 {
@@ -126,6 +124,36 @@ TEST(a_second_signal_ends_the_jobs)
     await_log(work, "finishing the current jobs");
     stop_work(work);
     expect_state(client, 1, "delayed");
+}
+
+TEST(a_hangup_leaves_no_job_running_unheld)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    put_job(client, "a");
+    struct background work = start_gated_work("");
+    await_log(work, "run a");
+    kill(work.pid, SIGHUP);
+    open_gate();
+    ck_assert_int_eq(test_wait(work.pid), 0);
+    ask(client, "peek 1", "NOT_FOUND");
+}
+
+TEST(a_second_signal_gives_up_on_a_hung_server)
+{
+    struct test_server *server = aim_at(test_server_start(""));
+    struct test_client *client = dial(server);
+
+    put_job(client, "a");
+    struct background work = start_gated_work("--timeout 0");
+    await_log(work, "run a");
+    kill(server->pid, SIGSTOP);
+    kill(work.pid, SIGINT);
+    await_log(work, "finishing the current jobs");
+    kill(work.pid, SIGTERM);
+    await_log(work, "ended with no server to tell");
+    kill(server->pid, SIGCONT);
+    ck_assert_int_eq(test_wait(work.pid), 1);
 }
 
 TEST(until_empty_outlasts_a_pause)

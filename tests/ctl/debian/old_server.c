@@ -1,8 +1,6 @@
 /* beanstalkctl against Debian's beanstalkd, which $DEBIAN_BEANSTALKD names. */
 #include "ctl/run.h"
 
-#include <signal.h>
-
 static void end_server(void *server)
 {
     test_server_kill(server);

@@ -1,0 +1,77 @@
+/* One connection to a server. Commands are queued, and sent when a reply is wanted, so a caller
+ * pipelines by saying several before it hears any. Sending also reads, and so never deadlocks.
+ *
+ * A failure is kept in `error`, and makes every later call fail until the next client_open. */
+#pragma once
+
+#include "../util/value.h"
+#include "base/buffer.h"
+#include "endpoint.h"
+
+/* What `stats` said when the connection was made. */
+struct server {
+    bool extended; /* has the commands that beanstalkd 1.x lacks */
+    bool logged;   /* keeps its jobs across a restart */
+    uint64_t max_job_size;
+    char id[NAME_MAX_LENGTH + 1]; /* new at each start */
+};
+
+struct client {
+    const struct endpoint *endpoint;
+    int fd;
+    struct tls *tls;
+    struct buffer input, output;
+    nanos timeout;
+    int interrupt; /* a descriptor that, once readable, shortens the timeout; or -1 */
+    struct server server;
+    bool denied; /* the failure is for want of a good token, so trying again will not help */
+    char error[2 * ERROR_SIZE];
+};
+
+/* Valid until the client next hears or flushes. */
+struct reply {
+    struct text line, word, body;
+    uint64_t number; /* what follows the word, or 0 */
+};
+
+struct client client_new(const struct endpoint *endpoint, struct memory *memory);
+/* Connects afresh, and presents the token. */
+bool client_open(struct client *client);
+/* Harmless on a client that is not open. */
+void client_close(struct client *client);
+
+static inline bool client_failed(const struct client *client)
+{
+    return client->error[0] != '\0';
+}
+
+/* Queues a line and its CRLF. */
+__attribute__((format(printf, 2, 3))) void client_say(struct client *client, const char *format,
+                                                      ...);
+/* The same for a verb and an id, quickly. */
+void client_say_id(struct client *client, const char *verb, uint64_t id);
+
+/* A duration as this server takes it: rounded up to whole seconds for an old one. */
+struct seconds {
+    char text[NUMBER_MAX_LENGTH + 1];
+};
+struct seconds client_seconds(const struct client *client, nanos duration);
+
+bool client_flush(struct client *client);
+
+/* On failure the reply is empty. */
+bool client_hear(struct client *client, struct reply *reply);
+/* Hears a reply, and tells whether it starts with `word`. */
+bool client_hears(struct client *client, struct reply *reply, const char *word);
+/* The same, but any other reply is a failure of the client. */
+bool client_expect(struct client *client, struct reply *reply, const char *word);
+
+/* Notices, without waiting, whether the server has hung up. */
+void client_check(struct client *client);
+
+#define JOB_TOO_BIG "the job is bigger than the server allows (see its -z)"
+
+/* What a refusal means, in words that never change; NULL for any other reply. */
+const char *reply_refusal(const struct reply *reply);
+/* Fails the client, because it should not have got this reply. */
+void client_reject(struct client *client, const struct reply *reply);

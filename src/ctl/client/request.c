@@ -1,0 +1,68 @@
+#include "request.h"
+
+#include "../util/fail.h"
+#include "yaml.h"
+
+void request_check(const struct client *client)
+{
+    if (client_failed(client))
+        fail("%s", client->error);
+}
+
+bool request_found(struct client *client, struct reply *reply, const char *word)
+{
+    if (client_hears(client, reply, word))
+        return true;
+    if (!text_is(reply->word, "NOT_FOUND"))
+        client_reject(client, reply);
+    request_check(client);
+    return false;
+}
+
+struct reply request_about_tube(struct client *client, const char *word, const char *tube)
+{
+    struct reply reply;
+    if (!request_found(client, &reply, word))
+        fail("no such tube: %s", tube);
+    return reply;
+}
+
+struct reply request_hear(struct client *client, const char *word)
+{
+    struct reply reply;
+    if (!client_expect(client, &reply, word))
+        fail("%s", client->error);
+    return reply;
+}
+
+void request_extended(const struct client *client, const char *what)
+{
+    if (!client->server.extended)
+        fail("%s is an old beanstalkd, which lacks %s", client->endpoint->name, what);
+}
+
+void request_exact(const struct client *client, nanos duration)
+{
+    if (duration % SECOND != 0)
+        request_extended(client, "fractions of a second");
+}
+
+struct text request_stats(struct client *client, const char *tube)
+{
+    if (!tube) {
+        client_say(client, "stats");
+        return request_hear(client, "OK").body;
+    }
+    client_say(client, "stats-tube %s", tube);
+    return request_about_tube(client, "OK", tube).body;
+}
+
+uint64_t stats_jobs(struct text stats, enum state state)
+{
+    uint64_t count = 0;
+    for (enum state each = 0; each < STATE_COUNT; each++) {
+        if (state == each || state == STATE_COUNT)
+            count += yaml_number(stats, state_counters[each]);
+    }
+    return count;
+}

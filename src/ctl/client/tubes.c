@@ -1,0 +1,76 @@
+#include "tubes.h"
+
+#include "../util/fail.h"
+#include "yaml.h"
+
+#include <stdlib.h>
+
+json_t *tubes_names(struct client *client)
+{
+    json_t *names = allocated(json_array());
+    struct reply reply;
+
+    client_say(client, "list-tubes");
+    if (!client_expect(client, &reply, "OK"))
+        return names;
+    for (struct text name; yaml_take_item(&reply.body, &name);) {
+        if (name_is_valid(name))
+            json_array_append_new(names, allocated(json_stringn(name.data, name.length)));
+    }
+    return names;
+}
+
+json_t *tubes_stats(struct client *client)
+{
+    json_t *names = tubes_names(client), *tubes = allocated(json_array());
+    struct reply reply;
+
+    for (size_t i = 0; i < json_array_size(names); i++)
+        client_say(client, "stats-tube %s", json_string_value(json_array_get(names, i)));
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        if (client_hears(client, &reply, "OK"))
+            json_array_append_new(tubes, yaml_to_json(reply.body));
+        else if (!text_is(reply.word, "NOT_FOUND"))
+            client_reject(client, &reply);
+    }
+    json_decref(names);
+    tubes_sort(tubes, NULL);
+    return tubes;
+}
+
+static int compare(const void *left, const void *right, void *key)
+{
+    const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
+    json_int_t difference = key ? json_count(b, key) - json_count(a, key) : 0;
+
+    if (difference != 0)
+        return difference < 0 ? -1 : 1;
+    return strverscmp(json_name(a, "name"), json_name(b, "name"));
+}
+
+void tubes_sort(json_t *tubes, const char *key)
+{
+    size_t count = json_array_size(tubes);
+    json_t **sorted = allocated(calloc(count + 1, sizeof *sorted));
+
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = json_incref(json_array_get(tubes, i));
+    qsort_r(sorted, count, sizeof *sorted, compare, (void *)key);
+    for (size_t i = 0; i < count; i++)
+        json_array_set_new(tubes, i, sorted[i]);
+    free(sorted);
+}
+
+nanos tube_pause_left(const json_t *stats)
+{
+    nanos whole = json_duration(json_object_get(stats, "pause"));
+    return earliest(json_duration(json_object_get(stats, "pause-time-left")) + SECOND, whole);
+}
+
+void tube_describe_pause(json_t *stats)
+{
+    nanos left = tube_pause_left(stats);
+    if (left > 0)
+        json_object_set_new(stats, "paused",
+                            left > DURATION_MAX / 2 ? json_true() : json_seconds(left));
+}

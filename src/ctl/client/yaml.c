@@ -1,0 +1,109 @@
+#include "yaml.h"
+
+#include "../util/fail.h"
+
+static bool strip_pair(struct text *text, char open, char close)
+{
+    if (text->length < 2 || text->data[0] != open || text->data[text->length - 1] != close)
+        return false;
+    *text = (struct text){text->data + 1, text->length - 2};
+    return true;
+}
+
+bool yaml_take_field(struct text *yaml, struct field *field)
+{
+    while (yaml->length > 0) {
+        struct text line = text_take_until(yaml, '\n');
+        text_skip(yaml, "\n");
+        text_skip(&line, "  ");
+        field->key = text_take_until(&line, ':');
+        if (text_skip(&line, ": ")) {
+            field->quoted = strip_pair(&line, '"', '"');
+            field->value = line;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The length of what comes before the next dash that starts a line. */
+static size_t before_item(struct text yaml)
+{
+    const char *end = yaml.data + yaml.length, *dash = yaml.data;
+    while ((dash = memchr(dash, '-', (size_t)(end - dash))) && end - dash > 1) {
+        if (dash > yaml.data && dash[-1] == '\n' && dash[1] == ' ')
+            return (size_t)(dash - yaml.data) - 1;
+        dash++;
+    }
+    return yaml.length;
+}
+
+bool yaml_take_item(struct text *yaml, struct text *item)
+{
+    *yaml = text_after(*yaml, before_item(*yaml));
+    if (!text_skip(yaml, "\n- "))
+        return false;
+    *item = (struct text){yaml->data, before_item(*yaml)};
+    *yaml = text_after(*yaml, item->length);
+    *item = text_trim(*item);
+    return true;
+}
+
+struct text yaml_value(struct text yaml, const char *key)
+{
+    for (struct field field; yaml_take_field(&yaml, &field);) {
+        if (text_is(field.key, key))
+            return field.value;
+    }
+    return text_of("");
+}
+
+uint64_t yaml_number(struct text yaml, const char *key)
+{
+    uint64_t number = 0;
+    number_parse(yaml_value(yaml, key), UINT64_MAX, &number);
+    return number;
+}
+
+static bool holds_name(struct text key)
+{
+    return text_is(key, "name") || text_is(key, "tube") || text_is(key, "using") ||
+           text_is(key, "hostname") || text_is(key, "version");
+}
+
+static json_t *scalar_to_json(struct text value, bool is_string)
+{
+    if (is_string)
+        return json_stringn(value.data, value.length);
+    if (text_is(value, "off"))
+        return json_null();
+    if (text_is(value, "on"))
+        return json_true();
+    json_t *parsed = json_loadb(value.data, value.length, JSON_DECODE_ANY, NULL);
+    return parsed ? parsed : json_stringn(value.data, value.length);
+}
+
+static json_t *list_to_json(struct text list)
+{
+    json_t *array = allocated(json_array());
+    while (list.length > 0) {
+        struct text item = text_trim(text_take_until(&list, ','));
+        bool quoted = strip_pair(&item, '"', '"');
+        json_array_append_new(array, scalar_to_json(item, quoted));
+        text_skip(&list, ",");
+    }
+    return array;
+}
+
+json_t *yaml_to_json(struct text yaml)
+{
+    json_t *object = allocated(json_object());
+    for (struct field field; yaml_take_field(&yaml, &field);) {
+        bool is_string = field.quoted || holds_name(field.key);
+        json_t *value = !is_string && strip_pair(&field.value, '[', ']')
+                            ? list_to_json(field.value)
+                            : scalar_to_json(field.value, is_string);
+        json_object_setn_new(object, field.key.data, field.key.length, value);
+    }
+    return object;
+}

@@ -1,0 +1,138 @@
+#include "grid.h"
+
+#include "../util/json.h"
+#include "escape.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { COLUMNS_MAX = 16, GAP = 2, CELL_SIZE = 256, PREVIEW_MIN = 16, PREVIEW_DEFAULT = 60 };
+
+struct screen screen_measure(void)
+{
+    struct winsize size;
+    const char *terminal = getenv("TERM"), *no_color = getenv("NO_COLOR");
+
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
+        return (struct screen){0};
+    return (struct screen){
+        .width = size.ws_col ? size.ws_col : 80,
+        .height = size.ws_row ? size.ws_row : 24,
+        .styled = terminal && strcmp(terminal, "dumb") != 0 && !(no_color && *no_color),
+    };
+}
+
+static struct text scalar_text(const json_t *value, char cell[static CELL_SIZE])
+{
+    if (json_is_string(value))
+        return json_text(value);
+    if (json_is_integer(value))
+        snprintf(cell, CELL_SIZE, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (json_is_real(value))
+        snprintf(cell, CELL_SIZE, "%.15g", json_real_value(value));
+    else
+        return text_of(json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "-");
+    return text_of(cell);
+}
+
+/* The first few items, with commas between. */
+static struct text list_text(const json_t *list, char cell[static CELL_SIZE])
+{
+    enum { ENOUGH = 24 };
+    size_t length = 0;
+
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        char scratch[CELL_SIZE];
+        struct text item =
+            length > ENOUGH ? text_of("...") : scalar_text(json_array_get(list, i), scratch);
+        bool last = length > ENOUGH;
+        snprintf(cell + length, CELL_SIZE - length, "%s%.*s", i ? "," : "", TEXT_ARGS(item));
+        length = strlen(cell);
+        if (last)
+            break;
+    }
+    return text_of(length > 0 ? cell : "-");
+}
+
+/* A title if `row` is NULL. */
+static struct text cell_text(const struct column *column, const json_t *row,
+                             char cell[static CELL_SIZE])
+{
+    const json_t *value = json_object_get(row, column->key);
+
+    if (!row)
+        return text_of(column->title);
+    if (column->kind == COLUMN_SECONDS && json_is_number(value))
+        return text_of(duration_format(cell, json_duration(value)));
+    return json_is_array(value) ? list_text(value, cell) : scalar_text(value, cell);
+}
+
+static size_t widest(const struct column *column, const json_t *rows)
+{
+    size_t width = strlen(column->title);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        char cell[CELL_SIZE];
+        struct text text = cell_text(column, json_array_get(rows, i), cell);
+        width = latest(width, escape_width(text, CELL_SIZE));
+    }
+    return width;
+}
+
+static void print_row(FILE *file, const struct column *columns, const size_t *widths,
+                      const json_t *row)
+{
+    size_t owed = 0; /* spaces, which are not written at the end of a line */
+
+    for (size_t i = 0; columns[i].title; i++) {
+        char cell[CELL_SIZE];
+        struct text text = cell_text(&columns[i], row, cell);
+        size_t padding = elapsed(escape_width(text, widths[i]), widths[i]);
+        bool to_right = columns[i].kind == COLUMN_NUMBER || columns[i].kind == COLUMN_SECONDS;
+
+        fprintf(file, "%*s", (int)(owed + (to_right ? padding : 0)), "");
+        escape_print(file, text, widths[i]);
+        owed = GAP + (to_right ? 0 : padding);
+    }
+}
+
+void grid_print(FILE *file, struct screen screen, const struct column *columns, const json_t *rows)
+{
+    size_t widths[COLUMNS_MAX], used = 0;
+
+    for (size_t i = 0; columns[i].title; i++) {
+        assert(i < COLUMNS_MAX);
+        if (columns[i].kind != COLUMN_PREVIEW)
+            widths[i] = widest(&columns[i], rows);
+        else if (screen.width == 0)
+            widths[i] = PREVIEW_DEFAULT;
+        else
+            widths[i] = screen.width > used + PREVIEW_MIN ? screen.width - used : PREVIEW_MIN;
+        used += widths[i] + GAP;
+    }
+    fputs(screen.styled ? "\033[1m" : "", file);
+    print_row(file, columns, widths, NULL);
+    fputs(screen.styled ? "\033[m\n" : "\n", file);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        print_row(file, columns, widths, json_array_get(rows, i));
+        fputc('\n', file);
+    }
+}
+
+void grid_print_fields(FILE *file, json_t *object)
+{
+    const char *key;
+    json_t *value;
+    size_t width = 0;
+
+    json_object_foreach (object, key, value)
+        width = latest(width, escape_width(text_of(key), CELL_SIZE));
+    json_object_foreach (object, key, value) {
+        char cell[CELL_SIZE];
+        escape_print(file, text_of(key), width);
+        fprintf(file, "%*s", (int)(width + GAP - escape_width(text_of(key), CELL_SIZE)), "");
+        escape_print(file, scalar_text(value, cell), CELL_SIZE);
+        fputc('\n', file);
+    }
+}

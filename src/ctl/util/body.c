@@ -1,0 +1,65 @@
+#include "body.h"
+
+#include "fail.h"
+
+#include <resolv.h>
+#include <stdlib.h>
+
+/* Whether this starts with a C1 control, or with U+202A to U+202E or U+2066 to U+2069, which turn
+ * text back to front. */
+static bool starts_with_control(const unsigned char *bytes, size_t length)
+{
+    if (bytes[0] == 0xc2 && length >= 2)
+        return bytes[1] < 0xa0;
+    return bytes[0] == 0xe2 && length >= 3 &&
+           ((bytes[1] == 0x80 && bytes[2] >= 0xaa && bytes[2] <= 0xae) ||
+            (bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9));
+}
+
+bool body_is_text(struct text body)
+{
+    const unsigned char *bytes = (const unsigned char *)body.data;
+    bool ascii = true;
+
+    for (size_t i = 0; i < body.length; i++) {
+        unsigned char c = bytes[i];
+        if ((c >= ' ' && c <= '~') || c == '\n' || c == '\r' || c == '\t')
+            continue;
+        if (c < 0x80 || starts_with_control(bytes + i, body.length - i))
+            return false;
+        ascii = false;
+    }
+    if (ascii)
+        return true;
+    /* The library makes a string only of valid UTF-8. */
+    json_t *string = json_stringn(body.data, body.length);
+    bool valid = string != NULL;
+    json_decref(string);
+    return valid;
+}
+
+void body_add_to_json(json_t *object, struct text body)
+{
+    if (body_is_text(body)) {
+        json_object_set_new(object, "body", allocated(json_stringn(body.data, body.length)));
+        return;
+    }
+    char *encoded = allocated(malloc(body_encoded_size(body)));
+    body_encode(encoded, body);
+    json_object_set_new(object, "body-base64", allocated(json_string(encoded)));
+    free(encoded);
+}
+
+char *body_encode(char *to, struct text body)
+{
+    return to +
+           b64_ntop((const unsigned char *)body.data, body.length, to, body_encoded_size(body));
+}
+
+bool body_decode(char *to, const char *base64, struct text *body)
+{
+    int length = b64_pton(base64, (unsigned char *)to, strlen(base64));
+
+    *body = (struct text){to, length < 0 ? 0 : (size_t)length};
+    return length >= 0;
+}

@@ -1,0 +1,31 @@
+/* Waiting for descriptors and signals. */
+#pragma once
+
+#include "base/clock.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdbool.h>
+
+/* A timeout as poll takes it. */
+int poll_timeout(nanos timeout);
+
+/* Waits for any of the poll events. False with ETIMEDOUT in errno, or with EINTR after a handled
+ * signal or if `interrupt`, a descriptor or -1, is readable instead. */
+bool descriptor_wait_unless(int fd, short events, nanos timeout, int interrupt);
+
+static inline bool descriptor_wait(int fd, short events, nanos timeout)
+{
+    return descriptor_wait_unless(fd, events, timeout, -1);
+}
+
+/* The signals that ask a program to end. */
+#define STOP_SIGNALS SIGINT, SIGTERM, SIGHUP
+
+/* Blocks these signals, of which the last is 0, and returns a descriptor that is readable while one
+ * is pending. Those that are ignored, as under nohup, stay so. */
+int signals_catch(const int *signals);
+/* Takes the pending signal; 0 on failure. */
+int signals_take(int fd);
+/* Unblocks every signal, so that one that was not taken now has its usual effect. */
+void signals_release(int fd);
