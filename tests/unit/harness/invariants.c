@@ -127,13 +127,15 @@ static bool is_limited(const struct engine *engine, const struct tube *tube)
 static void check_tube_at_rest(const struct engine *engine, const struct tube *tube)
 {
     nanos ttl = policy_get(tube, POLICY_TTL).value;
+    /* A congested disk can hold up a new ttl, with expired jobs still at the head of the queue. */
+    bool is_catching_up = ttl > 0 && engine->unfinished > 0;
 
     check_timer(engine, &tube->timer, heap_top_key(&tube->delayed));
     if (ttl > 0 && tube->policy->by_age.count > 0)
         check_timer(engine, &tube->timer, heap_top_key(&tube->policy->by_age) + ttl);
     if (tube->paused_until > 0)
         check_timer(engine, &tube->timer, tube->paused_until);
-    else if (!is_limited(engine, tube))
+    else if (!is_limited(engine, tube) && !is_catching_up)
         assert(tube->waiter_count == 0 || tube->ready.count == 0);
 }
 
