@@ -137,6 +137,19 @@ TEST(of_jobs_that_come_back_together_the_best_goes_first)
     hear_now(waiter, "RESERVED 2 1\r\nb");
 }
 
+TEST(jobs_that_come_back_to_two_tubes_pass_no_waiter_by)
+{
+    struct peer *leaver = first_peer(), *early = another_peer(leaver), *late = another_peer(leaver);
+    tell(leaver, "use b\r\nput 9 0 5 1\r\nb\r\nuse default\r\nput 1 0 60 1\r\na",
+         "USING b\r\nINSERTED 1\r\nUSING default\r\nINSERTED 2");
+    tell(leaver, "reserve-job 1\r\nreserve-job 2", "RESERVED 1 1\r\nb\r\nRESERVED 2 1\r\na");
+    tell(early, "reserve", "");
+    tell(late, "watch b\r\nreserve", "WATCHING 2");
+    tell(leaver, "quit", "");
+    hear_now(early, "RESERVED 2 1\r\na");
+    hear_now(late, "RESERVED 1 1\r\nb");
+}
+
 TEST(ids_far_apart_keep_their_order)
 {
     static const unsigned long long ids[] = {
