@@ -15,11 +15,15 @@ struct listen_set {
 };
 
 /* Adds a socket for each address of `host`: an IP address, a name, or "unix:PATH", which is then
- * borrowed. With `takes_ipv4`, "::" stands for IPv4 too. Logs the cause of a failure. */
+ * borrowed. With `takes_ipv4`, "::" stands for IPv4 too. Where an address overlaps one in the set,
+ * the wider serves both. Logs the cause of a failure. */
 bool listen_on(struct listen_set *set, const char *host, unsigned port, bool takes_ipv4);
 
 /* Takes over a socket that is already listening. Logs the cause of a failure. */
 bool listen_adopt(struct listen_set *set, int fd, bool is_tls);
+
+/* Moves the TCP sockets of `others` into the set. Logs the cause of a failure. */
+bool listen_add_as_tls(struct listen_set *set, struct listen_set *others);
 
 bool listen_is_unix(const char *host);
 

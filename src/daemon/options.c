@@ -103,7 +103,7 @@ static int code_of(const struct flag *flag)
 
 static void print_help(void)
 {
-    printf("Usage: beanstalkd [OPTIONS]\n\nA work queue. Defaults are in brackets.\n\n");
+    printf("Usage: beanstalkd [OPTIONS]\n\nA work queue. Defaults are in parentheses.\n\n");
     for (const struct flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
         char form[64];
         snprintf(form, sizeof form, "%s %s", flag->name, flag->value ? flag->value : "");

@@ -36,18 +36,19 @@ static bool shares_port(const struct string_list *addresses, const char *address
 
 static bool open_tls(struct listen_set *set, const struct string_list *addresses)
 {
-    for (int i = 0; i < addresses->count; i++) {
+    /* Apart at first, so that an overlap with a plain address is an error. */
+    struct listen_set tls = {0};
+    bool ok = true;
+
+    for (int i = 0; ok && i < addresses->count; i++) {
         char host[ADDRESS_TEXT_SIZE];
         unsigned port;
-        int first = set->count;
-
-        if (!address_split(addresses->items[i], host, &port) ||
-            !listen_on(set, host, port, !shares_port(addresses, addresses->items[i])))
-            return false;
-        while (first < set->count)
-            set->is_tls[first++] = true;
+        ok = address_split(addresses->items[i], host, &port) &&
+             listen_on(&tls, host, port, !shares_port(addresses, addresses->items[i]));
     }
-    return true;
+    ok = ok && listen_add_as_tls(set, &tls);
+    listen_close(&tls);
+    return ok;
 }
 
 /* Only now is it known whether a socket is for TLS, since systemd may have passed one. */

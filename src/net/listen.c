@@ -2,21 +2,19 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "socket_option.h"
+#include "tcp.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <netdb.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
-
-/* A peer that vanishes is found out in about two minutes. */
-enum { KEEPALIVE_IDLE_SECONDS = 60, KEEPALIVE_INTERVAL_SECONDS = 10, KEEPALIVE_PROBES = 6 };
 
 static const struct text unix_prefix = TEXT("unix:");
 
@@ -25,32 +23,10 @@ bool listen_is_unix(const char *host)
     return text_starts_with(text_of(host), unix_prefix);
 }
 
-static bool set_option(int fd, int level, int option, int value)
-{
-    return setsockopt(fd, level, option, &value, sizeof value) == 0;
-}
-
-/* -1 on failure. */
-static int get_option(int fd, int option)
-{
-    int value;
-    socklen_t size = sizeof value;
-    return getsockopt(fd, SOL_SOCKET, option, &value, &size) == 0 ? value : -1;
-}
-
-static bool set_connection_options(int fd)
-{
-    return set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1) &&
-           set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS) &&
-           set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS) &&
-           set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES) &&
-           set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-}
-
 static bool set_tcp_options(int fd, int family, bool takes_ipv4)
 {
-    return set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) && set_connection_options(fd) &&
-           (family != AF_INET6 || set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, !takes_ipv4));
+    return socket_option_set(fd, SOL_SOCKET, SO_REUSEADDR, 1) && tcp_configure(fd) &&
+           (family != AF_INET6 || socket_option_set(fd, IPPROTO_IPV6, IPV6_V6ONLY, !takes_ipv4));
 }
 
 static void add_fd(struct listen_set *set, int fd, bool is_tls)
@@ -118,14 +94,48 @@ static const char *listen_on_path(struct listen_set *set, const char *path)
     return NULL;
 }
 
-static bool is_repeat(const struct addrinfo *first, const struct addrinfo *address)
+/* Whether a socket on `wide` takes every connection that one on `narrow` would. */
+static bool covers(const struct sockaddr *wide, const struct sockaddr *narrow)
 {
-    for (; first != address; first = first->ai_next) {
-        if (first->ai_addrlen == address->ai_addrlen &&
-            memcmp(first->ai_addr, address->ai_addr, address->ai_addrlen) == 0)
-            return true;
+    const struct sockaddr_in *wide4 = (const void *)wide, *narrow4 = (const void *)narrow;
+    const struct sockaddr_in6 *wide6 = (const void *)wide, *narrow6 = (const void *)narrow;
+
+    if (wide->sa_family != narrow->sa_family)
+        return false;
+    if (wide->sa_family == AF_INET)
+        return wide4->sin_port == narrow4->sin_port &&
+               (wide4->sin_addr.s_addr == INADDR_ANY ||
+                wide4->sin_addr.s_addr == narrow4->sin_addr.s_addr);
+    return wide6->sin6_port == narrow6->sin6_port && (IN6_IS_ADDR_UNSPECIFIED(&wide6->sin6_addr) ||
+                                                      memcmp(wide6, narrow6, sizeof *wide6) == 0);
+}
+
+static void remove_socket(struct listen_set *set, int index)
+{
+    close(set->fds[index]);
+    int last = --set->count;
+    set->fds[index] = set->fds[last];
+    set->paths[index] = set->paths[last];
+    set->is_tls[index] = set->is_tls[last];
+}
+
+/* The kernel refuses addresses that overlap, as those of `-l 127.0.0.1 -l 0.0.0.0` do, so only the
+ * wider gets a socket. Returns 0 or an errno. */
+static int add_tcp_socket(struct listen_set *set, const struct addrinfo *address, bool takes_ipv4)
+{
+    for (int i = set->count - 1; i >= 0; i--) {
+        struct sockaddr_storage storage = {0};
+        struct sockaddr *bound = (struct sockaddr *)&storage;
+        socklen_t length = sizeof storage;
+
+        if (getsockname(set->fds[i], bound, &length) != 0)
+            return errno;
+        if (covers(bound, address->ai_addr))
+            return 0;
+        if (covers(address->ai_addr, bound))
+            remove_socket(set, i);
     }
-    return false;
+    return add_socket(set, address->ai_addr, address->ai_addrlen, takes_ipv4);
 }
 
 static const char *listen_on_host(struct listen_set *set, struct text host, unsigned port,
@@ -143,17 +153,18 @@ static const char *listen_on_host(struct listen_set *set, struct text host, unsi
         return gai_strerror(error);
 
     /* A name may have addresses that this machine lacks, as localhost has without IPv6. */
-    int before = set->count, lacking = 0;
+    int lacking = 0;
+    bool has_any = false;
     for (const struct addrinfo *address = found; address && !error; address = address->ai_next) {
-        if (!is_repeat(found, address))
-            error = add_socket(set, address->ai_addr, address->ai_addrlen, takes_ipv4);
+        error = add_tcp_socket(set, address, takes_ipv4);
+        has_any |= !error;
         if (error == EADDRNOTAVAIL || error == EAFNOSUPPORT) {
             lacking = error;
             error = 0;
         }
     }
     freeaddrinfo(found);
-    if (!error && set->count == before)
+    if (!error && !has_any)
         error = lacking;
     return error ? strerror(error) : NULL;
 }
@@ -178,10 +189,11 @@ bool listen_adopt(struct listen_set *set, int fd, bool is_tls)
 
     if (set->count == LISTEN_MAX_SOCKETS)
         failure = "there are too many";
-    else if (get_option(fd, SO_TYPE) != SOCK_STREAM || get_option(fd, SO_ACCEPTCONN) != 1)
+    else if (socket_option_get(fd, SO_TYPE) != SOCK_STREAM ||
+             socket_option_get(fd, SO_ACCEPTCONN) != 1)
         failure = "it is not a listening stream socket (use ListenStream= and Accept=no)";
     else if (fcntl(fd, F_SETFL, O_NONBLOCK) != 0 ||
-             (get_option(fd, SO_DOMAIN) != AF_UNIX && !set_connection_options(fd)))
+             (socket_option_get(fd, SO_DOMAIN) != AF_UNIX && !tcp_configure(fd)))
         failure = strerror(errno);
 
     if (failure)
@@ -189,6 +201,18 @@ bool listen_adopt(struct listen_set *set, int fd, bool is_tls)
     else
         add_fd(set, fd, is_tls);
     return !failure;
+}
+
+bool listen_add_as_tls(struct listen_set *set, struct listen_set *others)
+{
+    if (set->count + others->count > LISTEN_MAX_SOCKETS) {
+        log_line("cannot listen on more than %d sockets", LISTEN_MAX_SOCKETS);
+        return false;
+    }
+    for (int i = 0; i < others->count; i++)
+        add_fd(set, others->fds[i], true);
+    others->count = 0;
+    return true;
 }
 
 void listen_close(struct listen_set *set)

@@ -55,6 +55,16 @@ TEST(it_listens_on_a_host_name)
     expect_service(dial(launch(port, test_format("-l localhost -p %d", port))));
 }
 
+/* The service passes -l, and so may the flags that were written for a server where the last won. */
+TEST(an_address_may_be_given_twice)
+{
+    struct test_server *server = test_server_start("-l localhost -l 127.0.0.1");
+
+    expect_service(dial(server));
+    test_server_await_log(server, "listening on");
+    ck_assert_ptr_null(strstr(strstr(test_server_log(server), "127.0.0.1") + 1, "127.0.0.1"));
+}
+
 static bool succeeds(const char *command)
 {
     return system(command) == 0;
@@ -64,6 +74,19 @@ static bool succeeds(const char *command)
 TEST_EACH(it_listens_on_ipv6, succeeds("grep -qs '^0*1 ' /proc/net/if_inet6"))
 {
     expect_service(dial_address("::1", test_server_start("-l ::1")->port));
+}
+
+/* With a network of its own, so that nothing can reach it. */
+#define ISOLATED "unshare --map-root-user --net "
+
+TEST_EACH(a_wildcard_stands_for_the_addresses_that_it_covers,
+          succeeds(ISOLATED "true 2>/dev/null") * 2)
+{
+    const char *flags = _i ? "-l 127.0.0.1 -l 0.0.0.0" : "-l 0.0.0.0 -l 127.0.0.1";
+
+    test_server_await_log(
+        test_server_launch(test_format(ISOLATED "$BUILD/beanstalkd %s", flags), 0),
+        "listening on 0.0.0.0:11300;");
 }
 
 TEST(a_stale_socket_is_replaced_but_not_a_live_one_or_a_file)

@@ -52,6 +52,16 @@ TEST(alone_it_opens_no_plain_port)
                                 tls.tls_port, tls.tls_port));
 }
 
+TEST(a_port_cannot_be_both_plain_and_tls)
+{
+    int port = test_port();
+
+    expect_no_start(
+        test_format("-p %d --tls-listen 127.0.0.1:%d %s", port, port,
+                    test_certificate_flags(test_certificate(CERTIFICATE_SERVER, NULL, 1))),
+        "in use");
+}
+
 static const char *body_of_size(int size)
 {
     char *body = test_keep(calloc(size + 1, 1));
