@@ -23,7 +23,8 @@ struct server *server_start(struct ev_loop *loop, struct service *service,
  * new role, or closes it if the token is gone. */
 void server_review_tokens(struct server *server);
 
-/* Sends what the sockets will take of the replies that are due, without waiting. */
-void server_flush(struct server *server);
+/* Once the loop has ended and the log is closed: takes no more commands, and runs the loop again,
+ * for a second at most, until every client has been sent its replies. */
+void server_finish(struct server *server);
 /* Closes every connection. */
 void server_stop(struct server *server);

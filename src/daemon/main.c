@@ -174,7 +174,7 @@ static bool stop(struct daemon *daemon)
     bool is_stored = !daemon->storage || storage_stop(daemon->storage);
     web_stop(daemon->web);
     if (daemon->server && is_stored)
-        server_flush(daemon->server);
+        server_finish(daemon->server);
     if (daemon->server)
         server_stop(daemon->server);
     listen_close(&daemon->sockets.set);

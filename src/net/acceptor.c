@@ -144,4 +144,5 @@ void acceptor_stop(struct server *server)
 {
     set_listening(server, false);
     ev_timer_stop(server->loop, &server->acceptor.resume);
+    server->acceptor.readable = 0;
 }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "login.h"
 #include "net/address.h"
+#include "tcp.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -57,6 +58,13 @@ static void on_ready(struct ev_loop *loop, ev_io *watcher, int events)
 void connection_notice_hangup(void *connection)
 {
     session_hang_up(&((struct connection *)connection)->session);
+}
+
+struct connection *connection_next(struct server *server, uint64_t *next_id)
+{
+    struct session *session = radix_find_from(&server->service->connections, *next_id);
+    *next_id = session ? session->id + 1 : 0;
+    return session ? container_of(session, struct connection, session) : NULL;
 }
 
 /* Undoes as much of `fill` as has been done. */
@@ -135,6 +143,12 @@ void connection_close(struct connection *connection)
         connection_close_socket(server, fd);
 }
 
+void connection_end(struct connection *connection, enum session_phase phase)
+{
+    session_end(&connection->session, phase);
+    on_wake(&connection->session);
+}
+
 static size_t feed(struct connection *connection, struct text input, bool more_is_coming)
 {
     struct session *session = &connection->session;
@@ -151,7 +165,7 @@ static void run_kept_input(struct connection *connection)
 {
     struct buffer *input = &connection->input;
     buffer_consume(input, feed(connection, buffer_text(input), false));
-    if (buffer_length(input) == 0)
+    if (buffer_length(input) == 0 || session_is_over(&connection->session))
         buffer_free(input);
 }
 
@@ -232,11 +246,19 @@ static bool has_unsent_records(const struct connection *connection)
     return connection->tls && tls_stream_has_unsent(connection->tls);
 }
 
-static bool has_finished(const struct connection *connection)
+static bool has_sent_last_reply(const struct connection *connection)
 {
     const struct session *session = &connection->session;
-    return session->phase == PHASE_ABORTED ||
-           (session_is_over(session) && !session->output && !has_unsent_records(connection));
+    return session_is_over(session) && !session->output && !has_unsent_records(connection);
+}
+
+/* Input that reaches a closed socket resets it, and what the kernel has yet to send is then lost.
+ */
+static bool has_finished(const struct connection *connection)
+{
+    return connection->session.phase == PHASE_ABORTED ||
+           (has_sent_last_reply(connection) &&
+            (connection->is_at_end || !tcp_is_draining(connection->watcher.fd)));
 }
 
 void connection_run(struct connection *connection)
@@ -318,11 +340,15 @@ void connection_reply(struct connection *connection)
         connection_close(connection);
         return;
     }
+    is_blocked |= has_sent_last_reply(connection);
+    /* Nothing else would end it: it is no longer listed, nor patrolled. */
+    if (is_blocked && session_is_over(session))
+        tcp_limit_stalls(connection->watcher.fd);
 
     bool is_gated = session->output && session->output->gated > 0;
     bool is_held_back = is_gated && journal && journal->congested;
-    bool reads = !connection->is_at_end && !session_is_over(session) && !is_held_back &&
-                 has_room_for_input(connection);
+    /* Once the session is over, input is dropped, so that the peer gets on to its reading. */
+    bool reads = !connection->is_at_end && !is_held_back && has_room_for_input(connection);
     watch_for(connection, (reads ? EV_READ : 0) | (is_blocked ? EV_WRITE : 0));
     watch_for_hangup(connection, !reads && session->phase == PHASE_RESERVING);
 

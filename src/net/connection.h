@@ -36,9 +36,15 @@ static inline struct connection *connection_pop(struct list *list)
     return link ? container_of(link, struct connection, link) : NULL;
 }
 
+/* Walks those whose sessions are not over: returns the first from `*next_id` on, and moves that
+ * past it. After the last, it returns NULL and sets `*next_id` to 0. */
+struct connection *connection_next(struct server *server, uint64_t *next_id);
+
 /* False, leaving the socket to the caller, if memory ran out. */
 bool connection_open(struct server *server, int fd, bool is_tls, enum role role);
 void connection_close(struct connection *connection);
+/* session_end, from outside the connection's own turn. */
+void connection_end(struct connection *connection, enum session_phase phase);
 /* Closes a socket without the reset that would cost the peer its last replies. */
 void connection_close_socket(struct server *server, int fd);
 

@@ -56,8 +56,7 @@ static void review(struct server *server, struct connection *connection)
     session->role = access_role_of_token_id(server->settings.access, connection->token_id);
     if (session->role == ROLE_NONE) {
         acceptor_log_refusal(server, connection->watcher.fd, "its token has been removed");
-        session_end(session, PHASE_ABORTED);
-        session->host->wake(session);
+        connection_end(connection, PHASE_ABORTED);
     } else if (session->phase == PHASE_RESERVING &&
                session->role < commands[COMMAND_RESERVE].role) {
         client_stop_waiting(session->service->engine, session->client);
@@ -67,10 +66,8 @@ static void review(struct server *server, struct connection *connection)
 void login_review(struct server *server)
 {
     for (int i = 0; i < REVIEWS_PER_TURN && server->next_to_review > 0; i++) {
-        struct session *session =
-            radix_find_from(&server->service->connections, server->next_to_review);
-        server->next_to_review = session ? session->id + 1 : 0;
-        if (session && container_of(session, struct connection, session)->token_id)
-            review(server, container_of(session, struct connection, session));
+        struct connection *connection = connection_next(server, &server->next_to_review);
+        if (connection && connection->token_id)
+            review(server, connection);
     }
 }

@@ -4,6 +4,7 @@
 #include "acceptor.h"
 #include "hangups.h"
 #include "net/server.h"
+#include "patrol.h"
 #include "strangers.h"
 #include "tls_stream.h"
 
@@ -19,6 +20,7 @@ struct server {
     struct server_settings settings;
     struct acceptor acceptor;
     struct hangups hangups;
+    struct patrol patrol;
     struct strangers strangers;
     uint64_t next_to_review; /* a connection's id, or 0 */
 
@@ -33,7 +35,7 @@ struct server {
 
     ev_prepare run_phase, reply_phase;
     ev_idle stay_awake;
-    ev_timer engine_timer, trim_timer;
+    ev_timer engine_timer, trim_timer, finish_timer;
     nanos engine_timer_deadline;
     uint64_t work_at_trim;
     nanos last_busy; /* when a turn with work in it last ended */

@@ -14,6 +14,9 @@
 /* Freed memory is kept this long, in case the queue fills again. */
 #define TRIM_DELAY_SECONDS 0.5
 
+/* How long a stop waits for clients to take their last replies. */
+#define FINISH_SECONDS 1.0
+
 static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     struct server *server = watcher->data;
@@ -39,7 +42,7 @@ void server_review_tokens(struct server *server)
     server->next_to_review = 1;
 }
 
-void server_flush(struct server *server)
+static void send_replies(struct server *server)
 {
     const struct journal *journal = server->service->engine->journal;
 
@@ -78,7 +81,9 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
     struct engine *engine = server->service->engine;
     uint64_t work = engine->work;
 
-    server_flush(server);
+    send_replies(server);
+    if (server->connection_count == 0 && ev_is_active(&server->finish_timer))
+        ev_break(loop, EVBREAK_ALL);
 
     nanos now = clock_now(), next_tick = engine_next_tick(engine);
     if (server->is_busy)
@@ -149,9 +154,37 @@ struct server *server_start(struct ev_loop *loop, struct service *service,
     ev_set_priority(&server->reply_phase, TURN_REPLY);
     ev_prepare_start(loop, &server->run_phase);
     ev_prepare_start(loop, &server->reply_phase);
+    patrol_start(server);
     strangers_start(server);
     acceptor_start(server, sockets);
     return server;
+}
+
+static void on_finish_timer(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    ev_break(loop, EVBREAK_ALL);
+}
+
+static void end_sessions(struct server *server, bool only_waiting)
+{
+    uint64_t next_id = 0;
+    for (struct connection *connection; (connection = connection_next(server, &next_id));) {
+        if (!only_waiting || connection->session.phase == PHASE_RESERVING)
+            connection_end(connection, PHASE_ENDED);
+    }
+}
+
+void server_finish(struct server *server)
+{
+    acceptor_stop(server);
+    end_sessions(server, true); /* or they would be handed the jobs that the others give back */
+    end_sessions(server, false);
+
+    ev_now_update(server->loop);
+    ev_timer_init(&server->finish_timer, on_finish_timer, FINISH_SECONDS, 0);
+    ev_timer_start(server->loop, &server->finish_timer);
+    ev_run(server->loop, 0);
+    ev_timer_stop(server->loop, &server->finish_timer);
 }
 
 void server_stop(struct server *server)
@@ -160,6 +193,7 @@ void server_stop(struct server *server)
 
     acceptor_stop(server);
     strangers_stop(server);
+    patrol_stop(server);
     list_append_all(&server->resting, &server->to_shake_hands);
     do { /* a job that one connection gives back can wake another */
         list_append_all(&server->resting, &server->to_run);

@@ -4,8 +4,11 @@ E2E_SOURCES := $(filter-out $(UNSANITIZED_ONLY),$(call sources,tests/e2e))
 
 TEST_PROGRAMS += $(BUILD)/test-e2e
 
-$(BUILD)/test-e2e: $(call objects,$(E2E_SOURCES)) $(TEST_SUPPORT) | $(BUILD)/wall-clock.so
+$(BUILD)/test-e2e: $(call objects,$(E2E_SOURCES)) $(TEST_SUPPORT) \
+                   | $(BUILD)/wall-clock.so $(BUILD)/hasty-tcp.so
 	$(LINK) -o $@ $^ $(TEST_LIBS) $(E2E_LIBS)
 
-$(BUILD)/wall-clock.so: tests/e2e/preload/wall_clock.c $(BUILD)/flags
-	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
+$(BUILD)/wall-clock.so: tests/e2e/preload/wall_clock.c
+$(BUILD)/hasty-tcp.so: tests/e2e/preload/hasty_tcp.c
+$(BUILD)/wall-clock.so $(BUILD)/hasty-tcp.so: $(BUILD)/flags
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $(filter %.c,$^)
