@@ -189,6 +189,7 @@ static const struct {
     {"work a sh -c true", "put -- before"},
     {"jobs a lost", "not a state"},
     {"kick a ready", "[buried|delayed]"},
+    {"move a a", "already in a"},
     {"delete 1 x", "'x' is not an id"},
     {"flush a", "needs --yes"},
     {"policy a rate=5 speed=1", "'speed' is not a policy"},

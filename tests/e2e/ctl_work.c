@@ -126,6 +126,21 @@ TEST(a_second_signal_ends_the_jobs)
     expect_state(client, 1, "delayed");
 }
 
+TEST(a_second_signal_ends_even_a_job_that_is_stopped)
+{
+    put_job(aim_at_new_server(""), "a");
+    struct background work = start_background(
+        "$ctl work default -- sh -c '(until grep -q \") T \" /proc/$$/stat; do sleep 0.01; done;"
+        "echo stopped) & kill -STOP $$'",
+        test_capture(""));
+    await_log(work, "stopped");
+    kill(work.pid, SIGINT);
+    await_log(work, "finishing the current jobs");
+    kill(work.pid, SIGINT);
+    await_log(work, "job 1 failed with signal 15");
+    ck_assert_int_eq(test_wait(work.pid), 0);
+}
+
 TEST(a_hangup_leaves_no_job_running_unheld)
 {
     struct test_client *client = aim_at_new_server("");

@@ -5,7 +5,6 @@
 
 struct tls *tls_open(const struct endpoint *endpoint, int fd, char error[static ERROR_SIZE])
 {
-    (void)endpoint, (void)fd;
     snprintf(error, ERROR_SIZE, "this build has no TLS: rebuild it with libgnutls28-dev installed");
     return NULL;
 }
@@ -14,18 +13,15 @@ struct tls *tls_open(const struct endpoint *endpoint, int fd, char error[static 
 
 void tls_close(struct tls *tls)
 {
-    (void)tls;
     abort();
 }
 
 ssize_t tls_send(struct tls *tls, const void *bytes, size_t size, const char **reason)
 {
-    (void)tls, (void)bytes, (void)size, (void)reason;
     abort();
 }
 
 ssize_t tls_receive(struct tls *tls, void *bytes, size_t size, const char **reason)
 {
-    (void)tls, (void)bytes, (void)size, (void)reason;
     abort();
 }

@@ -23,7 +23,7 @@ void ctl_print_json(json_t *value)
 
 void ctl_print_fields(const struct ctl *ctl, json_t *object)
 {
-    if (ctl->options.json)
+    if (ctl_given(ctl, OPTION_JSON))
         ctl_print_json(json_incref(object));
     else
         grid_print_fields(stdout, object);
@@ -32,7 +32,7 @@ void ctl_print_fields(const struct ctl *ctl, json_t *object)
 
 void ctl_print_rows(const struct ctl *ctl, const struct column *columns, json_t *rows)
 {
-    if (ctl->options.json)
+    if (ctl_given(ctl, OPTION_JSON))
         ctl_print_json(json_incref(rows));
     else
         grid_print(stdout, screen_measure(), columns, rows);
@@ -41,7 +41,7 @@ void ctl_print_rows(const struct ctl *ctl, const struct column *columns, json_t 
 
 void ctl_print_count(const struct ctl *ctl, const char *verb, uint64_t jobs)
 {
-    if (ctl->options.json)
+    if (ctl_given(ctl, OPTION_JSON))
         ctl_print_json(json_pack("{s:I}", verb, (json_int_t)jobs));
     else
         printf("%s %" PRIu64 " job%s\n", verb, jobs, jobs == 1 ? "" : "s");

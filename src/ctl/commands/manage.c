@@ -129,6 +129,8 @@ int command_move(struct ctl *ctl, char **operands)
     const char *from = argument_tube(operands[0]), *to = argument_tube(operands[1]);
     enum state wanted = operands[2] ? argument_state(operands[2]) : STATE_COUNT;
     uint64_t bound = option_count(&ctl->options, UINT64_MAX), moved = 0;
+    if (strcmp(from, to) == 0)
+        fail_usage("the jobs are already in %s", to);
     if (wanted == STATE_RESERVED || (operands[2] && operands[3]))
         fail_usage("usage: beanstalkctl move [--count N] FROM TO [ready|delayed|buried]");
 
@@ -215,12 +217,10 @@ static int set_draining(struct ctl *ctl, const char *verb, const char *reply)
 
 int command_drain(struct ctl *ctl, char **operands)
 {
-    (void)operands;
     return set_draining(ctl, "drain", "DRAINING");
 }
 
 int command_undrain(struct ctl *ctl, char **operands)
 {
-    (void)operands;
     return set_draining(ctl, "undrain", "NOT_DRAINING");
 }

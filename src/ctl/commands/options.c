@@ -91,7 +91,6 @@ char **options_parse(struct options *options, int argc, char **argv)
     while (optind < argc)
         argv[++count] = argv[optind++];
     argv[++count] = NULL;
-    options->json = options->values[OPTION_JSON] != NULL;
     return argv + 1;
 }
 

@@ -38,7 +38,6 @@ enum option_id {
 
 struct options {
     const char *values[OPTION_TOTAL]; /* NULL if not given; empty for one that takes no value */
-    bool json;
 };
 
 /* Returns the operands, which it gathers in `argv`, ending with NULL. Like the rest of these, it

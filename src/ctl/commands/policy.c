@@ -126,7 +126,8 @@ static void set_policy(struct client *client, const char *tube, const struct key
 
 static void print_policy(const struct ctl *ctl, json_t *policy)
 {
-    for (const struct key *key = keys; key < keys + KEY_COUNT && !ctl->options.json; key++) {
+    for (const struct key *key = keys; key < keys + KEY_COUNT && !ctl_given(ctl, OPTION_JSON);
+         key++) {
         char text[DURATION_SIZE];
         json_t *value = json_object_get(policy, key->name);
         if (json_is_null(value) || json_is_true(value))

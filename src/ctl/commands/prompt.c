@@ -155,7 +155,6 @@ static unsigned char offer(EditLine *editor, const json_t *choices, size_t typed
 
 static unsigned char complete(EditLine *editor, int key)
 {
-    (void)key;
     const LineInfo *line = el_line(editor);
     struct text typed = {line->buffer, (size_t)(line->cursor - line->buffer)};
     json_t *words = words_of_kind(prompt_of(editor)->client, kind_of_last_word(&typed));

@@ -4,12 +4,9 @@
 #include "loader.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
-
-enum { READ_SIZE = 64 * 1024 };
 
 /* From KEY or KEY:DURATION, as the protocol spells it. */
 static const char *argument_key(const char *argument, char key[static KEY_SIZE])
@@ -25,23 +22,22 @@ static const char *argument_key(const char *argument, char key[static KEY_SIZE])
     return key;
 }
 
-/* Stops once it has more than `limit` bytes. */
-static struct text read_input(struct buffer *input, size_t limit)
+/* Stops once it has more than the limit. */
+static struct text read_input(struct lines *input)
 {
-    for (ssize_t count = 1; count > 0 && buffer_length(input) <= limit;) {
-        char *to = allocated(buffer_reserve(input, READ_SIZE));
-        if ((count = read(STDIN_FILENO, to, READ_SIZE)) < 0)
-            fail("cannot read the input: %s", error_text(errno));
-        buffer_commit(input, to + count);
+    while (!input->at_end && buffer_length(&input->buffer) <= input->limit) {
+        lines_fill(input);
+        if (input->error)
+            fail("cannot read the input: %s", input->error);
     }
-    return buffer_text(input);
+    return buffer_text(&input->buffer);
 }
 
 static void print_inserted(const struct ctl *ctl, struct reply reply)
 {
     char state[NAME_MAX_LENGTH + 1];
 
-    if (!ctl->options.json) {
+    if (!ctl_given(ctl, OPTION_JSON)) {
         printf("%" PRIu64 "\n", reply.number);
         return;
     }
@@ -58,19 +54,19 @@ static void print_inserted(const struct ctl *ctl, struct reply reply)
 static int put_one(struct ctl *ctl, struct job *job, const char *body, const char *key)
 {
     struct client *client = &ctl->client;
-    struct buffer input = buffer_new(&ctl->memory);
+    struct lines input = lines_new(&ctl->memory, STDIN_FILENO, client->server.max_job_size);
 
     if (key)
         request_extended(client, "keys");
     client_say(client, "use %s", job->tube);
     request_hear(client, "USING");
-    job->body = body ? text_of(body) : read_input(&input, client->server.max_job_size);
+    job->body = body ? text_of(body) : read_input(&input);
     if (job->body.length > client->server.max_job_size)
         fail("the job is bigger than the server's limit of %" PRIu64 " bytes (see its -z)",
              client->server.max_job_size);
     job_say_put(client, job, key);
     print_inserted(ctl, request_hear(client, "INSERTED"));
-    buffer_free(&input);
+    lines_free(&input);
     return 0;
 }
 

@@ -153,7 +153,6 @@ static bool recover(struct shell *shell)
 /* Its only effect is to interrupt a wait. */
 static void on_interrupt(int signal)
 {
-    (void)signal;
 }
 
 static void converse(struct shell *shell)
@@ -179,7 +178,6 @@ static void converse(struct shell *shell)
 
 int command_shell(struct ctl *ctl, char **operands)
 {
-    (void)operands;
     struct shell shell = {.client = ctl_connect(ctl), .tube = "default"};
 
     shell.prompt = prompt_open(shell.client);

@@ -215,7 +215,6 @@ static void print_frames(struct top *top, nanos interval, uint64_t count)
 
 int command_top(struct ctl *ctl, char **operands)
 {
-    (void)operands;
     nanos interval = latest(option_duration(&ctl->options, OPTION_INTERVAL, SECOND), INTERVAL_MIN);
     uint64_t count = option_count(&ctl->options, UINT64_MAX);
     struct top top = {.client = ctl_connect(ctl), .order = 1};

@@ -28,11 +28,10 @@ int command_tubes(struct ctl *ctl, char **operands)
         {"PAUSED", "paused", COLUMN_SECONDS},
         {0},
     };
-    (void)operands;
     json_t *tubes = tubes_stats(ctl_connect(ctl));
 
     request_check(&ctl->client);
-    for (size_t i = 0; i < json_array_size(tubes) && !ctl->options.json; i++)
+    for (size_t i = 0; i < json_array_size(tubes) && !ctl_given(ctl, OPTION_JSON); i++)
         tube_describe_pause(json_array_get(tubes, i));
     ctl_print_rows(ctl, columns, tubes);
     return 0;
@@ -74,7 +73,7 @@ static void add_page(struct ctl *ctl, struct text yaml, json_t *jobs)
         struct reply reply;
         if (!request_found(&ctl->client, &reply, "FOUND"))
             continue;
-        (ctl->options.json ? body_add_to_json : prepare_job_row)(job, reply.body);
+        (ctl_given(ctl, OPTION_JSON) ? body_add_to_json : prepare_job_row)(job, reply.body);
         json_array_append(jobs, job);
     }
     json_decref(page);
@@ -134,7 +133,7 @@ static void print_job(const struct ctl *ctl, json_t *job, struct text body)
     static const char *const durations[] = {"age", "delay", "ttr", "time-left"};
 
     json_object_set_new(job, "size", json_integer((json_int_t)body.length));
-    if (ctl->options.json) {
+    if (ctl_given(ctl, OPTION_JSON)) {
         body_add_to_json(job, body);
         ctl_print_json(json_incref(job));
         return;
@@ -182,7 +181,6 @@ int command_connections(struct ctl *ctl, char **operands)
         {"USING", "using", COLUMN_TEXT},  {"WATCHING", "watching", COLUMN_TEXT},
         {"JOBS", "jobs", COLUMN_TEXT},    {0},
     };
-    (void)operands;
     struct client *client = ctl_connect(ctl);
 
     request_extended(client, "a list of connections");

@@ -1,8 +1,9 @@
 #include "escape.h"
 
+#include "../util/body.h"
+
 #include <limits.h>
 #include <wchar.h>
-#include <wctype.h>
 
 /* One character, as it is shown. */
 struct glyph {
@@ -10,19 +11,13 @@ struct glyph {
     size_t width;
 };
 
-/* These are printable by the locale's word, but turn the text around them back to front. */
-static bool changes_direction(wchar_t c)
-{
-    return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-}
-
 static struct glyph take_glyph(struct text *text)
 {
     struct glyph glyph = {0};
     wchar_t c = 0;
     size_t size = mbrtowc(&c, text->data, text->length, &(mbstate_t){0});
 
-    if (size > 0 && size <= MB_LEN_MAX && wcwidth(c) >= 0 && !changes_direction(c)) {
+    if (size > 0 && size <= MB_LEN_MAX && wcwidth(c) >= 0 && !body_starts_with_control(*text)) {
         memcpy(glyph.bytes, text->data, size);
         glyph.width = (size_t)wcwidth(c);
     } else {

@@ -43,15 +43,15 @@ static struct text list_text(const json_t *list, char cell[static CELL_SIZE])
     enum { ENOUGH = 24 };
     size_t length = 0;
 
-    for (size_t i = 0; i < json_array_size(list); i++) {
+    for (size_t i = 0, count = json_array_size(list); i < count; i++) {
         char scratch[CELL_SIZE];
-        struct text item =
-            length > ENOUGH ? text_of("...") : scalar_text(json_array_get(list, i), scratch);
-        bool last = length > ENOUGH;
+        if (length > ENOUGH) {
+            snprintf(cell + length, CELL_SIZE - length, ",...");
+            break;
+        }
+        struct text item = scalar_text(json_array_get(list, i), scratch);
         snprintf(cell + length, CELL_SIZE - length, "%s%.*s", i ? "," : "", TEXT_ARGS(item));
         length = strlen(cell);
-        if (last)
-            break;
     }
     return text_of(length > 0 ? cell : "-");
 }

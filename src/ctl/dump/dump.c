@@ -208,7 +208,6 @@ static void write_policy(struct dump *dump, const char *tube, const json_t *stat
 {
     struct reply reply;
 
-    (void)stats;
     client_say(dump->client, "stats-policy %s", tube);
     if (!request_found(dump->client, &reply, "OK"))
         return;

@@ -60,7 +60,6 @@ static void apply_settings(struct loader *loader, const json_t *later)
 
 int command_restore(struct ctl *ctl, char **operands)
 {
-    (void)operands;
     struct client *client = ctl_connect(ctl);
     uint64_t highest_id = client->server.extended ? job_highest_id(client) : 0;
     struct loader loader =

@@ -5,27 +5,26 @@
 #include <resolv.h>
 #include <stdlib.h>
 
-/* Whether this starts with a C1 control, or with U+202A to U+202E or U+2066 to U+2069, which turn
- * text back to front. */
-static bool starts_with_control(const unsigned char *bytes, size_t length)
+bool body_starts_with_control(struct text body)
 {
-    if (bytes[0] == 0xc2 && length >= 2)
+    const unsigned char *bytes = (const unsigned char *)body.data;
+
+    if (body.length >= 2 && bytes[0] == 0xc2)
         return bytes[1] < 0xa0;
-    return bytes[0] == 0xe2 && length >= 3 &&
+    return body.length >= 3 && bytes[0] == 0xe2 &&
            ((bytes[1] == 0x80 && bytes[2] >= 0xaa && bytes[2] <= 0xae) ||
             (bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9));
 }
 
 bool body_is_text(struct text body)
 {
-    const unsigned char *bytes = (const unsigned char *)body.data;
     bool ascii = true;
 
     for (size_t i = 0; i < body.length; i++) {
-        unsigned char c = bytes[i];
+        unsigned char c = body.data[i];
         if ((c >= ' ' && c <= '~') || c == '\n' || c == '\r' || c == '\t')
             continue;
-        if (c < 0x80 || starts_with_control(bytes + i, body.length - i))
+        if (c < 0x80 || body_starts_with_control(text_after(body, i)))
             return false;
         ascii = false;
     }

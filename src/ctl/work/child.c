@@ -88,14 +88,16 @@ int child_start(struct child *child, char **argv, const struct job *job)
     if (child->ended >= 0)
         return 0;
     error = errno;
-    child_signal(child, SIGKILL);
+    kill(-child->pid, SIGKILL);
     waitpid(child->pid, NULL, 0);
     return error;
 }
 
-void child_signal(const struct child *child, int signal)
+void child_terminate(const struct child *child)
 {
-    kill(-child->pid, signal);
+    kill(-child->pid, SIGTERM);
+    /* One that has asked the terminal for a password is stopped, and would never notice. */
+    kill(-child->pid, SIGCONT);
 }
 
 int child_wait(struct child *child)

@@ -15,8 +15,8 @@ struct child {
  * Returns 0, or an errno. */
 int child_start(struct child *child, char **argv, const struct job *job);
 
-/* Signals its whole group. */
-void child_signal(const struct child *child, int signal);
+/* Sends SIGTERM to its whole group. */
+void child_terminate(const struct child *child);
 
 /* Waits for it to end, and returns its status as waitpid gives it. */
 int child_wait(struct child *child);

@@ -191,7 +191,7 @@ static int supervise(struct worker *worker, struct child *child)
         if (ready > 0 && fds[0].revents)
             return child_wait(child);
         if (ready > 0 && fds[1].revents) {
-            child_signal(child, SIGTERM);
+            child_terminate(child);
             fds[1].fd = -1;
         }
         if (ready > 0 && fds[2].revents)
