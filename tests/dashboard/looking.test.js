@@ -23,6 +23,17 @@ pageTest("the front page follows the server", async ({ client, page, open }) => 
   assert.equal(await client.field("stats", "cmd-stats"), "1");
 });
 
+pageTest("rates show while jobs are put, and then fall to zero", async ({ client, page, open }) => {
+  const legend = page.getByRole("region", { name: "Jobs per second" }).locator("b").first();
+  const rates = async () => [await legend.textContent(), ...(await column(page, 7)())];
+  const producer = setInterval(() => client.put("default", "a"), 20).unref();
+
+  await open();
+  await eventually(async () => (await rates()).map((rate) => rate > 0), [true, true]);
+  clearInterval(producer);
+  await eventually(rates, ["0", "0"]);
+});
+
 pageTest("10,000 tubes sort, filter and page", async ({ client, page, open, press, see }) => {
   for (let i = 1; i <= 10_000; i++) client.ask(`watch tube-${i}`);
   await client.put("tube-7777", "a");

@@ -29,8 +29,8 @@ export function pageTest(name, body, { flags, screen } = {}) {
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("pageerror", (error) => errors.push(error.stack));
     page.on("console", (message) => {
-      const isRefusal = message.text().startsWith("Failed to load resource");
-      if (message.type() === "error" && !isRefusal) errors.push(message.text());
+      const isFromNetwork = /Failed to (load resource|fetch)|network error/.test(message.text());
+      if (message.type() === "error" && !isFromNetwork) errors.push(message.text());
     });
     page.on("request", (request) => {
       if (new URL(request.url()).hostname !== "127.0.0.1") errors.push(request.url());

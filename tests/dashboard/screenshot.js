@@ -70,11 +70,11 @@ async function work(client, tube, rate) {
 
 async function picture(page, screen, views) {
   const shoot = async (name, fullPage) => {
-    await sleep(name === "tube" ? 4000 : 700);
+    await sleep(name === "tube" ? 15_000 : 700);
     await page.screenshot({ path: `${directory}/${name}-${screen}.png`, fullPage });
   };
   for (const [name, hash, button] of views) {
-    await page.goto(page.url().replace(/#.*|$/, hash));
+    if (!page.url().endsWith(hash)) await page.goto(page.url().replace(/#.*/, hash));
     if (button) await page.getByRole("button", { name: button }).click();
     await shoot(name, !button);
     if (button) await page.keyboard.press("Escape");
@@ -98,7 +98,7 @@ try {
   const pages = {};
   for (const [screen, options] of Object.entries(SCREENS)) {
     pages[screen] = await browser.newPage(options);
-    await pages[screen].goto(server.url);
+    await pages[screen].goto(`${server.url}#/`);
   }
   await sleep(WARM_UP_MS);
   const views = [

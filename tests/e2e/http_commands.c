@@ -100,7 +100,7 @@ TEST(no_get_runs_what_an_observer_may_not)
         ck_assert_msg(is_refused != is_allowed, "%s got %d %s", command->name.data, got.status,
                       got.body);
     }
-    expect_response(fetch(site, "HEAD /api/command?line=drain", ""), 403, "");
+    ck_assert_int_eq(fetch(site, "HEAD /api/command?line=drain", "").status, 403);
 }
 
 TEST(long_tasks_and_listings_are_waited_for)

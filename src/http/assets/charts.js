@@ -119,11 +119,7 @@ class Chart {
 export function charts(history) {
   const pair = [new Chart("Jobs per second", ["put", "deleted"]), new Chart("Depth", STATES)];
   return {
-    element: h(
-      "div",
-      { class: "halves" },
-      pair.map(({ element }) => element),
-    ),
+    cards: pair.map(({ element }) => element),
     refresh: () => pair.forEach((chart) => chart.show(history.samples)),
     close: () => pair.forEach((chart) => chart.close()),
   };

@@ -95,6 +95,7 @@ function showFailure(error) {
     showState("barred");
     show(error.status === 401 ? signInView(problem) : lockedView(error.message));
   } else {
+    console.error(error);
     showState("offline", "The server cannot be reached, so this is out of date. Trying again…");
   }
 }

@@ -66,8 +66,8 @@ export function tubeView(name, state) {
   const plots = charts(history);
   const jobs = new JobList(name, state);
   const policies = h("div");
-  const below = h("div", { class: "with-aside" }, jobs.element, policies);
-  const details = h("div", { class: "stack", hidden: true }, plots.element, below);
+  const aside = h("div", { class: "stack" }, plots.cards, policies);
+  const details = h("div", { class: "with-aside", hidden: true }, jobs.element, aside);
 
   return {
     title: name,

@@ -116,7 +116,13 @@ export function tubesView() {
 
   return {
     title: "Tubes",
-    element: h("div", { class: "stack" }, top, plots.element, browser.element),
+    element: h(
+      "div",
+      { class: "stack" },
+      top,
+      h("div", { class: "halves" }, plots.cards),
+      browser.element,
+    ),
     close: plots.close,
     async refresh(overview) {
       render(top, summary(overview));
