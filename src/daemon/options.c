@@ -79,7 +79,7 @@ static const struct flag flags[] = {
      "sync within this many milliseconds; 0 is before each reply (0)"},
     {'F', "no-sync", NULL, FLAG_NEVER, FIELD(sync_interval), 0, 0,
      "never sync"},
-    {'s', "binlog-size", "SIZE", FLAG_SIZE, FIELD(log_file_size), 1, (uint64_t)2 << 30,
+    {'s', "binlog-size", "SIZE", FLAG_SIZE, FIELD(log_file_size), 0, (uint64_t)2 << 30,
      "the size of each log file (10M)"},
     {0, "salvage", NULL, FLAG_SWITCH, FIELD(salvage), 0, 0,
      "start from a damaged log, keeping every intact record"},

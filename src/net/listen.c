@@ -141,7 +141,9 @@ static int add_tcp_socket(struct listen_set *set, const struct addrinfo *address
 static const char *listen_on_host(struct listen_set *set, struct text host, unsigned port,
                                   bool takes_ipv4)
 {
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
+    /* With AI_PASSIVE, "*" is every address of both families. */
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV | AI_PASSIVE};
+    struct addrinfo *found;
     char name[NI_MAXHOST], service[16];
 
     if (host.length > 2 && host.data[0] == '[' && host.data[host.length - 1] == ']')
@@ -156,7 +158,7 @@ static const char *listen_on_host(struct listen_set *set, struct text host, unsi
     int lacking = 0;
     bool has_any = false;
     for (const struct addrinfo *address = found; address && !error; address = address->ai_next) {
-        error = add_tcp_socket(set, address, takes_ipv4);
+        error = add_tcp_socket(set, address, takes_ipv4 && !found->ai_next);
         has_any |= !error;
         if (error == EADDRNOTAVAIL || error == EAFNOSUPPORT) {
             lacking = error;

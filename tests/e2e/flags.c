@@ -79,14 +79,18 @@ TEST_EACH(it_listens_on_ipv6, succeeds("grep -qs '^0*1 ' /proc/net/if_inet6"))
 /* With a network of its own, so that nothing can reach it. */
 #define ISOLATED "unshare --map-root-user --net "
 
-TEST_EACH(a_wildcard_stands_for_the_addresses_that_it_covers,
-          succeeds(ISOLATED "true 2>/dev/null") * 2)
-{
-    const char *flags = _i ? "-l 127.0.0.1 -l 0.0.0.0" : "-l 0.0.0.0 -l 127.0.0.1";
+static const char *const wildcards[] = {"-l 127.0.0.1 -l 0.0.0.0", "-l 0.0.0.0 -l 127.0.0.1",
+                                        "-l '*'"};
 
-    test_server_await_log(
-        test_server_launch(test_format(ISOLATED "$BUILD/beanstalkd %s", flags), 0),
-        "listening on 0.0.0.0:11300;");
+TEST_EACH(a_wildcard_stands_for_the_addresses_that_it_covers,
+          succeeds(ISOLATED "true 2>/dev/null") * ROWS(wildcards))
+{
+    struct test_server *server =
+        test_server_launch(test_format(ISOLATED "$BUILD/beanstalkd %s", wildcards[_i]), 0);
+
+    test_server_await_log(server, "listening on");
+    assert_contains(test_server_log(server), "0.0.0.0:11300");
+    ck_assert_ptr_null(strstr(test_server_log(server), "127.0.0.1"));
 }
 
 TEST(a_stale_socket_is_replaced_but_not_a_live_one_or_a_file)
@@ -134,6 +138,11 @@ static const char *const job_sizes[][2] = {
 TEST_EACH(the_job_size_is_set_in_bytes_or_larger_units, ROWS(job_sizes))
 {
     expect_field(dial_new_server(job_sizes[_i][0]), "stats", "max-job-size", job_sizes[_i][1]);
+}
+
+TEST(any_small_size_of_log_file_will_do)
+{
+    put_job(dial_new_server(test_format("-s0 -b %s", test_directory())), "x");
 }
 
 TEST(the_job_size_limits_puts)
