@@ -94,20 +94,24 @@ static const char *listen_on_path(struct listen_set *set, const char *path)
     return NULL;
 }
 
-/* Whether a socket on `wide` takes every connection that one on `narrow` would. */
-static bool covers(const struct sockaddr *wide, const struct sockaddr *narrow)
-{
-    const struct sockaddr_in *wide4 = (const void *)wide, *narrow4 = (const void *)narrow;
-    const struct sockaddr_in6 *wide6 = (const void *)wide, *narrow6 = (const void *)narrow;
+union endpoint {
+    struct sockaddr_in6 ipv6; /* the biggest comes first, so that {0} clears it all */
+    struct sockaddr_in ipv4;
+    struct sockaddr any;
+};
 
-    if (wide->sa_family != narrow->sa_family)
+/* Whether a socket on `wide` takes every connection that one on `narrow` would. */
+static bool covers(const union endpoint *wide, const union endpoint *narrow)
+{
+    /* The port is in the same place in both families. */
+    if (wide->any.sa_family != narrow->any.sa_family ||
+        wide->ipv4.sin_port != narrow->ipv4.sin_port)
         return false;
-    if (wide->sa_family == AF_INET)
-        return wide4->sin_port == narrow4->sin_port &&
-               (wide4->sin_addr.s_addr == INADDR_ANY ||
-                wide4->sin_addr.s_addr == narrow4->sin_addr.s_addr);
-    return wide6->sin6_port == narrow6->sin6_port && (IN6_IS_ADDR_UNSPECIFIED(&wide6->sin6_addr) ||
-                                                      memcmp(wide6, narrow6, sizeof *wide6) == 0);
+    if (wide->any.sa_family == AF_INET)
+        return wide->ipv4.sin_addr.s_addr == INADDR_ANY ||
+               wide->ipv4.sin_addr.s_addr == narrow->ipv4.sin_addr.s_addr;
+    return IN6_IS_ADDR_UNSPECIFIED(&wide->ipv6.sin6_addr) ||
+           memcmp(&wide->ipv6, &narrow->ipv6, sizeof wide->ipv6) == 0;
 }
 
 static void remove_socket(struct listen_set *set, int index)
@@ -123,16 +127,18 @@ static void remove_socket(struct listen_set *set, int index)
  * wider gets a socket. Returns 0 or an errno. */
 static int add_tcp_socket(struct listen_set *set, const struct addrinfo *address, bool takes_ipv4)
 {
-    for (int i = set->count - 1; i >= 0; i--) {
-        struct sockaddr_storage storage = {0};
-        struct sockaddr *bound = (struct sockaddr *)&storage;
-        socklen_t length = sizeof storage;
+    union endpoint wanted = {0};
 
-        if (getsockname(set->fds[i], bound, &length) != 0)
+    memcpy(&wanted, address->ai_addr, address->ai_addrlen);
+    for (int i = set->count - 1; i >= 0; i--) {
+        union endpoint bound = {0};
+        socklen_t length = sizeof bound;
+
+        if (getsockname(set->fds[i], &bound.any, &length) != 0)
             return errno;
-        if (covers(bound, address->ai_addr))
+        if (covers(&bound, &wanted))
             return 0;
-        if (covers(address->ai_addr, bound))
+        if (covers(&wanted, &bound))
             remove_socket(set, i);
     }
     return add_socket(set, address->ai_addr, address->ai_addrlen, takes_ipv4);
