@@ -104,6 +104,22 @@ static void happen(struct scene *scene, enum event event, int variant)
     }
 }
 
+/* While the engine still runs, so that whatever points at a tube or a job outlives it. */
+static void empty_tubes(struct sim *sim)
+{
+    list_for_each (link, &sim->peers)
+        session_close(&container_of(link, struct peer, link)->session);
+    sim_settle(sim);
+
+    struct peer *sweeper = sim_connect(sim);
+    for (struct job *job; (job = engine_find_job_from(sim->engine, 0));) {
+        enum result result = client_delete(sim->engine, sweeper->session.client, job->id);
+        assert(result == RESULT_OK);
+    }
+    sim_settle(sim);
+    invariants_check_settled(sim);
+}
+
 /* Once nothing is in the way, all that was begun must end. */
 static void finish(struct sim *sim)
 {
@@ -122,6 +138,8 @@ static void finish(struct sim *sim)
     }
     list_for_each (link, &sim->peers)
         assert(!container_of(link, struct peer, link)->session.output);
+    if (sim->engine->next_id % 2 == 0) /* or else that is left to engine_free */
+        empty_tubes(sim);
     sim_stop(sim);
 }
 

@@ -7,11 +7,11 @@
 static const char *const examples[] = {
     [ARGUMENT_U32] = "0,1,2,3,5,1024,4294967295,",
     [ARGUMENT_U64] = "0,1,1,1,2,2,2,3,3,4,5,6,7,8,99,18446744073709551615,",
-    [ARGUMENT_PAGE_SIZE] = "1,2,1000,",
+    [ARGUMENT_PAGE_SIZE] = "1,1,2,1000,",
     [ARGUMENT_SECONDS] = "0,0,0,1,2,0.001,1.5,4294967295,",
     [ARGUMENT_TIMEOUT] = "0,0,1,0.5,99999999999,",
     [ARGUMENT_TUBE] = "default,default,default,a,a,b,1e3,",
-    [ARGUMENT_STATE] = "ready,delayed,reserved,buried,",
+    [ARGUMENT_STATE] = "ready,ready,delayed,reserved,buried,",
     [ARGUMENT_KEY] = "idp:k,idp:k:1,idp:j:0.5,",
     [ARGUMENT_WORD] = (SIM_TOKEN ",put,set-policy,"),
 };
@@ -41,8 +41,16 @@ static void add_word(struct buffer *buffer, struct text word)
 void phrases_add_command(struct buffer *buffer, struct rng *rng)
 {
     enum { PUT_SIZE = 3, SETTING = 1 };
-    static const enum command_id common[] = {COMMAND_PUT, COMMAND_PUT, COMMAND_PUT,
-                                             COMMAND_RESERVE_WITH_TIMEOUT, COMMAND_SET_POLICY};
+    static const enum command_id common[] = {
+        COMMAND_PUT,
+        COMMAND_PUT,
+        COMMAND_PUT,
+        COMMAND_PUT,
+        COMMAND_USE,
+        COMMAND_LIST_JOBS,
+        COMMAND_RESERVE_WITH_TIMEOUT,
+        COMMAND_SET_POLICY,
+    };
     enum command_id id = rng_one_in(rng, 2) ? common[rng_below(rng, sizeof common / sizeof *common)]
                                             : rng_below(rng, COMMAND_COUNT);
 

@@ -54,6 +54,29 @@ TEST_EACH(blocks_keep_their_bytes_and_are_counted, SEEDS)
     memory_destroy(&memory);
 }
 
+/* A block of the size before stays in use, so that a slab which is shared wrongly shows. */
+TEST(every_size_gets_a_block_that_is_big_enough_and_not_much_bigger)
+{
+    struct slabs slabs;
+    void *previous = NULL;
+
+    slabs_init(&slabs);
+    for (size_t size = 1; size <= SLAB_BLOCK_MAX; size++) {
+        char *first = slabs_alloc(&slabs, size), *second = slabs_alloc(&slabs, size);
+        size_t occupied = slabs.occupied;
+        require((size_t)(first < second ? second - first : first - second) >= size);
+        require(occupied <= 5 * (size + 7 + size / 16)); /* three of them in the slab before */
+        slabs_free(&slabs, second);
+        if (previous)
+            slabs_free(&slabs, previous);
+        previous = first;
+    }
+    slabs_free(&slabs, previous);
+    ck_assert_uint_eq(slabs.occupied, 0);
+    while (slabs_release_one(&slabs))
+        continue;
+}
+
 TEST(a_slab_goes_back_once_its_last_block_is_free)
 {
     static void *blocks[BLOCKS];
