@@ -4,8 +4,9 @@ enum {
     /* Bytes rewritten for each that clients add. Compaction starts when dead records are 2/3 of the
      * live ones, so they are still fewer by the time that it has been through them all. */
     PACE = 6,
-    /* A slice is this many bytes, or more to keep pace, but never more steps: about 1 ms. */
+    /* A slice grows to keep pace, up to about a millisecond's worth. */
     SLICE_BYTES = 128 * 1024,
+    SLICE_BYTES_MAX = 2 << 20,
     SLICE_STEPS = 2048,
     /* It waits for the disk sooner than clients do, unless they are outrunning it. */
     BACKLOG_LIMIT = 2 << 20,
@@ -28,8 +29,12 @@ static bool has_room(struct store *store, uint64_t bytes)
 
 static bool rewrite_job(struct store *store, struct job *job)
 {
-    if (!has_room(store, job_record_bound(job)))
-        return false;
+    uint64_t bytes = job_record_bound(job);
+    if (!has_room(store, bytes)) {
+        space_release_for(store, bytes);
+        if (!has_room(store, bytes))
+            return false;
+    }
     uint64_t before = store->bytes_appended;
     ledger_remove_job(&store->ledger, job);
     journal_write_job(store, job);
@@ -112,9 +117,9 @@ void compaction_step(struct store *store)
     compaction->has_more = false;
     if (!is_wanted(store) || store->writer.retry_at > 0) {
         owed = 0;
-    } else if (store->writer.backlog < BACKLOG_LIMIT + owed) {
+    } else if (store->writer.backlog < BACKLOG_LIMIT + owed && !supplier_is_behind(store)) {
         uint64_t least = earliest(SLICE_BYTES, space_file_size(store) / 2);
-        compaction->has_more = run_slice(store, latest(owed, least));
+        compaction->has_more = run_slice(store, earliest(latest(owed, least), SLICE_BYTES_MAX));
         owed = compaction->has_more ? elapsed(store->bytes_appended - start, owed) : 0;
     }
     compaction->owed = owed;
@@ -128,7 +133,7 @@ bool compaction_rewrite_all(struct store *store)
 
     for (ledger_bury_files(ledger); ledger->first_live->name.number < first_new;) {
         if (!rewrite_one(store, &(int){SLICE_STEPS}))
-            return store_check(store, ENOSPC, "write a new log in", "");
+            return writer_flush(store) && store_check(store, ENOSPC, "write a new log in", "");
         if (store->writer.backlog > BACKLOG_LIMIT && !writer_flush(store))
             return false;
     }

@@ -25,7 +25,8 @@ void journal_write_key(struct store *store, struct key *key, nanos deadline)
 {
     char *to = writer_reserve(store, SMALL_BOUND);
     if (to)
-        writer_commit(store, record_write_key(to, key, deadline, store->wall_lead), NULL);
+        writer_commit(
+            store, record_write_key(to, key, store->engine->now, deadline, store->wall_lead), NULL);
 }
 
 static bool has_room(struct journal *journal, const struct job *job)

@@ -2,7 +2,7 @@
 
 enum { RETIRED_PER_TASK = 256 };
 
-/* How long the saved state may lag behind the log, and how often a full disk is tried again. */
+/* How long the saved state may lag behind the log. */
 #define INTERVAL SECOND
 
 static bool never_syncs(const struct store *store)
@@ -25,18 +25,6 @@ bool keeper_save(struct store *store, struct state state)
     store->keeper.saved_at = store->engine->now;
     return store_check(store, state_save(store->disk, store->state_file, &state), "save",
                        STATE_NAME);
-}
-
-/* Syncing what overwrites written blocks is much quicker, as no metadata changes. */
-static void fill(struct disk *disk, const struct log_file *spare)
-{
-    int file;
-    if (disk_open_file(disk, name_text(spare->name).text, DISK_WRITE, &file) != 0)
-        return;
-    /* Nothing depends on either. */
-    disk_write_zeros(disk, file, 0, spare->size);
-    disk_sync(disk, file);
-    disk_close_file(disk, file);
 }
 
 static bool retire(struct disk *disk, struct log_file *file, const struct name *new_name,
@@ -67,12 +55,6 @@ static void run(void *data)
         if (!retire(disk, file, file->size > 0 ? &name : NULL, &chore->fault))
             return;
     }
-
-    if (chore->prepared) {
-        chore->prepare_error = space_allocate(disk, chore->prepared, FILE_SIZE_MIN);
-        if (chore->fills && !chore->prepare_error)
-            fill(disk, chore->prepared);
-    }
 }
 
 static bool can_retire(const struct store *store)
@@ -89,8 +71,7 @@ static bool is_worth_reusing(const struct store *store, const struct log_file *f
            (file->size == space_file_size(store) || store->space.is_full);
 }
 
-/* Returns the surplus of room that there will be. */
-static int64_t plan_retirement(struct store *store, struct chore *chore)
+static void plan_retirement(struct store *store, struct chore *chore)
 {
     int64_t surplus = space_surplus(store), file_size = (int64_t)space_file_size(store);
     struct log_file **last = &chore->retired;
@@ -111,7 +92,6 @@ static int64_t plan_retirement(struct store *store, struct chore *chore)
     }
     if (chore->retired)
         chore->new_name = (struct name){.kind = NAME_SPARE, .salt = store_draw_salt(store)};
-    return surplus;
 }
 
 static nanos save_due(const struct store *store)
@@ -122,19 +102,9 @@ static nanos save_due(const struct store *store)
     return lags ? store->keeper.saved_at + INTERVAL : NEVER;
 }
 
-static nanos prepare_due(const struct store *store, int64_t surplus)
-{
-    const struct space *space = &store->space;
-    if (surplus >= 0)
-        return NEVER;
-    return space->failed_size <= space_file_size(store) ? space->failed_at + INTERVAL : 0;
-}
-
 nanos keeper_next_turn(const struct store *store)
 {
-    if (helper_is_busy(store->keeper.helper))
-        return NEVER;
-    return earliest(save_due(store), prepare_due(store, space_surplus(store)));
+    return helper_is_busy(store->keeper.helper) ? NEVER : save_due(store);
 }
 
 void keeper_start(struct store *store)
@@ -145,21 +115,13 @@ void keeper_start(struct store *store)
         return;
 
     *chore = (struct chore){0};
-    int64_t surplus = plan_retirement(store, chore);
-    if (prepare_due(store, surplus) <= now) {
-        chore->prepared = space_plan_spare(store, space_file_size(store));
-        chore->fills = store->config.sync_interval == 0;
-        if (!chore->prepared) {
-            store->space.failed_at = now;
-            store->space.failed_size = 0;
-        }
-    }
+    plan_retirement(store, chore);
     if (chore->saves || save_due(store) <= now) {
         chore->saves = true;
         chore->state = keeper_state(store);
         store->keeper.saved_at = now;
     }
-    if (chore->saves || chore->retired || chore->prepared)
+    if (chore->saves || chore->retired)
         helper_start(store->keeper.helper, run, store);
 }
 
@@ -183,6 +145,4 @@ void keeper_collect(struct store *store, bool wait)
             store->space.failed_at = 0; /* there may be room now */
         }
     }
-    if (chore->prepared)
-        space_add_allocated(store, chore->prepared, chore->prepare_error);
 }

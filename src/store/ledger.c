@@ -64,6 +64,15 @@ void ledger_free(struct ledger *ledger)
         log_file_free(ledger->memory, ledger_take_oldest(ledger));
 }
 
+static void find_longest(struct ledger *ledger)
+{
+    uint64_t before = ledger->longest;
+    ledger->longest = 0;
+    for (const struct log_file *file = ledger->first_live; file && ledger->longest < before;
+         file = file->next)
+        ledger->longest = latest(ledger->longest, file->length);
+}
+
 void ledger_bury_files(struct ledger *ledger)
 {
     for (struct log_file *file; (file = ledger->first_live) != ledger->current;) {
@@ -78,6 +87,8 @@ void ledger_bury_files(struct ledger *ledger)
         file->run = (struct id_run){0};
         buffer_free(&file->runs);
         ledger->first_live = file->next;
+        if (file->length == ledger->longest)
+            find_longest(ledger);
     }
 }
 

@@ -32,9 +32,10 @@ struct ledger {
     struct radix by_number;
     /* The files before `first_live` hold nothing that is needed. */
     struct log_file *oldest, *first_live, *current;
-    uint64_t used; /* bytes of records from `first_live` on */
-    uint64_t live; /* about how many bytes all that is needed would take, if written afresh */
-    uint64_t debt; /* the most bytes that deleting every job can take */
+    uint64_t used;    /* bytes of records from `first_live` on */
+    uint64_t longest; /* the most of those that one file has */
+    uint64_t live;    /* about how many bytes all that is needed would take, if written afresh */
+    uint64_t debt;    /* the most bytes that deleting every job can take */
 };
 
 /* NULL if memory ran out. */
@@ -61,6 +62,7 @@ static inline void ledger_extend(struct ledger *ledger, uint64_t bytes)
 {
     ledger->current->length += bytes;
     ledger->used += bytes;
+    ledger->longest = latest(ledger->longest, ledger->current->length);
 }
 
 /* The bytes of a job's record that vary from job to job. */

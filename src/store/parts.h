@@ -2,10 +2,11 @@
  *
  *   journal.c     turns the engine's changes into records
  *   space.c       keeps room allocated for them
+ *   supplier.c    allocates that ahead of need
  *   writer.c      queues records, and writes them
  *   syncer.c      syncs them
  *   compaction.c  writes again what is still needed of the oldest file
- *   keeper.c      saves the state, retires files and prepares spares
+ *   keeper.c      saves the state, and retires files
  *   recovery.c    starts all that, from what survey.c, replay.c and binlog.c read */
 #pragma once
 
@@ -63,7 +64,7 @@ struct writer {
     struct name spare;        /* what the current file is called until its first write */
     uint64_t previous_length; /* where to cut the file before it, or 0 */
     uint64_t backlog;         /* the memory that records not yet written hold */
-    int idle_count;
+    int idle_count, busy_count;
     struct position written;
     nanos retry_at; /* 0 unless a write has found no room */
 
@@ -84,9 +85,6 @@ struct chore {
     struct state state;
     struct log_file *retired; /* a chain; those of size 0 are removed, and the rest become spares */
     struct name new_name;     /* of the first such spare; from there the salts count up */
-    struct log_file *prepared; /* a new spare, or NULL */
-    bool fills;
-    int prepare_error;
     struct fault fault;
 };
 
@@ -94,6 +92,16 @@ struct keeper {
     struct helper *helper;
     struct chore task;
     nanos saved_at;
+};
+
+struct supplier {
+    struct helper *helper;
+    nanos started_at;
+    struct {
+        struct log_file *spare;
+        bool fills;
+        int error;
+    } task;
 };
 
 struct compaction {
@@ -121,6 +129,7 @@ struct store {
     struct writer writer;
     struct syncer syncer;
     struct keeper keeper;
+    struct supplier supplier;
     struct compaction compaction;
 };
 
@@ -157,6 +166,10 @@ bool space_claim(struct store *store, enum claim claim, uint64_t bytes);
 bool space_claim_new_file(struct store *store, enum claim claim, uint64_t bytes);
 /* How much room there is beyond what should be kept ready; negative if there is too little. */
 int64_t space_surplus(const struct store *store);
+/* Whether puts are within half a file of needing a new spare. */
+bool space_is_running_out(const struct store *store);
+/* On a full disk, removes enough spares for one with room for `bytes` to be allocated. */
+void space_release_for(struct store *store, uint64_t bytes);
 /* The size of an ordinary file. */
 uint64_t space_file_size(const struct store *store);
 
@@ -175,6 +188,14 @@ void space_check_limit(struct store *store);
 /* The least that a file is given. */
 enum { FILE_SIZE_MIN = 4096 };
 
+/* supplier.c */
+
+void supplier_collect(struct store *store, bool wait);
+void supplier_start(struct store *store);
+nanos supplier_next_turn(const struct store *store);
+/* Whether clients should wait for it, lest the loop have to allocate. */
+bool supplier_is_behind(const struct store *store);
+
 /* writer.c */
 
 void writer_init(struct writer *writer);
@@ -183,7 +204,7 @@ void writer_free(struct store *store);
 /* Goes on in a new file with this number and room for `bytes`. False if there is no such spare. */
 bool writer_begin_file(struct store *store, uint64_t number, uint64_t bytes);
 
-/* Whether the next append is sure of its memory. */
+/* Whether the next append is sure of its memory, within a limit. */
 bool writer_secure_memory(struct store *store);
 /* A place for a record of up to `bound` framed bytes, or NULL if the store has failed. */
 char *writer_reserve(struct store *store, uint64_t bound);
@@ -191,6 +212,8 @@ char *writer_reserve(struct store *store, uint64_t bound);
 void writer_commit(struct store *store, char *end, struct job *job);
 
 void writer_collect(struct store *store, bool wait);
+/* Whether it waits for a helper: its own, or another. */
+bool writer_is_held(const struct store *store);
 void writer_start(struct store *store);
 /* Writes all that is queued, waiting for it. False if the store has failed. */
 bool writer_flush(struct store *store);

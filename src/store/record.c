@@ -84,11 +84,11 @@ char *record_write_tube(char *to, const struct tube *tube, nanos wall_lead)
     return to;
 }
 
-char *record_write_key(char *to, const struct key *key, nanos deadline, nanos wall_lead)
+char *record_write_key(char *to, const struct key *key, nanos now, nanos deadline, nanos wall_lead)
 {
     to = put_number(put_byte(to, RECORD_KEY), key->job_id);
     to = put_name(put_name(to, key_tube_name(key)), key_name(key));
-    return put_u64(to, deadline + wall_lead);
+    return put_number(put_u64(to, deadline + wall_lead), elapsed(now, deadline));
 }
 
 nanos record_instant(uint64_t wall, nanos wall_lead)
@@ -213,6 +213,7 @@ bool record_read(struct record *record, struct text bytes, nanos wall_lead)
         record->tube = take_required_name(&from);
         record->key = take_required_name(&from);
         record->key_deadline = take_instant(&from, wall_lead);
+        record->key_time_left = take_number(&from, RECORD_NUMBER_MAX);
         break;
     default:
         return false;

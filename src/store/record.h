@@ -17,7 +17,7 @@ enum record_type {
 enum {
     RECORD_START_MAX = 19,
     RECORD_DELETE_MAX = 10,
-    RECORD_KEY_BASE = 20, /* without its names */
+    RECORD_KEY_BASE = 29, /* without its names */
     RECORD_JOB_BASE = 96, /* without its names and body */
     RECORD_STATUS_MAX = RECORD_JOB_BASE + TUBE_NAME_MAX,
     RECORD_TUBE_BASE = 20 + 10 * POLICY_KEY_COUNT, /* without its names */
@@ -46,7 +46,9 @@ struct record {
             uint64_t policies[POLICY_KEY_COUNT];
             struct text dead_letter;
         };
-        nanos key_deadline;
+        struct { /* key */
+            nanos key_deadline, key_time_left;
+        };
     };
 };
 
@@ -59,7 +61,7 @@ char *record_write_job(char *to, const struct job *job, nanos wall_lead);
 char *record_write_status(char *to, const struct job *job, bool with_tube, nanos wall_lead);
 char *record_write_delete(char *to, uint64_t id);
 char *record_write_tube(char *to, const struct tube *tube, nanos wall_lead);
-char *record_write_key(char *to, const struct key *key, nanos deadline, nanos wall_lead);
+char *record_write_key(char *to, const struct key *key, nanos now, nanos deadline, nanos wall_lead);
 
 /* False unless the bytes are one record that the engine can take. */
 bool record_read(struct record *record, struct text bytes, nanos wall_lead);

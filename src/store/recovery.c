@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* An import or a salvage, like a first start, ends by writing all that it has read to new files.
@@ -133,6 +134,18 @@ static bool finish_engine(struct startup *startup)
     return restore_finish(store->engine, next_id) || store_fail_for_memory(store);
 }
 
+/* Leaves the room for another try, or for going back to the old server. */
+static bool discard_new_files(struct store *store)
+{
+    for (const struct log_file *file = store->ledger.oldest->next; file; file = file->next)
+        disk_remove(store->disk, name_text(file->name).text);
+    for (const struct log_file *spare = store->space.spares; spare; spare = spare->next)
+        disk_remove(store->disk, name_text(spare->name).text);
+    log_line("a new log needs about %" PRIu64 " MB",
+             (store->ledger.live + store->ledger.debt + space_file_size(store)) / 1000000 + 1);
+    return false;
+}
+
 static bool write_afresh(struct store *store)
 {
     struct ledger *ledger = &store->ledger;
@@ -140,7 +153,7 @@ static bool write_afresh(struct store *store)
         return store_check(store, ENOSPC, "write a new log in", "");
     if (!writer_begin_file(store, ledger->current->name.number + 1, SMALL_BOUND) ||
         !compaction_rewrite_all(store) || !writer_flush(store))
-        return false;
+        return discard_new_files(store);
     log_file_free(ledger->memory, ledger_take_oldest(ledger));
     return true;
 }
@@ -154,6 +167,7 @@ static bool commit(struct startup *startup)
     state.run = store->run = store_draw_salt(store);
     state.next_id = store->engine->next_id;
     state.phase = binlogs.first < binlogs.end ? PHASE_IMPORTED : PHASE_OPEN;
+    state.binlogs = survey_binlogs(startup);
 
     store->state = state;
     if (!(startup->is_state_lost ? create_state(store) : keeper_save(store, state)))

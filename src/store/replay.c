@@ -4,6 +4,7 @@
 static void make_plausible(struct job_status *status, nanos created, nanos now)
 {
     status->arrived = status->arrived > 0 ? earliest(status->arrived, now) : created;
+    status->deadline = earliest(status->deadline, now + status->delay);
 }
 
 static void delete_job(struct replay *replay, uint64_t id)
@@ -101,10 +102,10 @@ static bool replay_key(struct replay *replay, const struct record *record)
         .journal = {.key_remembered = key_remembered, .key_forgotten = key_forgotten},
         .ledger = replay->ledger,
     };
+    nanos deadline = earliest(record->key_deadline, replay->engine->now + record->key_time_left);
     delete_job(replay, record->id);
     replay->engine->journal = &listener.journal;
-    bool restored =
-        restore_key(replay->engine, record->tube, record->key, record->id, record->key_deadline);
+    bool restored = restore_key(replay->engine, record->tube, record->key, record->id, deadline);
     replay->engine->journal = NULL;
     return restored;
 }

@@ -25,6 +25,15 @@ uint64_t space_file_size(const struct store *store)
     return latest(earliest(store->config.file_size, store->space.size_limit), FILE_SIZE_MIN);
 }
 
+/* Room to copy a file that is longer than the rest. Without it, that file would keep all later ones
+ * on a full disk. It can be a lot, so no put waits for it until the disk is found to be full. */
+static uint64_t room_for_long_file(const struct store *store)
+{
+    uint64_t length = earliest(store->ledger.longest, store->ledger.live),
+             size = space_file_size(store);
+    return length > size ? length + size : 0;
+}
+
 /* The room that a claim must leave. */
 static uint64_t room_to_keep(const struct store *store, enum claim claim)
 {
@@ -37,14 +46,27 @@ static uint64_t room_to_keep(const struct store *store, enum claim claim)
     if (claim == CLAIM_PUT) {
         const uint64_t *jobs = store->engine->census.in_state;
         keep += (jobs[JOB_READY] + jobs[JOB_DELAYED] + jobs[JOB_BURIED]) * RESERVATION_SIZE;
+        keep += store->space.is_full ? room_for_long_file(store) : 0;
     }
     return keep;
 }
 
-int64_t space_surplus(const struct store *store)
+static int64_t room_for_puts(const struct store *store)
 {
     return (int64_t)(room_in(store->ledger.current) + store->space.spare_room -
-                     room_to_keep(store, CLAIM_PUT) - space_file_size(store));
+                     room_to_keep(store, CLAIM_PUT));
+}
+
+int64_t space_surplus(const struct store *store)
+{
+    uint64_t ahead =
+        space_file_size(store) + (store->space.is_full ? 0 : room_for_long_file(store));
+    return room_for_puts(store) - (int64_t)ahead;
+}
+
+bool space_is_running_out(const struct store *store)
+{
+    return room_for_puts(store) < (int64_t)(space_file_size(store) / 2);
 }
 
 static bool has_spare_for(const struct space *space, uint64_t bytes)
@@ -136,7 +158,7 @@ void space_add_allocated(struct store *store, struct log_file *spare, int error)
     log_file_free(store->engine->memory, spare);
 }
 
-/* Allocating takes no sync, but it is still the keeper's job. This is for when that has fallen
+/* Allocating takes no sync, but it is still the supplier's job. This is for when that has fallen
  * behind, and for a record that is larger than a file: the answer is needed before the put is. */
 static bool allocate_now(struct store *store, uint64_t bytes)
 {
@@ -151,6 +173,26 @@ static bool allocate_now(struct store *store, uint64_t bytes)
     int error = space_allocate(store->disk, spare, least);
     space_add_allocated(store, spare, error);
     return !error;
+}
+
+void space_release_for(struct store *store, uint64_t bytes)
+{
+    struct space *space = &store->space;
+    if (!space->is_full || has_spare_for(space, bytes) || helper_is_busy(store->supplier.helper))
+        return;
+
+    uint64_t freed = 0, needed = bytes + FILE_SIZE_MIN; /* the file system rounds up */
+    for (const struct log_file *spare = space->spares; spare && freed < needed; spare = spare->next)
+        freed += spare->size;
+    if (freed < needed || space->spare_room < freed + store->ledger.debt)
+        return;
+
+    for (struct log_file *spare; freed > 0; log_file_free(store->engine->memory, spare)) {
+        spare = space_take_spare(store, 0);
+        freed -= spare->size;
+        disk_remove(store->disk, name_text(spare->name).text);
+    }
+    space->failed_at = 0;
 }
 
 bool space_claim_new_file(struct store *store, enum claim claim, uint64_t bytes)

@@ -39,6 +39,9 @@ bool survey_directory(struct startup *startup);
 /* NAME_LOG includes those that have been set aside. */
 struct entries survey_entries(const struct startup *startup, enum name_kind kind);
 
+/* A sum over the binlog files that setting them aside does not change. An old server always adds
+ * a file when it starts. */
+uint64_t survey_binlogs(const struct startup *startup);
 /* The number of the file that the log must start with, or 0 if any will do. */
 uint64_t survey_first_file(const struct startup *startup);
 

@@ -16,7 +16,7 @@ enum {
     VERSION_AT = sizeof MAGIC,
     FRAME_AT = VERSION_AT + 4,
     WORDS_AT = FRAME_AT + FRAME_HEADER,
-    STATE_WORDS = 7,
+    STATE_WORDS = 8,
     NOTE_WORDS = 4,
 };
 
@@ -54,7 +54,7 @@ static int write_copy(struct disk *disk, int file, int copy, const struct state 
 {
     uint64_t words[STATE_WORDS] = {
         state->phase,         state->run,     state->oldest_file, state->synced.file,
-        state->synced.offset, state->next_id, state->id_limit,
+        state->synced.offset, state->next_id, state->id_limit,    state->binlogs,
     };
     return write_slot(disk, file, copy, words, STATE_WORDS);
 }
@@ -65,7 +65,7 @@ static bool read_copy(const char *file, int copy, struct state *state)
     if (!read_slot(file, copy, w, STATE_WORDS) || w[0] > PHASE_OPEN ||
         (w[2] | w[3] | w[5] | w[6]) >= RECORD_NUMBER_MAX)
         return false;
-    *state = (struct state){w[0], w[1], w[2], {w[3], w[4]}, w[5], w[6]};
+    *state = (struct state){w[0], w[1], w[2], {w[3], w[4]}, w[5], w[6], w[7]};
     return true;
 }
 

@@ -31,6 +31,7 @@ struct state {
     struct position synced; /* all zero if nothing is promised */
     uint64_t next_id;       /* the least that it can be */
     uint64_t id_limit;      /* no id from here on has been shown */
+    uint64_t binlogs;       /* in PHASE_IMPORTED: see survey_binlogs */
 };
 
 /* Written after every sync of the log, and not synced itself. If the state promises nothing, it is

@@ -49,13 +49,14 @@ static void collect(struct store *store, bool wait)
     writer_collect(store, wait);
     syncer_collect(store, wait);
     keeper_collect(store, wait);
+    supplier_collect(store, wait);
 }
 
 static void publish(struct store *store)
 {
     struct journal *journal = &store->journal;
-    journal->congested =
-        store->writer.backlog > BACKLOG_LIMIT || store->compaction.owed > COMPACTION_LAG_LIMIT;
+    journal->congested = store->writer.backlog > BACKLOG_LIMIT ||
+                         store->compaction.owed > COMPACTION_LAG_LIMIT || supplier_is_behind(store);
     journal->stats.oldest_file = store->ledger.oldest->name.number;
     journal->stats.current_file = store->ledger.current->name.number;
 }
@@ -65,6 +66,7 @@ static void store_free(struct store *store)
     helper_free(store->writer.helper);
     helper_free(store->syncer.helper);
     helper_free(store->keeper.helper);
+    helper_free(store->supplier.helper);
     writer_free(store);
     ledger_free(&store->ledger);
     for (struct log_file *spare; (spare = space_take_spare(store, 0));)
@@ -77,7 +79,7 @@ static void store_free(struct store *store)
 static bool start_helpers(struct store *store)
 {
     struct helper **helpers[] = {&store->writer.helper, &store->syncer.helper,
-                                 &store->keeper.helper};
+                                 &store->keeper.helper, &store->supplier.helper};
     for (size_t i = 0; i < sizeof helpers / sizeof *helpers; i++) {
         if (!(*helpers[i] = helper_new(store->config.wake, store->config.context))) {
             log_line("cannot start a thread for the log");
@@ -137,7 +139,8 @@ bool store_turn(struct store *store, nanos wall_lead)
     if (store->failed)
         return false;
 
-    writer_start(store);
+    writer_start(store); /* first, so that a supplier that stays behind cannot starve it */
+    supplier_start(store);
     syncer_start(store);
     keeper_start(store);
     publish(store);
@@ -151,15 +154,13 @@ nanos store_next_turn(const struct store *store)
         return 0;
 
     /* A helper that is busy wakes the loop by itself. */
-    nanos next = keeper_next_turn(store);
-    bool is_writing = helper_is_busy(store->writer.helper);
-    if (store->writer.retry_at > 0 && !is_writing)
+    nanos next = earliest(keeper_next_turn(store), supplier_next_turn(store));
+    bool can_write = !writer_is_held(store);
+    bool can_sync = store->config.sync_interval > 0 ? !helper_is_busy(store->syncer.helper)
+                                                    : can_write && store->writer.retry_at == 0;
+    if (can_write && store->writer.retry_at > 0)
         next = earliest(next, store->writer.retry_at);
-    if (store->config.sync_interval > 0
-            ? !helper_is_busy(store->syncer.helper)
-            : !is_writing && store->writer.retry_at == 0 && list_is_empty(&store->writer.queued))
-        next = earliest(next, store->syncer.due);
-    return next;
+    return can_sync ? earliest(next, store->syncer.due) : next;
 }
 
 bool store_close(struct store *store)

@@ -47,6 +47,16 @@ struct entries survey_entries(const struct startup *startup, enum name_kind kind
     return (struct entries){first, end};
 }
 
+uint64_t survey_binlogs(const struct startup *startup)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < startup->entry_count; i++) {
+        const struct name *name = &startup->entries[i].name;
+        sum += name->kind == NAME_BINLOG || name->kind == NAME_IMPORTED ? name->number : 0;
+    }
+    return sum;
+}
+
 uint64_t survey_first_file(const struct startup *startup)
 {
     const struct state *state = &startup->store->state;
@@ -138,6 +148,13 @@ bool survey_directory(struct startup *startup)
         store->state.phase = PHASE_OPEN;
         if (!store->config.salvage)
             return false;
+    }
+    if (store->state.phase == PHASE_IMPORTED && store->state.binlogs != survey_binlogs(startup)) {
+        log_line(
+            "an older server has run in %s since an upgrade was cut short; every job is in "
+            "binlog.* or imported.binlog.*, so delete state and log.* to import binlog.* again",
+            directory);
+        return false;
     }
     if (store->state.phase == PHASE_OPEN && has_any(startup, NAME_BINLOG)) {
         log_line("%s holds both this server's log and binlog files that an older server wrote "

@@ -5,6 +5,8 @@
 enum {
     CHUNK_ROOM = 127 * 1024,
     IDLE_CHUNKS = 8,
+    /* Reservations and timeouts go on while the disk hangs, so they need a limit of their own. */
+    MOST_CHUNKS = 2048,
     /* A record this large leaves its body where it is, for the helper to write from there. */
     BORROW_FROM = 8 * 1024,
     LOANS_PER_CHUNK = 64,
@@ -58,6 +60,7 @@ static void release_chunk(struct store *store, struct chunk *chunk)
     for (int i = 0; i < chunk->loan_count; i++)
         job_unpin(store->engine, chunk->loans[i].job);
     writer->backlog -= chunk->weight;
+    writer->busy_count--;
     list_remove(&chunk->link);
     if (writer->idle_count == IDLE_CHUNKS) {
         chunk_free(store, chunk);
@@ -78,7 +81,7 @@ void writer_free(struct store *store)
     disk_close_file(store->disk, writer->task.file);
 }
 
-bool writer_secure_memory(struct store *store)
+static bool ensure_idle_chunk(struct store *store)
 {
     struct writer *writer = &store->writer;
     if (writer->idle_count > 0)
@@ -97,15 +100,22 @@ bool writer_secure_memory(struct store *store)
     return true;
 }
 
+bool writer_secure_memory(struct store *store)
+{
+    return store->writer.idle_count > 0 ||
+           (store->writer.busy_count < MOST_CHUNKS && ensure_idle_chunk(store));
+}
+
 static bool begin_chunk(struct store *store)
 {
     struct writer *writer = &store->writer;
-    if (!writer_secure_memory(store))
+    if (!ensure_idle_chunk(store))
         return store_fail_for_memory(store);
 
     struct chunk *chunk = writer->filling = chunk_of(writer->idle.next);
     list_remove(&chunk->link);
     writer->idle_count--;
+    writer->busy_count++;
     chunk->bytes.end = 0;
     chunk->name = store->ledger.current->name;
     chunk->offset = store->ledger.current->length;
@@ -225,6 +235,8 @@ static int switch_file(struct disk *disk, struct writer *writer, const struct ch
     bool is_new = chunk->offset == 0;
     struct name_text name = name_text(is_new ? chunk->spare : chunk->name);
     int file, error = disk_open_file(disk, name.text, DISK_WRITE, &file);
+    if (is_new && error == ENOENT) /* somebody has tidied the spare away */
+        error = disk_open_file(disk, name.text, DISK_CREATE, &file);
     if (error)
         return error;
     if (is_new && (error = disk_rename(disk, name.text, name_text(chunk->name).text))) {
@@ -321,11 +333,16 @@ void writer_collect(struct store *store, bool wait)
         finish(store, true);
 }
 
+bool writer_is_held(const struct store *store)
+{
+    return helper_is_busy(store->writer.helper) || supplier_is_behind(store) ||
+           store->engine->next_id > store->state.id_limit;
+}
+
 void writer_start(struct store *store)
 {
     struct writer *writer = &store->writer;
-    if (helper_is_busy(writer->helper) || writer->retry_at > store->engine->now ||
-        store->engine->next_id > store->state.id_limit)
+    if (writer_is_held(store) || writer->retry_at > store->engine->now)
         return;
 
     /* When replies wait for the sync, one helper does both, which saves two hand-overs. */

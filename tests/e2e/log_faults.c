@@ -2,6 +2,7 @@
 #include "faulty_disk.h"
 #include "log_steps.h"
 
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -46,6 +47,27 @@ TEST_EACH(a_slow_disk_holds_up_only_what_depends_on_it, ROWS(stalls))
 
     set_fault(faulty, stalls[_i].fault, false);
     expect(producer, "INSERTED 2");
+}
+
+TEST(slow_allocation_holds_up_producers_and_not_the_loop)
+{
+    struct faulty faulty = start_faulty("-f50 -s 262144");
+    struct test_client *producer = dial(faulty.server), *observer = dial(faulty.server);
+    put_job(producer, "a");
+    AWAIT(is_idle(faulty.server));
+
+    set_fault(faulty, "allocation-hangs", true);
+    struct pollfd reply = {producer->fd, POLLIN, 0};
+    long sent = 1;
+    do {
+        if (sent > 1)
+            hear(producer);
+        say(producer, "put 0 0 60 10000\r\n%s", repeated('x', 10000));
+        await_field(observer, "stats", "current-jobs-ready", test_format("%ld", ++sent));
+    } while (poll(&reply, 1, 200) > 0);
+
+    set_fault(faulty, "allocation-hangs", false);
+    expect(producer, test_format("INSERTED %ld", sent));
 }
 
 TEST(a_slow_sync_holds_up_no_reply_that_was_not_promised_one)

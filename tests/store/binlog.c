@@ -25,6 +25,7 @@ static void add_record(struct binlog *binlog, const char *tube, uint64_t id, int
     char *fields = stpcpy(put_u32(binlog->bytes + binlog->length, strlen(tube)), tube);
     put_u64(fields, id);
     put_u32(fields + 8, 900 + state);
+    put_u64(fields + 16, 600 * SECOND);
     put_u64(fields + 24, 30 * SECOND);
     put_u32(fields + 32, 4);
     put_u64(fields + 40, 1799999000 * SECOND);
@@ -100,6 +101,30 @@ TEST_EACH(an_import_can_be_cut_short_anywhere, 2)
         ck_assert_mem_eq(sim_find("imported.binlog.9")->cached.data, first->bytes, BINLOG_SIZE);
         ck_assert_mem_eq(sim_find("imported.binlog.10")->cached.data, second->bytes, BINLOG_SIZE);
         ck_assert(machine_stop(machine));
+    }
+}
+
+TEST(an_old_server_that_runs_after_an_import_was_cut_short_loses_nothing)
+{
+    struct binlog *first = binlog_of_jobs(1, 1), *second = binlog_of_jobs(2, 1);
+    int refusals = 0;
+
+    for (uint64_t operation = 1;; operation++) {
+        struct machine *machine = with_binlogs(first, second);
+        if (!crash_in_start(machine, operation, false)) {
+            ck_assert_int_gt(refusals, 0);
+            ck_assert(machine_stop(machine));
+            return;
+        }
+        sim_add_file(sim_find("binlog.") ? "binlog.11" : "binlog.1", binlog_of_jobs(3, 1)->bytes,
+                     BINLOG_SIZE);
+        if (machine_start(machine)) {
+            ck_assert_uint_eq(job_count(machine), 3);
+            ck_assert(machine_stop(machine));
+        } else {
+            assert_contains(sim.said, "older server");
+            refusals++;
+        }
     }
 }
 

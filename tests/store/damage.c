@@ -176,6 +176,23 @@ TEST(a_torn_tail_is_trimmed_and_never_comes_back)
     ck_assert(machine_stop(machine));
 }
 
+TEST(a_salvage_that_finds_no_room_leaves_no_half_copy)
+{
+    struct machine *machine = killed_with_jobs();
+    sim_flip(sim_find("log."), BODY);
+    uint64_t logs = sim_count("log.");
+    sim.capacity = (logs + 3) * FILE_SIZE;
+    while (sim_find("spare."))
+        sim_find("spare.")->name[0] = '\0';
+
+    machine->config.salvage = true;
+    ck_assert(!machine_start(machine));
+    assert_contains(sim.said, "a new log needs about 1 MB");
+    ck_assert_int_eq(sim_count("log.") + sim_count("spare."), logs);
+    sim.capacity = (2 * logs + 3) * FILE_SIZE;
+    ck_assert_int_eq(salvage(machine), JOBS - 1);
+}
+
 /* The damaged file holds the deletion of a job from the file before. */
 TEST_EACH(salvage_can_be_cut_short_anywhere, 2)
 {

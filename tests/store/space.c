@@ -49,7 +49,7 @@ TEST_EACH(shrinks_once_drained, ROWS(intervals))
     for (int id = 2; id <= 5000; id++)
         delete_job(machine, id);
     machine_idle(machine, 2 * SECOND);
-    expect_use_within(10 * FILE_SIZE);
+    expect_use_within(15 * FILE_SIZE); /* and room to copy the large job */
 
     delete_job(machine, 1);
     machine_idle(machine, 2 * SECOND);
@@ -207,6 +207,27 @@ TEST(compaction_cannot_use_up_the_room_for_deleting)
     ck_assert(machine_stop(machine));
 }
 
+/* Its file is long because of one large job, or because it is from a time of larger files. */
+TEST_EACH(an_old_long_file_does_not_keep_a_drained_disk_full, 2 * ROWS(intervals))
+{
+    uint64_t kept = _i % 2 ? 1 : 40;
+    struct machine *machine = new_machine(intervals[_i / 2], _i % 2 ? FILE_SIZE : 8 * FILE_SIZE);
+    for (uint64_t i = 0; i < kept; i++)
+        machine_put(machine, 7 * FILE_SIZE / kept);
+    machine->config.file_size = FILE_SIZE;
+    restart(machine);
+    sim.capacity = 60 * FILE_SIZE;
+
+    for (int round = 0; round < 3; round++) {
+        uint64_t first = machine->engine->next_id;
+        ck_assert_uint_gt(put_until_refused(machine, 3000, false), 100);
+        while (first < machine->engine->next_id)
+            delete_job(machine, first++);
+        machine_idle(machine, 3 * SECOND);
+    }
+    ck_assert(machine_stop(machine));
+}
+
 TEST(a_job_too_big_for_the_disk_does_not_stop_others)
 {
     struct machine *machine = new_machine(0, FILE_SIZE);
@@ -216,6 +237,20 @@ TEST(a_job_too_big_for_the_disk_does_not_stop_others)
     ck_assert_uint_eq(machine_put(machine, 10), 2);
     restart(machine);
     ck_assert(machine_has_job(machine, 1));
+    ck_assert(machine_stop(machine));
+}
+
+TEST(spares_that_somebody_deletes_are_made_again)
+{
+    struct machine *machine = new_machine(0, FILE_SIZE);
+    settle(machine);
+    sim_find("spare.")->name[0] = '\0';
+    for (int i = 0; i < 100; i++) {
+        machine_put(machine, 1000);
+        settle(machine);
+    }
+    restart(machine);
+    ck_assert_uint_eq(job_count(machine), 100);
     ck_assert(machine_stop(machine));
 }
 

@@ -1,4 +1,5 @@
 /* When the log syncs, and what waits for that. */
+#include "engine/bulk.h"
 #include "steps.h"
 
 TEST(one_sync_covers_all_that_waits)
@@ -73,13 +74,24 @@ TEST(a_slow_disk_makes_clients_wait)
     ck_assert(machine_stop(machine));
 }
 
-TEST(a_wall_clock_that_was_set_back_makes_nothing_younger_than_new)
+TEST(a_wall_clock_that_was_set_back_makes_nothing_last_longer_than_it_should)
 {
     struct machine *machine = new_machine(0, 4096);
-    machine_put(machine, 10);
+    struct job *delayed = machine_new_job(machine, 10), *keyed = machine_new_job(machine, 10);
+    delayed->delay = SECOND;
+    key_attach(machine->engine, keyed, text_of("default"), text_of("key"), SECOND);
+    client_put(machine->engine, machine->clients[0], delayed, &(struct put_outcome){0});
+    client_put(machine->engine, machine->clients[0], keyed, &(struct put_outcome){0});
+    delete_job(machine, 2);
+    engine_pause(machine->engine, machine->engine->default_tube, SECOND);
     ck_assert(machine_stop(machine));
+
     machine->wall = SECOND;
     assert_starts(machine);
-    ck_assert_uint_eq(engine_find_job(machine->engine, 1)->created, machine->engine->now);
+    const struct engine *engine = machine->engine;
+    ck_assert_uint_eq(engine_find_job(engine, 1)->created, engine->now);
+    ck_assert_uint_eq(job_deadline(engine_find_job(engine, 1)), engine->now + SECOND);
+    ck_assert_uint_eq(heap_top_key(&engine->key_expiry), engine->now + SECOND);
+    ck_assert_uint_eq(engine->default_tube->paused_until, engine->now + SECOND);
     ck_assert(machine_stop(machine));
 }

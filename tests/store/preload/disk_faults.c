@@ -76,6 +76,7 @@ ssize_t pwritev(int file, const struct iovec *pieces, int count, off_t offset)
 int posix_fallocate(int file, off_t offset, off_t count)
 {
     struct stat status;
+    hang_while("allocation-hangs");
     if (is_on("full") && fstat(file, &status) == 0 && status.st_size < offset + count)
         return ENOSPC;
     return fallocate(file, 0, offset, count) == 0 ? 0 : errno;
