@@ -2,13 +2,9 @@
 
 PROMTOOL ?= $(BUILD)/debian/promtool
 
-# Installing the package would start a service. Newer releases of Debian give the tool its own.
+# Newer releases of Debian give the tool a package of its own.
 $(BUILD)/debian/promtool:
-	mkdir -p $(@D)/prometheus
-	cd $(@D)/prometheus && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; }
-	dpkg --fsys-tarfile $(@D)/prometheus/*.deb | tar -xO ./usr/bin/promtool >$@
-	chmod +x $@
-	rm -r $(@D)/prometheus
+	.ci/unpack $@ promtool prometheus
 
 $(BUILD)/test-metrics: $(call objects,tests/metrics/promtool.c) $(TEST_SUPPORT)
 	$(LINK) -o $@ $^ $(TEST_LIBS)
