@@ -18,7 +18,8 @@ static const char *const standing_headers[][2] = {
     {"Cache-Control", "no-store"},
 };
 
-struct exchange *exchange_new(struct http *http, struct MHD_Connection *connection)
+struct exchange *exchange_new(struct http *http, struct MHD_Connection *connection,
+                              struct deadline *deadline)
 {
     struct exchange *exchange = malloc(sizeof *exchange);
     if (!exchange)
@@ -26,12 +27,14 @@ struct exchange *exchange_new(struct http *http, struct MHD_Connection *connecti
     *exchange = (struct exchange){
         .http = http,
         .connection = connection,
+        .deadline = deadline,
         .status = MHD_HTTP_OK,
         .content_type = CONTENT_TEXT,
         .text = buffer_new(http->service->engine->memory),
         .is_complete = true,
     };
     list_init(&exchange->link);
+    deadline_restart(deadline);
     return exchange;
 }
 
@@ -49,6 +52,7 @@ void exchange_free(struct exchange *exchange)
 {
     close_source(exchange);
     list_remove(&exchange->link);
+    deadline_restart(exchange->deadline); /* for the next request */
     buffer_free(&exchange->text);
     free(exchange);
 }
@@ -89,12 +93,14 @@ void *exchange_stream(struct exchange *exchange, const struct source *source, si
 bool exchange_is_waiting(struct exchange *exchange)
 {
     const struct source *source = exchange->source;
-    return source && source->is_waiting && source->is_waiting(exchange);
+    return !exchange->deadline->has_passed && source && source->is_waiting &&
+           source->is_waiting(exchange);
 }
 
 void exchange_resume(struct exchange *exchange)
 {
     list_remove(&exchange->link);
+    deadline_restart(exchange->deadline);
     MHD_resume_connection(exchange->connection);
 }
 
@@ -103,6 +109,7 @@ static bool fill(struct exchange *exchange)
 {
     struct buffer *text = &exchange->text;
 
+    text->failed |= exchange->deadline->has_passed;
     while (!exchange->is_complete && !text->failed && buffer_length(text) < READ_AHEAD &&
            !exchange_is_waiting(exchange) && clock_now() < exchange->http->share_ends)
         exchange->source->produce(exchange);
@@ -112,6 +119,7 @@ static bool fill(struct exchange *exchange)
         return true;
 
     list_append(&exchange->http->parked, &exchange->link);
+    deadline_pause(exchange->deadline);
     MHD_suspend_connection(exchange->connection);
     return false;
 }
@@ -129,6 +137,7 @@ static ssize_t read_body(void *context, uint64_t position, char *to, size_t room
     size_t length = text.length < room ? text.length : room;
     memcpy(to, text.data, length);
     buffer_consume(&exchange->text, length);
+    deadline_extend(exchange->deadline, length);
     return length > 0 ? (ssize_t)length : MHD_CONTENT_READER_END_OF_STREAM;
 }
 

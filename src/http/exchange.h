@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "deadline.h"
 #include "http/http.h"
 
 #include <microhttpd.h>
@@ -38,7 +39,8 @@ struct source {
 struct exchange {
     struct http *http;
     struct MHD_Connection *connection;
-    struct list link; /* in `parked` */
+    struct deadline *deadline; /* the connection's, paused while the exchange is parked */
+    struct list link;          /* in `parked` */
     enum role role;
     bool is_post;
     uint64_t body_size; /* of the request */
@@ -53,7 +55,8 @@ struct exchange {
 };
 
 /* NULL if memory ran out. */
-struct exchange *exchange_new(struct http *http, struct MHD_Connection *connection);
+struct exchange *exchange_new(struct http *http, struct MHD_Connection *connection,
+                              struct deadline *deadline);
 void exchange_free(struct exchange *exchange);
 
 static inline struct engine *exchange_engine(const struct exchange *exchange)

@@ -122,6 +122,12 @@ static bool is_one_line(struct text line)
     return line.length > 0 && line.length + line_end.length <= COMMAND_MAX_LINE;
 }
 
+/* NULL if there is none of that name. */
+static const struct command *command_of(struct text line)
+{
+    return command_find(text_take_until(&line, ' '));
+}
+
 /* NULL if there is nothing wrong with the request that the session would not find. */
 static const char *find_fault(const struct exchange *exchange, struct text line, struct text tube)
 {
@@ -130,7 +136,7 @@ static const char *find_fault(const struct exchange *exchange, struct text line,
     if (tube.data && !tube_name_is_valid(tube))
         return "A tube's name is 1 to 200 of A-Z a-z 0-9 - + / ; . $ _ ( ), and no - comes first.";
 
-    const struct command *command = command_find(text_take_until(&line, ' '));
+    const struct command *command = command_of(line);
     if (command == &commands[COMMAND_RESERVE] || command == &commands[COMMAND_RESERVE_JOB] ||
         command == &commands[COMMAND_RESERVE_WITH_TIMEOUT])
         return "A request cannot hold a job: reserve over a connection.";
@@ -139,17 +145,29 @@ static const char *find_fault(const struct exchange *exchange, struct text line,
     return NULL;
 }
 
+/* A GET is left out of the counts of commands, which an open page would otherwise drive up. */
+static void feed_line(struct exchange *exchange, struct text line)
+{
+    const struct command *command = command_of(line);
+    uint64_t *counts = exchange->http->service->command_counts;
+    uint64_t count = command ? counts[command - commands] : 0;
+    char whole[COMMAND_MAX_LINE];
+
+    memcpy(mempcpy(whole, line.data, line.length), line_end.data, line_end.length);
+    feed(session_of(exchange), (struct text){whole, line.length + line_end.length});
+    if (command && !exchange->is_post)
+        counts[command - commands] = count;
+}
+
 static void run(struct exchange *exchange, struct text line, struct text tube)
 {
     struct session *session = session_of(exchange);
-    char whole[COMMAND_MAX_LINE];
 
     if (tube.data && client_use(exchange_engine(exchange), session->client, tube) != RESULT_OK) {
         exchange_answer(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "There is no room for the tube.");
         return;
     }
-    memcpy(mempcpy(whole, line.data, line.length), line_end.data, line_end.length);
-    feed(session, (struct text){whole, line.length + line_end.length});
+    feed_line(exchange, line);
     if (session->phase == PHASE_BODY && session->remaining != exchange->body_size)
         exchange_answer(exchange, MHD_HTTP_BAD_REQUEST, "The body is not the size that put gives.");
 }

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 enum {
-    IDLE_SECONDS = 10,
     /* On a network, so that one peer cannot shut out the health checks of another. */
     CONNECTIONS_PER_PEER = HTTP_MAX_CONNECTIONS / 2,
     /* Also the limit on a request's headers. */
@@ -17,6 +16,12 @@ enum {
 /* How long all responses together may be worked on in one turn of the loop. */
 #define SHARE_OF_TURN (500 * MICROSECOND)
 
+/* What is kept for a connection, across its requests. */
+struct visitor {
+    struct deadline deadline;
+    void *credentials; /* of its TLS session */
+};
+
 /* Called once with the headers, then with each piece of the body, then until it responds. */
 static enum MHD_Result on_request(void *http, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *piece,
@@ -25,7 +30,9 @@ static enum MHD_Result on_request(void *http, struct MHD_Connection *connection,
     struct exchange *exchange = *state;
 
     if (!exchange) {
-        *state = exchange = exchange_new(http, connection);
+        struct visitor *visitor =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        *state = exchange = visitor ? exchange_new(http, connection, &visitor->deadline) : NULL;
         if (!exchange)
             return MHD_NO;
         /* To respond this early leaves the body unread, and closes the connection. */
@@ -33,6 +40,7 @@ static enum MHD_Result on_request(void *http, struct MHD_Connection *connection,
     }
     if (*piece_size == 0)
         return exchange_respond(exchange);
+    deadline_extend(exchange->deadline, *piece_size);
     if (exchange->source && exchange->source->take)
         exchange->source->take(exchange, (struct text){piece, *piece_size});
     *piece_size = 0;
@@ -52,15 +60,38 @@ static enum MHD_Result on_accept(void *access, const struct sockaddr *peer, sock
     return access_admits(access, peer) ? MHD_YES : MHD_NO;
 }
 
-static void on_connection(void *tls, struct MHD_Connection *connection, void **credentials,
+/* NULL if memory ran out, and the connection's first request then closes it. */
+static struct visitor *visitor_new(struct http *http, struct MHD_Connection *connection)
+{
+    struct visitor *visitor = calloc(1, sizeof *visitor);
+    if (!visitor)
+        return NULL;
+
+    deadline_init(
+        &visitor->deadline, http->loop,
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    if (http->settings.tls)
+        visitor->credentials = tls_configure_session(
+            http->settings.tls,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
+    return visitor;
+}
+
+static void visitor_free(struct visitor *visitor)
+{
+    deadline_stop(&visitor->deadline);
+    if (visitor->credentials)
+        tls_release(visitor->credentials);
+    free(visitor);
+}
+
+static void on_connection(void *http, struct MHD_Connection *connection, void **visitor,
                           enum MHD_ConnectionNotificationCode event)
 {
-    if (tls && event == MHD_CONNECTION_NOTIFY_STARTED)
-        *credentials = tls_configure_session(
-            tls,
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
-    else if (*credentials)
-        tls_release(*credentials);
+    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+        *visitor = visitor_new(http, connection);
+    else if (*visitor)
+        visitor_free(*visitor);
 }
 
 /* libmicrohttpd will not start without a source of certificates. Each session gets credentials that
@@ -127,10 +158,10 @@ static struct MHD_Daemon *start_daemon(struct http *http)
         {MHD_OPTION_LISTEN_SOCKET, http->settings.socket, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, HTTP_MAX_CONNECTIONS, NULL},
         {MHD_OPTION_PER_IP_CONNECTION_LIMIT, http->is_loopback ? 0 : CONNECTIONS_PER_PEER, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, DEADLINE_SECONDS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, http},
-        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, tls},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, http},
         {tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, offer_no_certificate},
         {MHD_OPTION_END, 0, NULL},
     };

@@ -1,5 +1,4 @@
-/* The figures that the dashboard polls, as JSON. They come straight from the table of statistics,
- * so that an open page does not show up in the counts of commands. */
+/* The figures that the dashboard polls, as JSON. They come from the table of statistics. */
 #include "engine/policy.h"
 #include "exposition.h"
 #include "health.h"

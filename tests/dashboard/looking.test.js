@@ -1,8 +1,6 @@
 // What the views show.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { connect } from "node:net";
 import { column, directoryWith, eventually, pageTest } from "./page.js";
 import { startServer } from "./support.js";
 
@@ -75,6 +73,8 @@ pageTest("a tube's jobs are browsed by state", async ({ client, page, open, pres
   await press("Reserved 1");
   await page.getByRole("link", { name: "connection 1" }).click();
   await eventually(column(page, 4), ["2"]);
+  assert.equal(await client.field("stats", "cmd-stats-job"), "0");
+  assert.equal(await client.field("stats", "cmd-peek"), "0");
   assert.equal(await client.field("stats-job 3", "reserves"), "0");
 });
 
@@ -226,9 +226,3 @@ pageTest(
   },
   { screen: { viewport: { width: 360, height: 740 } } },
 );
-
-pageTest("a silent HTTP connection is closed in the end", async ({ server }) => {
-  await once(connect(server.httpPort, "127.0.0.1").resume(), "close", {
-    signal: AbortSignal.timeout(30_000),
-  });
-});

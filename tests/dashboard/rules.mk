@@ -15,7 +15,7 @@ $(NODE_MODULES)/.installed: tests/dashboard/package.json
 chromium:
 	@.ci/install chromium
 
-check-dashboard: $(BUILD)/beanstalkd $(NODE_MODULES)/.installed chromium ## test the dashboard in headless Chromium; needs Node.js 20
+check-dashboard: $(BUILD)/beanstalkd $(BUILD)/disk-faults.so $(NODE_MODULES)/.installed chromium ## test the dashboard in headless Chromium
 	@$(WITH_BROWSER) node --test --test-concurrency=1 tests/dashboard/*.test.js
 
 lint-js: $(NODE_MODULES)/.installed ## lint and type-check the JavaScript

@@ -59,9 +59,11 @@ class Client {
   }
 }
 
-export async function startServer(flags = []) {
+export async function startServer(flags = [], env = {}) {
   const program = `${process.env.BUILD}/beanstalkd`;
-  const child = spawn(program, ["-p", "0", "--http", "127.0.0.1:0", ...flags]);
+  const child = spawn(program, ["-p", "0", "--http", "127.0.0.1:0", ...flags], {
+    env: { ...process.env, ...env },
+  });
   const exited = once(child, "exit");
   const clients = [];
   let log = "";

@@ -1,7 +1,7 @@
 /* An HTTP client for the suites about --http. */
 #pragma once
 
-#include "steps.h"
+#include "faulty_disk.h"
 
 #include <ctype.h>
 #include <sys/socket.h>
@@ -97,6 +97,20 @@ static inline const char *command_request(const char *method, const char *line)
 static inline struct response post(struct site site, const char *line, const char *body)
 {
     return fetch(site, command_request("POST", line), body);
+}
+
+/* Leaves more waiting for the disk than the log allows, until "write-hangs" is turned off. The
+ * server needs -z 8M. */
+static inline void congest(struct faulty faulty, struct site site)
+{
+    enum { SIZE = 8 << 20 };
+    struct test_client *producer = dial(faulty.server);
+
+    set_fault(faulty, "write-hangs", true);
+    say(producer, "put 0 0 60 %d", SIZE);
+    say_bytes(producer, repeated('x', SIZE), SIZE);
+    say_bytes(producer, "\r\n", 2);
+    AWAIT(strstr(get(site, "/readyz").body, "not keeping up"));
 }
 
 #define expect_response(call, wanted_status, part)                                                 \

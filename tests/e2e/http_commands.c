@@ -1,7 +1,8 @@
 /* Commands of the protocol, run over HTTP. */
-#include "faulty_disk.h"
 #include "http.h"
 #include "protocol/command.h"
+
+#include <signal.h>
 
 TEST(a_job_goes_in_and_comes_out_unchanged)
 {
@@ -103,6 +104,33 @@ TEST(no_get_runs_what_an_observer_may_not)
     ck_assert_int_eq(fetch(site, "HEAD /api/command?line=drain", "").status, 403);
 }
 
+TEST(looking_leaves_no_trace_in_the_statistics)
+{
+    static const char *const paths[] = {
+        "/api/command?line=peek+1",
+        "/api/command?line=stats-job+1",
+        "/api/command?line=stats-tube+default",
+        "/api/command?line=peek-ready&tube=absent",
+        "/api/tubes?name=absent",
+        "/api/overview",
+        "/metrics",
+    };
+    static const char *const untouched[][2] = {
+        {"cmd-peek", "0"},          {"cmd-stats-job", "0"}, {"cmd-stats-tube", "0"},
+        {"cmd-peek-ready", "0"},    {"cmd-use", "0"},       {"current-tubes", "1"},
+        {"total-connections", "1"},
+    };
+    struct site site = site_start("");
+    struct test_client *client = dial(site.server);
+
+    put_job(client, "a");
+    for (int i = 0; i < ROWS(paths); i++)
+        ck_assert_int_eq(get(site, paths[i]).status, strstr(paths[i], "peek-ready") ? 404 : 200);
+    for (int i = 0; i < ROWS(untouched); i++)
+        expect_field(client, "stats", untouched[i][0], untouched[i][1]);
+    expect_field(client, "stats-tube default", "current-watching", "1");
+}
+
 TEST(long_tasks_and_listings_are_waited_for)
 {
     struct site site = site_start("");
@@ -155,4 +183,29 @@ TEST(nothing_is_acknowledged_before_it_is_on_disk)
 
     set_fault(faulty, "sync-hangs", false);
     expect_response(read_response(waiter), 200, "INSERTED 2\r\n");
+}
+
+TEST_EACH(a_request_in_mid_task_survives_its_client_or_lets_the_server_stop, 2)
+{
+    struct site site;
+    struct faulty faulty = start_faulty(site_flags(&site, "-z 8M"));
+    struct test_client *client = dial(faulty.server);
+
+    put_jobs(client, 5000, 1);
+    congest(faulty, site);
+    struct test_client *flusher =
+        send_request(dial_site(site), site, command_request("POST", "flush-tube default"), "");
+    AWAIT(strstr(get(site, "/metrics").body, "_current_watching{tube=\"default\"} 3\n"));
+    if (_i)
+        kill(faulty.server->pid, SIGTERM);
+    else
+        hang_up(flusher);
+
+    set_fault(faulty, "write-hangs", false);
+    if (_i) {
+        ck_assert_int_eq(test_server_wait(faulty.server), 0);
+    } else {
+        await_field(client, "stats-tube default", "current-watching", "2");
+        expect_field(client, "stats-tube default", "current-jobs-ready", "0");
+    }
 }

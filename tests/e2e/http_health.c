@@ -1,5 +1,4 @@
 /* /healthz and /readyz. */
-#include "faulty_disk.h"
 #include "http.h"
 
 static void expect_unready(struct site site, const char *cause)
@@ -62,5 +61,17 @@ TEST(a_server_with_a_full_disk_is_not_ready)
     fill_with_jobs(dial(faulty.server), 30000);
     expect_unready(site, "the log cannot be written");
     set_fault(faulty, "full", false);
+    AWAIT(get(site, "/readyz").status == 200);
+}
+
+TEST(a_server_whose_disk_lags_is_not_ready)
+{
+    struct site site;
+    struct faulty faulty = start_faulty(site_flags(&site, "-z 8M"));
+
+    expect_response(get(site, "/readyz"), 200, "ok");
+    congest(faulty, site);
+    expect_unready(site, "the disk is not keeping up");
+    set_fault(faulty, "write-hangs", false);
     AWAIT(get(site, "/readyz").status == 200);
 }

@@ -161,7 +161,8 @@ export function itemsOf(list) {
  */
 export async function peek(id, limit) {
   const LONGEST_HEADER = 64;
-  const response = await request("command", { line: lineOf(["peek", id]) }, {});
+  const options = limit === Infinity ? {} : undefined; // a download may take as long as it needs
+  const response = await request("command", { line: lineOf(["peek", id]) }, options);
   const reader = /** @type {ReadableStream<Uint8Array<ArrayBuffer>>} */ (response.body).getReader();
   const pieces = [];
   for (let length = 0; length < LONGEST_HEADER + limit;) {
