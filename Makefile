@@ -90,9 +90,12 @@ run: all ## build and start the server; ARGS= adds flags
 
 # What a rules.mk under tests/ may add to: the Check programs that `make check` runs.
 TEST_PROGRAMS :=
+TEST_JOBS ?= 4
 TEST_SUPPORT := $(call objects,$(call sources,tests/support))
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs check)
 $(BUILD)/obj/tests/%.o: EXTRA_FLAGS += -Itests
+# Optimising tests takes longer than running them. The benchmark is another matter.
+$(call objects,$(filter-out tests/bench/%,$(wildcard tests/*/*.c tests/*/*/*.c))): EXTRA_FLAGS += -Og -fno-lto
 $(TEST_SUPPORT): | have-check
 .PHONY: have-check
 have-check:
@@ -100,7 +103,7 @@ have-check:
 include $(wildcard tests/*/rules.mk)
 
 check: have-check $(PROGRAMS) $(TEST_PROGRAMS) ## run the unit and end-to-end tests
-	@set -e; for program in $(TEST_PROGRAMS); do BUILD=$(BUILD) $$program; done
+	@set -e; for program in $(TEST_PROGRAMS); do BUILD=$(BUILD) TEST_JOBS=$(TEST_JOBS) $$program; done
 
 check-sanitized: ## the same under AddressSanitizer and UBSan
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' check

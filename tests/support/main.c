@@ -1,25 +1,38 @@
 #include "support/test.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 /* Only there to end a hung test; CK_TIMEOUT_MULTIPLIER stretches it for long runs. */
-enum { TIMEOUT_SECONDS = 60 };
+enum { TIMEOUT_SECONDS = 60, MAX_JOBS = 16 };
 
-static SRunner *runner;
+/* Tests spend most of their time waiting, so TEST_JOBS runners share the suites out. */
+static SRunner *runners[MAX_JOBS];
+
+static int job_count(void)
+{
+    const char *jobs = getenv("TEST_JOBS");
+    long count = jobs && !getenv("CK_RUN_SUITE") ? strtol(jobs, NULL, 10) : 1;
+    return count < 1 ? 1 : count > MAX_JOBS ? MAX_JOBS : (int)count;
+}
 
 static Suite *suite_of(const char *file)
 {
     static const char *current_file;
     static Suite *current;
+    static int suite_count;
 
-    if (!runner)
-        runner = srunner_create(NULL);
     if (!current || strcmp(file, current_file) != 0) {
         const char *name = strrchr(file, '/') + 1;
+        SRunner **runner = &runners[suite_count++ % job_count()];
+        if (!*runner)
+            *runner = srunner_create(NULL);
         current = suite_create(strndup(name, strcspn(name, ".")));
         current_file = file;
-        srunner_add_suite(runner, current);
+        srunner_add_suite(*runner, current);
     }
     return current;
 }
@@ -32,8 +45,25 @@ void test_register(const char *file, const TTest *test, int count)
     suite_add_tcase(suite_of(file), test_case);
 }
 
-int main(void)
+static int run(SRunner *runner)
 {
     srunner_run_all(runner, CK_ENV);
     return srunner_ntests_failed(runner) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int main(void)
+{
+    bool passed = true;
+
+    if (!runners[1])
+        return run(runners[0]);
+    for (int i = 0; i < MAX_JOBS && runners[i]; i++) {
+        pid_t pid = fork();
+        if (pid == 0)
+            return run(runners[i]);
+        passed &= pid > 0;
+    }
+    for (int status; wait(&status) > 0;)
+        passed &= status == 0;
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

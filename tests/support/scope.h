@@ -16,7 +16,7 @@ void *test_keep(void *memory);
 
 /* Formatted text that lives until the test ends. */
 char *test_format(const char *format, ...) PRINTF_LIKE(1);
-char *test_vformat(const char *format, va_list arguments);
+__attribute__((format(printf, 1, 0))) char *test_vformat(const char *format, va_list arguments);
 
 /* Declares `text` as the formatted arguments that follow the parameter `format`. */
 #define FORMATTED(text, format)                                                                    \
