@@ -14,12 +14,21 @@ enum {
     LEAST_ALLOWANCE = 1024,
 };
 
+static uint64_t tolerated(const struct ledger *ledger)
+{
+    return ledger->live + ledger->live / 3 * 2;
+}
+
+uint64_t compaction_headroom(const struct store *store)
+{
+    return elapsed(store->ledger.used, tolerated(&store->ledger));
+}
+
 static bool is_wanted(const struct store *store)
 {
-    const struct ledger *ledger = &store->ledger;
-    uint64_t allowance =
-        store->space.is_full && store->space.is_refusing ? 0 : space_file_size(store);
-    return ledger->used > ledger->live + ledger->live / 3 * 2 + allowance + LEAST_ALLOWANCE;
+    bool is_pressed = store->space.is_full && store->space.is_refusing;
+    uint64_t allowance = LEAST_ALLOWANCE + (is_pressed ? 0 : space_file_size(store));
+    return store->ledger.used > tolerated(&store->ledger) + allowance;
 }
 
 static bool has_room(struct store *store, uint64_t bytes)

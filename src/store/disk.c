@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -103,7 +104,9 @@ int disk_rename(struct disk *disk, const char *from, const char *to)
 
 int disk_remove(struct disk *disk, const char *name)
 {
-    return outcome(unlinkat(disk->directory, name, 0));
+    int error = outcome(unlinkat(disk->directory, name, 0));
+    sched_yield(); /* freeing a file's pages takes a millisecond, and the loop may want this CPU */
+    return error;
 }
 
 int disk_sync_directory(struct disk *disk)

@@ -73,7 +73,9 @@ static bool is_worth_reusing(const struct store *store, const struct log_file *f
 
 static void plan_retirement(struct store *store, struct chore *chore)
 {
-    int64_t surplus = space_surplus(store), file_size = (int64_t)space_file_size(store);
+    /* Room that dead records will take before the next compaction is kept, not made again. */
+    int64_t surplus = space_surplus(store) - (int64_t)compaction_headroom(store);
+    int64_t file_size = (int64_t)space_file_size(store);
     struct log_file **last = &chore->retired;
 
     for (int i = 0; i < RETIRED_PER_TASK && can_retire(store); i++, last = &(*last)->next) {

@@ -96,7 +96,6 @@ struct keeper {
 
 struct supplier {
     struct helper *helper;
-    nanos started_at;
     struct {
         struct log_file *spare;
         bool fills;
@@ -190,6 +189,8 @@ enum { FILE_SIZE_MIN = 4096 };
 
 /* supplier.c */
 
+/* Writes zeros over a spare, if that will make syncs quicker. For any thread. */
+void supplier_fill(const struct store *store, const struct log_file *spare);
 void supplier_collect(struct store *store, bool wait);
 void supplier_start(struct store *store);
 nanos supplier_next_turn(const struct store *store);
@@ -239,6 +240,8 @@ bool syncer_flush(struct store *store);
 
 /* compaction.c */
 
+/* How many more bytes of dead records it would let be. */
+uint64_t compaction_headroom(const struct store *store);
 void compaction_step(struct store *store);
 /* Rewrites all that the files before the current one hold. False if the store has failed. */
 bool compaction_rewrite_all(struct store *store);

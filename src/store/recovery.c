@@ -151,6 +151,7 @@ static bool write_afresh(struct store *store)
     struct ledger *ledger = &store->ledger;
     if (!space_claim_new_file(store, CLAIM_DELETE, SMALL_BOUND))
         return store_check(store, ENOSPC, "write a new log in", "");
+    supplier_fill(store, store->space.spares);
     if (!writer_begin_file(store, ledger->current->name.number + 1, SMALL_BOUND) ||
         !compaction_rewrite_all(store) || !writer_flush(store))
         return discard_new_files(store);

@@ -3,23 +3,27 @@
 enum {
     /* Larger spares are not filled: a stop would have to wait too long for that to end. */
     FILL_LIMIT = 64 << 20,
-    /* Filling writes every byte twice, so it is for a log that grows by less each millisecond. */
-    FILL_BELOW = 50 * 1024,
+    /* It is synced in pieces, so that no sync of the log queues behind much of it. */
+    FILL_PIECE = 512 * 1024,
 };
 
 /* How often a full disk is tried again. */
 #define RETRY_INTERVAL SECOND
 
-/* Syncing what overwrites written blocks is much quicker, as no metadata changes. */
-static void fill(struct disk *disk, const struct log_file *spare)
+/* Syncing what overwrites written blocks is much quicker, as no metadata changes. Nothing depends
+ * on this working. */
+void supplier_fill(const struct store *store, const struct log_file *spare)
 {
     int file;
-    if (disk_open_file(disk, name_text(spare->name).text, DISK_WRITE, &file) != 0)
+    if (store->config.sync_interval > 0 || spare->size > FILL_LIMIT ||
+        disk_open_file(store->disk, name_text(spare->name).text, DISK_WRITE, &file) != 0)
         return;
-    /* Nothing depends on either. */
-    disk_write_zeros(disk, file, 0, spare->size);
-    disk_sync(disk, file);
-    disk_close_file(disk, file);
+    for (uint64_t at = 0; at < spare->size; at += FILL_PIECE) {
+        if (disk_write_zeros(store->disk, file, at, earliest(at + FILL_PIECE, spare->size)) != 0 ||
+            disk_sync(store->disk, file) != 0)
+            break;
+    }
+    disk_close_file(store->disk, file);
 }
 
 static void run(void *data)
@@ -29,7 +33,7 @@ static void run(void *data)
 
     supplier->task.error = space_allocate(store->disk, supplier->task.spare, FILE_SIZE_MIN);
     if (supplier->task.fills && !supplier->task.error)
-        fill(store->disk, supplier->task.spare);
+        supplier_fill(store, supplier->task.spare);
 }
 
 nanos supplier_next_turn(const struct store *store)
@@ -60,9 +64,7 @@ void supplier_start(struct store *store)
         store->space.failed_size = 0;
         return;
     }
-    supplier->task.fills = store->config.sync_interval == 0 && size <= FILL_LIMIT &&
-                           elapsed(supplier->started_at, now) / MILLISECOND >= size / FILL_BELOW;
-    supplier->started_at = now;
+    supplier->task.fills = space_surplus(store) > -2 * (int64_t)size; /* no time, if far behind */
     helper_start(supplier->helper, run, store);
 }
 
