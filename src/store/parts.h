@@ -66,6 +66,9 @@ struct writer {
     uint64_t backlog;         /* the memory that records not yet written hold */
     int idle_count, busy_count;
     struct position written;
+    bool is_gathering; /* it has put off a sync until the next turn */
+    nanos gathers_until;
+    uint64_t appended_last_turn;
     nanos retry_at; /* 0 unless a write has found no room */
 
     struct {

@@ -150,7 +150,7 @@ bool store_turn(struct store *store, nanos wall_lead)
 
 nanos store_next_turn(const struct store *store)
 {
-    if (store->compaction.has_more)
+    if (store->compaction.has_more || store->writer.is_gathering)
         return 0;
 
     /* A helper that is busy wakes the loop by itself. */

@@ -12,6 +12,7 @@ enum {
     LOANS_PER_CHUNK = 64,
 };
 
+#define GATHER_TIME (500 * MICROSECOND)
 #define RETRY_INTERVAL (100 * MILLISECOND)
 
 /* A pinned job whose body belongs after the first `at` bytes of a chunk. */
@@ -339,10 +340,23 @@ bool writer_is_held(const struct store *store)
            store->engine->next_id > store->state.id_limit;
 }
 
+/* A sync costs as much processor time as a dozen commands, so it waits while more keep coming. */
+static bool is_gathering(struct store *store)
+{
+    struct writer *writer = &store->writer;
+    uint64_t appended = store->journal.appended, seen = writer->appended_last_turn;
+    writer->appended_last_turn = appended;
+    if (seen == writer->task.appended)
+        writer->gathers_until = store->engine->now + GATHER_TIME;
+    return store->config.sync_interval == 0 && appended > seen &&
+           store->engine->now < writer->gathers_until;
+}
+
 void writer_start(struct store *store)
 {
     struct writer *writer = &store->writer;
-    if (writer_is_held(store) || writer->retry_at > store->engine->now)
+    writer->is_gathering = is_gathering(store);
+    if (writer->is_gathering || writer_is_held(store) || writer->retry_at > store->engine->now)
         return;
 
     /* When replies wait for the sync, one helper does both, which saves two hand-overs. */
