@@ -17,6 +17,7 @@ struct service {
     struct engine *engine;
     uint32_t max_job_size;
     bool draining;
+    uint64_t work_per_feed; /* what one session may do before the others have had their turn */
     struct process_facts facts;
     nanos started;
 

@@ -3,8 +3,12 @@
 #include "policy_rules.h"
 #include "transition.h"
 
-/* Looking at a watch takes a fraction of the time of handling a job. */
-enum { WATCHES_PER_UNIT_OF_WORK = 8 };
+enum {
+    /* Looking at a watch takes a fraction of the time of handling a job. */
+    WATCHES_PER_UNIT_OF_WORK = 8,
+    /* Sending a waiter its reply takes many times as long. */
+    WORK_PER_WAKING = 8,
+};
 
 static bool can_offer(const struct engine *engine, const struct tube *tube)
 {
@@ -80,7 +84,7 @@ void offers_stop_waiting(struct engine *engine, struct client *client)
     }
     client->is_waiting = false;
     engine->waiter_count--;
-    engine->work += client->watch_count / WATCHES_PER_UNIT_OF_WORK;
+    engine->work += WORK_PER_WAKING + client->watch_count / WATCHES_PER_UNIT_OF_WORK;
 }
 
 static struct client *first_waiter(const struct tube *tube)

@@ -114,6 +114,9 @@ static void accept_from(struct server *server, int listener, bool is_tls)
 void acceptor_run(struct server *server)
 {
     struct acceptor *acceptor = &server->acceptor;
+
+    if (closer_is_behind(&server->closer))
+        return; /* those descriptors are no longer counted, but not free yet */
     for (; acceptor->readable; acceptor->readable &= acceptor->readable - 1) {
         int i = __builtin_ctzll(acceptor->readable);
         accept_from(server, acceptor->sockets->fds[i], acceptor->sockets->is_tls[i]);

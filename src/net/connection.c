@@ -6,7 +6,6 @@
 #include "tcp.h"
 
 #include <sys/socket.h>
-#include <unistd.h>
 
 enum {
     /* While reads come back full and the session takes it all. */
@@ -118,7 +117,7 @@ void connection_close_socket(struct server *server, int fd)
         if (recv(fd, server->scratch, READ_SIZE, 0) < READ_SIZE)
             break;
     }
-    close(fd);
+    closer_close(&server->closer, fd);
 }
 
 void connection_close(struct connection *connection)
@@ -138,7 +137,7 @@ void connection_close(struct connection *connection)
     server->connection_count--;
     discard(server, connection);
     if (is_at_end)
-        close(fd);
+        closer_close(&server->closer, fd);
     else
         connection_close_socket(server, fd);
 }

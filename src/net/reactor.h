@@ -2,6 +2,7 @@
 #pragma once
 
 #include "acceptor.h"
+#include "closer.h"
 #include "hangups.h"
 #include "net/server.h"
 #include "patrol.h"
@@ -19,6 +20,7 @@ struct server {
     struct service *service;
     struct server_settings settings;
     struct acceptor acceptor;
+    struct closer closer;
     struct hangups hangups;
     struct patrol patrol;
     struct strangers strangers;

@@ -7,6 +7,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
+enum { WORK_PER_TURN = 4 * ENGINE_SLICE, LEAST_WORK_PER_CONNECTION = 64 };
+
 /* With few clients, falling asleep and waking costs more than a command does. So while the last
  * wait was shorter than this, the next is spent polling, for this long at most. */
 #define SPIN_TIME (50 * MICROSECOND)
@@ -16,6 +18,17 @@
 
 /* How long a stop waits for clients to take their last replies. */
 #define FINISH_SECONDS 1.0
+
+/* However many connections have long pipelines, a turn stays short. */
+static void share_out_work(struct server *server)
+{
+    uint64_t count = 0;
+    list_for_each (link, &server->to_run) {
+        if (++count == WORK_PER_TURN / LEAST_WORK_PER_CONNECTION)
+            break;
+    }
+    server->service->work_per_feed = WORK_PER_TURN / (count < 2 ? 2 : count);
+}
 
 static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
@@ -27,6 +40,8 @@ static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
     if (server->is_busy)
         server->is_spinning = server->settings.spins && engine->now - server->last_busy < SPIN_TIME;
 
+    closer_begin_turn(&server->closer);
+    share_out_work(server);
     login_review(server);
     for (struct connection *connection; (connection = connection_pop(&server->to_run));)
         connection_run(connection);
@@ -92,7 +107,8 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
 
     /* Closing a connection just now may have changed jobs, which the store has yet to see. */
     bool has_work = !list_is_empty(&server->to_run) || !list_is_empty(&server->to_shake_hands) ||
-                    server->next_to_review > 0 || next_tick <= now || engine->work != work;
+                    closer_is_behind(&server->closer) || server->next_to_review > 0 ||
+                    next_tick <= now || engine->work != work;
     (has_work || server->is_spinning ? ev_idle_start : ev_idle_stop)(loop, &server->stay_awake);
     if (next_tick > now)
         set_engine_timer(server, next_tick, now);
@@ -136,6 +152,7 @@ struct server *server_start(struct ev_loop *loop, struct service *service,
     server->loop = loop;
     server->service = service;
     server->settings = settings;
+    server->closer.waiting = buffer_new(service->engine->memory);
     list_init(&server->resting);
     list_init(&server->to_run);
     list_init(&server->to_shake_hands);
@@ -203,6 +220,7 @@ void server_stop(struct server *server)
             connection_close(connection);
     } while (server->connection_count > 0);
 
+    closer_finish(&server->closer);
     hangups_stop(&server->hangups, loop);
     ev_prepare_stop(loop, &server->run_phase);
     ev_prepare_stop(loop, &server->reply_phase);

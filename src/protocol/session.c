@@ -2,9 +2,6 @@
 
 #include <assert.h>
 
-/* How much one session may do before the others have had their turn. */
-enum { WORK_PER_FEED = 2 * ENGINE_SLICE };
-
 static bool ensure_output(struct session *session)
 {
     if (!session->output)
@@ -64,6 +61,7 @@ void service_init(struct service *service, struct engine *engine)
     *service = (struct service){
         .engine = engine,
         .max_job_size = SERVICE_DEFAULT_MAX_JOB_SIZE,
+        .work_per_feed = 2 * ENGINE_SLICE,
         .facts = {.id = "", .build_version = "", .hostname = "", .os = "", .platform = ""},
         .started = engine->now,
     };
@@ -227,7 +225,7 @@ size_t session_feed(struct session *session, struct text input, bool more_is_com
     check_output(session);
 
     while (session_can_run(session)) {
-        if (engine->work++ - start >= WORK_PER_FEED) {
+        if (engine->work++ - start >= session->service->work_per_feed) {
             *has_more_to_do = true;
             break;
         }
