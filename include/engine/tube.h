@@ -1,12 +1,11 @@
 /* A tube. Other modules read these fields; only the engine changes them. */
 #pragma once
 
+#include "base/name.h"
 #include "base/table.h"
 #include "engine/job.h"
 #include "engine/journal.h"
 #include "engine/timer.h"
-
-enum { TUBE_NAME_MAX = 200 };
 
 /* How many jobs there are, in a tube or in all. */
 struct census {
@@ -47,9 +46,6 @@ struct tube {
     uint8_t name_length;
     char name[]; /* ends with a NUL */
 };
-
-/* Also the rule for idempotency keys. */
-bool tube_name_is_valid(struct text name);
 
 struct tube *tube_find(const struct engine *engine, struct text name);
 

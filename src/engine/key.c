@@ -12,7 +12,7 @@ static size_t allocation_size(size_t name_length, size_t tube_length)
 static struct key *key_new(struct engine *engine, struct text tube, struct text name,
                            nanos memory_span)
 {
-    assert(name.length <= TUBE_NAME_MAX && tube.length <= TUBE_NAME_MAX);
+    assert(name.length <= NAME_MAX_LENGTH && tube.length <= NAME_MAX_LENGTH);
     struct key *key = memory_alloc(engine->memory, allocation_size(name.length, tube.length));
     if (!key)
         return NULL;

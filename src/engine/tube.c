@@ -6,23 +6,6 @@
 
 #include <assert.h>
 
-static bool is_name_character(char c)
-{
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           (c != '\0' && strchr("-+/;.$_()", c));
-}
-
-bool tube_name_is_valid(struct text name)
-{
-    if (name.length == 0 || name.length > TUBE_NAME_MAX || name.data[0] == '-')
-        return false;
-    for (size_t i = 0; i < name.length; i++) {
-        if (!is_name_character(name.data[i]))
-            return false;
-    }
-    return true;
-}
-
 static size_t allocation_size(size_t name_length)
 {
     return sizeof(struct tube) + name_length + 1;
@@ -84,7 +67,7 @@ static void on_timer(struct engine *engine, struct timer *timer)
 
 static struct tube *create(struct engine *engine, struct text name)
 {
-    assert(tube_name_is_valid(name));
+    assert(name_is_valid(name));
     size_t size = allocation_size(name.length);
     struct tube *tube = memory_alloc(engine->memory, size);
     if (!tube)

@@ -133,7 +133,7 @@ static const char *find_fault(const struct exchange *exchange, struct text line,
 {
     if (!is_one_line(line))
         return "The parameter 'line' must be one command, of at most 1022 bytes.";
-    if (tube.data && !tube_name_is_valid(tube))
+    if (tube.data && !name_is_valid(tube))
         return "A tube's name is 1 to 200 of A-Z a-z 0-9 - + / ; . $ _ ( ), and no - comes first.";
 
     const struct command *command = command_of(line);

@@ -45,7 +45,7 @@ static bool parse_value(struct text text, struct policy_setting *setting)
         return number_parse_seconds(text, &setting->value) && setting->value > 0;
     case VALUE_TUBE:
         setting->tube = text;
-        return tube_name_is_valid(text);
+        return name_is_valid(text);
     default:
         return text_equals(text, text_of("on"));
     }

@@ -33,7 +33,7 @@ static bool parse_key(struct text text, struct argument *argument)
         return false;
     text = text_after(text, prefix.length);
     *argument = (struct argument){.text = text_take_until(&text, ':')};
-    return tube_name_is_valid(argument->text) &&
+    return name_is_valid(argument->text) &&
            (text.length == 0 || number_parse_seconds(text_after(text, 1), &argument->number));
 }
 
@@ -72,7 +72,7 @@ static bool parse_argument(enum argument_type type, struct text *rest, struct ar
     case ARGUMENT_TIMEOUT:
         return parse_timeout(text, &argument->number);
     case ARGUMENT_TUBE:
-        return tube_name_is_valid(text);
+        return name_is_valid(text);
     case ARGUMENT_STATE:
         return parse_state(text, &argument->number);
     case ARGUMENT_KEY:

@@ -54,7 +54,7 @@ static bool decode(struct record *record, struct text tube, const char *fields, 
     unsigned state = (unsigned char)fields[STATE_AT];
     uint64_t id = get_u64(fields + ID_AT);
     if (state >= OLD_STATE_COUNT || id >= RECORD_NUMBER_MAX ||
-        (tube.length > 0 && !tube_name_is_valid(tube)))
+        (tube.length > 0 && !name_is_valid(tube)))
         return false;
 
     *record = (struct record){.type = tube.length > 0 ? RECORD_JOB : RECORD_STATUS, .id = id};
@@ -73,7 +73,7 @@ static enum verdict read_record(struct reader *reader, uint64_t *offset, struct 
 {
     const char *bytes = reader_at(reader, *offset, WORD);
     uint32_t name_length = bytes ? get_u32(bytes) : 0;
-    if (name_length > TUBE_NAME_MAX)
+    if (name_length > NAME_MAX_LENGTH)
         return DAMAGED;
 
     uint64_t fields_at = WORD + name_length, size = fields_at + FIELDS_SIZE;

@@ -83,7 +83,7 @@ static inline uint64_t job_debt(const struct job *job)
 {
     const struct key *key = job_key(job);
     if (key && key->memory_span > 0)
-        return FRAME_HEADER + RECORD_KEY_BASE + TUBE_NAME_MAX + key->name_length;
+        return FRAME_HEADER + RECORD_KEY_BASE + NAME_MAX_LENGTH + key->name_length;
     return FRAME_HEADER + RECORD_DELETE_MAX;
 }
 

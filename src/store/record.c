@@ -7,7 +7,7 @@ enum { STATE_MASK = 3, HAS_DELAY = 4, HAS_ARRIVED = 8, HAS_COUNTS = 16, FLAGS_EN
 
 _Static_assert(JOB_READY == 0 && JOB_DELAYED == 1 && JOB_RESERVED == 2 && JOB_BURIED == 3,
                "states are stored by number");
-_Static_assert(RECORD_TUBE_BASE + 2 * TUBE_NAME_MAX <= RECORD_MAX, "a tube's record must fit");
+_Static_assert(RECORD_TUBE_BASE + 2 * NAME_MAX_LENGTH <= RECORD_MAX, "a tube's record must fit");
 
 char *record_write_start(char *to, uint64_t next_id, uint64_t previous_length)
 {
@@ -118,7 +118,7 @@ static uint64_t take_id(struct decoder *from)
 static struct text take_optional_name(struct decoder *from)
 {
     struct text name = take_name(from);
-    from->failed |= name.length > 0 && !tube_name_is_valid(name);
+    from->failed |= name.length > 0 && !name_is_valid(name);
     return name;
 }
 

@@ -19,7 +19,7 @@ enum {
     RECORD_DELETE_MAX = 10,
     RECORD_KEY_BASE = 29, /* without its names */
     RECORD_JOB_BASE = 96, /* without its names and body */
-    RECORD_STATUS_MAX = RECORD_JOB_BASE + TUBE_NAME_MAX,
+    RECORD_STATUS_MAX = RECORD_JOB_BASE + NAME_MAX_LENGTH,
     RECORD_TUBE_BASE = 20 + 10 * POLICY_KEY_COUNT, /* without its names */
     RECORD_MAX = 512,                              /* any, without a body */
 };

@@ -29,16 +29,6 @@ struct text text_trim(struct text text)
     return text;
 }
 
-bool name_is_valid(struct text name)
-{
-    for (size_t i = 0; i < name.length; i++) {
-        unsigned char c = name.data[i];
-        if (c == 0 || c > 'z' || !(isalnum(c) || strchr("-+/;.$_()", c)))
-            return false;
-    }
-    return name.length > 0 && name.length <= NAME_MAX_LENGTH && name.data[0] != '-';
-}
-
 void name_copy(char to[static NAME_MAX_LENGTH + 1], struct text name)
 {
     size_t length = name.length < NAME_MAX_LENGTH ? name.length : NAME_MAX_LENGTH;

@@ -1,9 +1,10 @@
 /* The protocol's kinds of value, as people write and read them. */
 #pragma once
 
+#include "base/name.h"
 #include "base/number.h"
 
-enum { NAME_MAX_LENGTH = 200, DURATION_SIZE = 32 };
+enum { DURATION_SIZE = 32 };
 
 /* The longest delay, pause or TTR that the protocol can carry. */
 #define DURATION_MAX (UINT32_MAX * SECOND)
@@ -42,10 +43,6 @@ static inline struct text text_take_word(struct text *text)
 /* Without white space at either end. */
 struct text text_trim(struct text text);
 
-#define NAME_RULE "1 to 200 of A-Z a-z 0-9 - + / ; . $ _ ( ), with no - in front"
-
-/* Whether a tube or a key may be called this. */
-bool name_is_valid(struct text name);
 /* Cuts off what is too long to be a name. */
 void name_copy(char to[static NAME_MAX_LENGTH + 1], struct text name);
 
