@@ -98,6 +98,8 @@ static void accept_from(struct server *server, int listener, bool is_tls)
         return;
 
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        if (is_full(server) && !list_is_empty(&server->to_part))
+            return; /* there will be room in a moment */
         struct sockaddr_storage peer;
         socklen_t length = sizeof peer;
         int fd = accept4(listener, (struct sockaddr *)&peer, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -114,9 +116,6 @@ static void accept_from(struct server *server, int listener, bool is_tls)
 void acceptor_run(struct server *server)
 {
     struct acceptor *acceptor = &server->acceptor;
-
-    if (closer_is_behind(&server->closer))
-        return; /* those descriptors are no longer counted, but not free yet */
     for (; acceptor->readable; acceptor->readable &= acceptor->readable - 1) {
         int i = __builtin_ctzll(acceptor->readable);
         accept_from(server, acceptor->sockets->fds[i], acceptor->sockets->is_tls[i]);

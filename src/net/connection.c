@@ -6,6 +6,7 @@
 #include "tcp.h"
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum {
     /* While reads come back full and the session takes it all. */
@@ -117,7 +118,7 @@ void connection_close_socket(struct server *server, int fd)
         if (recv(fd, server->scratch, READ_SIZE, 0) < READ_SIZE)
             break;
     }
-    closer_close(&server->closer, fd);
+    close(fd);
 }
 
 void connection_close(struct connection *connection)
@@ -137,7 +138,7 @@ void connection_close(struct connection *connection)
     server->connection_count--;
     discard(server, connection);
     if (is_at_end)
-        closer_close(&server->closer, fd);
+        close(fd);
     else
         connection_close_socket(server, fd);
 }
@@ -262,12 +263,13 @@ static bool has_finished(const struct connection *connection)
 
 void connection_run(struct connection *connection)
 {
+    struct server *server = connection_server(connection);
     struct session *session = &connection->session;
 
     if (connection->is_readable && connection_is_shaking_hands(connection)) {
         watch_for(connection, 0); /* or it would lose its place at each turn */
         connection->is_readable = false;
-        list_append(&connection_server(connection)->to_shake_hands, &connection->link);
+        list_append(&server->to_shake_hands, &connection->link);
         return;
     }
     if (connection->is_readable && has_room_for_input(connection)) {
@@ -280,10 +282,9 @@ void connection_run(struct connection *connection)
 
     if (connection->is_at_end && !connection->has_work_left)
         session_end(session, PHASE_ENDED);
-    if (has_finished(connection))
-        connection_close(connection);
-    else
-        list_append(&connection_server(connection)->to_reply, &connection->link);
+    if (session_is_over(session))
+        watch_for(connection, 0);
+    list_append(session_is_over(session) ? &server->to_part : &server->to_reply, &connection->link);
 }
 
 /* How much the socket took, or -1 if it has failed. */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "acceptor.h"
-#include "closer.h"
 #include "hangups.h"
 #include "net/server.h"
 #include "patrol.h"
@@ -20,7 +19,6 @@ struct server {
     struct service *service;
     struct server_settings settings;
     struct acceptor acceptor;
-    struct closer closer;
     struct hangups hangups;
     struct patrol patrol;
     struct strangers strangers;
@@ -30,6 +28,7 @@ struct server {
     struct list resting;
     struct list to_run;
     struct list to_shake_hands;
+    struct list to_part; /* whose sessions have just ended */
     struct list to_reply;
     struct list gated; /* waiting for the journal */
     uint64_t connection_count;

@@ -7,7 +7,13 @@
 #include <sched.h>
 #include <stdlib.h>
 
-enum { WORK_PER_TURN = 4 * ENGINE_SLICE, LEAST_WORK_PER_CONNECTION = 64 };
+enum {
+    WORK_PER_TURN = 4 * ENGINE_SLICE,
+    LEAST_WORK_PER_CONNECTION = 64,
+    /* Sending and closing are the slow calls. Looking up between a few of them lets the next sync
+     * start while the last one's replies go out, and lets the living past thousands of the dead. */
+    REPLIES_PER_TURN = 32,
+};
 
 /* With few clients, falling asleep and waking costs more than a command does. So while the last
  * wait was shorter than this, the next is spent polling, for this long at most. */
@@ -30,6 +36,15 @@ static void share_out_work(struct server *server)
     server->service->work_per_feed = WORK_PER_TURN / (count < 2 ? 2 : count);
 }
 
+static void reply_to_some(struct server *server, struct list *list)
+{
+    for (int i = 0; i < REPLIES_PER_TURN && !list_is_empty(list); i++) {
+        struct connection *connection = connection_pop(list);
+        server->is_busy = connection->is_due = true;
+        connection_reply(connection);
+    }
+}
+
 static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     struct server *server = watcher->data;
@@ -40,11 +55,11 @@ static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
     if (server->is_busy)
         server->is_spinning = server->settings.spins && engine->now - server->last_busy < SPIN_TIME;
 
-    closer_begin_turn(&server->closer);
     share_out_work(server);
     login_review(server);
     for (struct connection *connection; (connection = connection_pop(&server->to_run));)
         connection_run(connection);
+    reply_to_some(server, &server->to_part);
     login_shake_hands(server);
     acceptor_run(server);
     strangers_expire(server);
@@ -65,10 +80,7 @@ static void send_replies(struct server *server)
         server->seen_settled = journal ? journal->settled : 0;
         list_append_all(&server->to_reply, &server->gated);
     }
-    for (struct connection *connection; (connection = connection_pop(&server->to_reply));) {
-        server->is_busy = connection->is_due = true;
-        connection_reply(connection);
-    }
+    reply_to_some(server, &server->to_reply);
 }
 
 static void set_engine_timer(struct server *server, nanos deadline, nanos now)
@@ -107,8 +119,8 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
 
     /* Closing a connection just now may have changed jobs, which the store has yet to see. */
     bool has_work = !list_is_empty(&server->to_run) || !list_is_empty(&server->to_shake_hands) ||
-                    closer_is_behind(&server->closer) || server->next_to_review > 0 ||
-                    next_tick <= now || engine->work != work;
+                    !list_is_empty(&server->to_part) || !list_is_empty(&server->to_reply) ||
+                    server->next_to_review > 0 || next_tick <= now || engine->work != work;
     (has_work || server->is_spinning ? ev_idle_start : ev_idle_stop)(loop, &server->stay_awake);
     if (next_tick > now)
         set_engine_timer(server, next_tick, now);
@@ -152,7 +164,7 @@ struct server *server_start(struct ev_loop *loop, struct service *service,
     server->loop = loop;
     server->service = service;
     server->settings = settings;
-    server->closer.waiting = buffer_new(service->engine->memory);
+    list_init(&server->to_part);
     list_init(&server->resting);
     list_init(&server->to_run);
     list_init(&server->to_shake_hands);
@@ -212,6 +224,7 @@ void server_stop(struct server *server)
     strangers_stop(server);
     patrol_stop(server);
     list_append_all(&server->resting, &server->to_shake_hands);
+    list_append_all(&server->resting, &server->to_part);
     do { /* a job that one connection gives back can wake another */
         list_append_all(&server->resting, &server->to_run);
         list_append_all(&server->resting, &server->to_reply);
@@ -220,7 +233,6 @@ void server_stop(struct server *server)
             connection_close(connection);
     } while (server->connection_count > 0);
 
-    closer_finish(&server->closer);
     hangups_stop(&server->hangups, loop);
     ev_prepare_stop(loop, &server->run_phase);
     ev_prepare_stop(loop, &server->reply_phase);
