@@ -44,5 +44,5 @@ void *memory_resize(struct memory *memory, void *block, size_t size, size_t new_
 /* `block` may be NULL. */
 void memory_free(struct memory *memory, void *block, size_t size);
 
-/* Gives a little freed memory back to the kernel. True if there may be more. */
+/* Gives a little freed memory back to the kernel. True if there is much more. */
 bool memory_trim(struct memory *memory);

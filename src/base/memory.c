@@ -26,6 +26,12 @@ static bool is_small(size_t size)
 #endif
 }
 
+static void trim_large(struct memory *memory)
+{
+    malloc_trim(0);
+    memory->large_peak = memory->large;
+}
+
 static bool refill_reserve(struct memory *memory)
 {
     while (memory->reserve_count < MEMORY_RESERVE_PIECES) {
@@ -33,7 +39,9 @@ static bool refill_reserve(struct memory *memory)
                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (piece != MAP_FAILED)
             memory->reserve[memory->reserve_count++] = piece;
-        else if (!memory_trim(memory))
+        else if (memory->large_peak > memory->large + LARGE_WORTH_TRIMMING)
+            trim_large(memory);
+        else if (!slabs_release_one(&memory->slabs))
             return false;
     }
     return true;
@@ -60,12 +68,6 @@ static void count_large(struct memory *memory, size_t size, size_t new_size)
     memory->large += new_size - size;
     if (memory->large > memory->large_peak)
         memory->large_peak = memory->large;
-}
-
-static void trim_large(struct memory *memory)
-{
-    malloc_trim(0);
-    memory->large_peak = memory->large;
 }
 
 void memory_init(struct memory *memory, size_t limit)
@@ -150,15 +152,13 @@ void memory_free(struct memory *memory, void *block, size_t size)
 
 bool memory_trim(struct memory *memory)
 {
-    int released = 0;
-    while (released < SLABS_PER_TRIM && slabs_release_one(&memory->slabs))
-        released++;
-    if (released > 0)
-        return true;
-
+    /* A busy queue empties a few slabs in every turn, and chasing those would never end. */
+    for (int released = 0; slabs_release_one(&memory->slabs);) {
+        if (++released == SLABS_PER_TRIM)
+            return true;
+    }
     size_t freed = memory->large_peak - memory->large;
-    if (freed < LARGE_WORTH_TRIMMING || freed < memory->large / 4)
-        return false;
-    trim_large(memory);
-    return true;
+    if (freed >= LARGE_WORTH_TRIMMING && freed >= memory->large / 4)
+        trim_large(memory);
+    return false;
 }
