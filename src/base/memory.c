@@ -2,14 +2,17 @@
 
 #include <assert.h>
 #include <malloc.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     /* Address space that is never touched, so it costs no real memory. */
     RESERVE_PIECE_SIZE = 512 * 1024,
     SLABS_PER_TRIM = 16,
+    HUGE_PAGES_FROM = 8 * 1024 * 1024,
     /* malloc_trim takes about a millisecond for each 10 MB, so little is left to pile up. */
     LARGE_WORTH_TRIMMING = 1024 * 1024,
     LARGE_TRIMMED_AT_ONCE = 24 * 1024 * 1024,
@@ -101,6 +104,13 @@ bool memory_can_place(const struct memory *memory, size_t size)
            (is_small(size) && slabs_have_gap(&memory->slabs, size));
 }
 
+/* Freeing 100 MB of ordinary pages holds up every client for 8 ms. */
+static void prefer_huge_pages(char *block, size_t size)
+{
+    size_t offset = (uintptr_t)block % (size_t)getpagesize();
+    madvise(block - offset, size + offset, MADV_HUGEPAGE);
+}
+
 void *memory_alloc(struct memory *memory, size_t size)
 {
     void *block;
@@ -110,6 +120,8 @@ void *memory_alloc(struct memory *memory, size_t size)
     }
     if (!is_small(size))
         count_large(memory, 0, size);
+    if (size >= HUGE_PAGES_FROM)
+        prefer_huge_pages(block, size);
     memory->used += size;
     return block;
 }
