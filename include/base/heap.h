@@ -7,6 +7,8 @@
 #include <stdint.h>
 
 struct heap_node {
+    /* The node is here, or above here. Taking the top moves a whole path of nodes up, and telling
+     * each of them would miss the cache at every level. */
     uint32_t index;
 };
 
@@ -49,7 +51,4 @@ static inline uint64_t heap_top_key(const struct heap *heap)
     return heap->count > 0 ? heap->entries[0].key : UINT64_MAX;
 }
 
-static inline uint64_t heap_key(const struct heap *heap, const struct heap_node *node)
-{
-    return heap->entries[node->index].key;
-}
+uint64_t heap_key(const struct heap *heap, const struct heap_node *node);

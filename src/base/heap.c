@@ -91,9 +91,24 @@ static void fill(struct heap *heap, size_t hole, struct heap_entry entry, heap_t
         }
         if (child + 1 < count)
             child += precedes(entries[child + 1], entries[child], before);
-        place(entries, hole, entries[child]);
+        entries[hole] = entries[child];
     }
     sift_up(heap, hole, entry, before);
+}
+
+static size_t locate(const struct heap *heap, const struct heap_node *node)
+{
+    size_t index = heap_top(heap) == node ? 0 : node->index;
+    while (index >= heap->count || heap->entries[index].node != node) {
+        assert(index > 0);
+        index = (index - 1) / 2;
+    }
+    return index;
+}
+
+uint64_t heap_key(const struct heap *heap, const struct heap_node *node)
+{
+    return heap->entries[locate(heap, node)].key;
 }
 
 void heap_push(struct heap *heap, struct heap_node *node, uint64_t key, heap_tie_break *before)
@@ -104,14 +119,13 @@ void heap_push(struct heap *heap, struct heap_node *node, uint64_t key, heap_tie
 
 void heap_remove(struct heap *heap, struct heap_node *node, heap_tie_break *before)
 {
-    assert(node->index < heap->count && heap->entries[node->index].node == node);
+    size_t hole = locate(heap, node);
     struct heap_entry last = heap->entries[--heap->count];
     if (last.node != node)
-        fill(heap, node->index, last, before);
+        fill(heap, hole, last, before);
 }
 
 void heap_change(struct heap *heap, struct heap_node *node, uint64_t key, heap_tie_break *before)
 {
-    assert(node->index < heap->count && heap->entries[node->index].node == node);
-    fill(heap, node->index, (struct heap_entry){key, node}, before);
+    fill(heap, locate(heap, node), (struct heap_entry){key, node}, before);
 }

@@ -37,6 +37,16 @@ static struct job *best_job(struct engine *engine, const struct client *client, 
     return best;
 }
 
+/* In a long queue the next job is far from any cache, and it is one of these three. */
+static void prefetch_next_jobs(const struct heap *ready)
+{
+    for (size_t i = 0; i < 3 && i < ready->count; i++) {
+        const char *job = (const char *)container_of(ready->entries[i].node, struct job, node);
+        for (size_t offset = 0; offset < 256; offset += 64)
+            __builtin_prefetch(job + offset);
+    }
+}
+
 enum result offers_grant(struct engine *engine, struct client *client, struct job *job)
 {
     struct place to = place_in_state(job, JOB_RESERVED);
@@ -47,6 +57,7 @@ enum result offers_grant(struct engine *engine, struct client *client, struct jo
 
     job->history->counts.reserves++;
     transition_apply(engine, job, &to);
+    prefetch_next_jobs(&to.tube->ready);
     if (job->tube->policy)
         policy_note_reservation(engine, job->tube);
     return RESULT_OK;

@@ -6,18 +6,28 @@
 
 #include <assert.h>
 
+/* A node is at its index or above it. The heap's count if it is not. */
+static size_t index_in(const struct heap *heap, const struct heap_node *node)
+{
+    for (size_t place = (size_t)node->index + 1; place > 0; place /= 2) {
+        if (place <= heap->count && heap->entries[place - 1].node == node)
+            return place - 1;
+    }
+    return heap->count;
+}
+
 static void check_heap(const struct heap *heap)
 {
     assert(heap->count <= heap->capacity);
     for (uint32_t i = 0; i < heap->count; i++) {
-        assert(heap->entries[i].node->index == i);
+        assert(index_in(heap, heap->entries[i].node) == i);
         assert(i == 0 || heap->entries[(i - 1) / 2].key <= heap->entries[i].key);
     }
 }
 
 static bool holds(const struct heap *heap, const struct job *job)
 {
-    return job->node.index < heap->count && heap->entries[job->node.index].node == &job->node;
+    return index_in(heap, &job->node) < heap->count;
 }
 
 static void check_job(const struct engine *engine, const struct job *job)
