@@ -45,7 +45,7 @@ sources = $(filter-out $(LEFT_OUT),$(wildcard $(addsuffix /*.c,$(1))))
 have = $(if $(filter $(1),$(WITHOUT)),,$(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo yes))
 # $(call need,HEADER,PACKAGE): a recipe line that names the package if the header is missing.
 need = @$(COMPILE) -E -include $(1) -xc /dev/null >/dev/null 2>&1 || \
-       { echo "$(1) is missing: install $(2), or run 'make deps'" >&2; exit 1; }
+       { echo "$(1) is missing: run 'make deps', or install by hand: $(2)" >&2; exit 1; }
 
 # What a rules.mk under src/ may add to.
 PROGRAMS := $(BUILD)/beanstalkd
