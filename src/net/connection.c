@@ -44,10 +44,28 @@ static void describe(const struct session *session, char address[SESSION_ADDRESS
     address_of_peer(container_of(session, struct connection, session)->watcher.fd, address);
 }
 
+static void watch_for(struct connection *connection, int events)
+{
+    struct ev_loop *loop = connection_server(connection)->loop;
+    ev_io *watcher = &connection->watcher;
+
+    if (events == (ev_is_active(watcher) ? watcher->events & (EV_READ | EV_WRITE) : 0))
+        return;
+    ev_io_stop(loop, watcher);
+    ev_io_modify(watcher, events);
+    if (events)
+        ev_io_start(loop, watcher);
+}
+
 static void on_ready(struct ev_loop *loop, ev_io *watcher, int events)
 {
     struct connection *connection = container_of(watcher, struct connection, watcher);
 
+    /* Were it run again it would go to the back of the queue, and so in every turn. */
+    if (connection->awaits_reply) {
+        watch_for(connection, 0);
+        return;
+    }
     connection->is_readable = events & EV_READ;
     connection->is_due = true;
     /* libev calls back in reverse, so the front restores the order in which the data came. */
@@ -228,19 +246,6 @@ static bool has_room_for_input(const struct connection *connection)
     return buffer_length(&connection->input) < INPUT_LIMIT;
 }
 
-static void watch_for(struct connection *connection, int events)
-{
-    struct ev_loop *loop = connection_server(connection)->loop;
-    ev_io *watcher = &connection->watcher;
-
-    if (events == (ev_is_active(watcher) ? watcher->events & (EV_READ | EV_WRITE) : 0))
-        return;
-    ev_io_stop(loop, watcher);
-    ev_io_modify(watcher, events);
-    if (events)
-        ev_io_start(loop, watcher);
-}
-
 static bool has_unsent_records(const struct connection *connection)
 {
     return connection->tls && tls_stream_has_unsent(connection->tls);
@@ -252,8 +257,7 @@ static bool has_sent_last_reply(const struct connection *connection)
     return session_is_over(session) && !session->output && !has_unsent_records(connection);
 }
 
-/* Input that reaches a closed socket resets it, and what the kernel has yet to send is then lost.
- */
+/* Input that reaches a closed socket resets it, which loses what the kernel has yet to send. */
 static bool has_finished(const struct connection *connection)
 {
     return connection->session.phase == PHASE_ABORTED ||
@@ -282,8 +286,7 @@ void connection_run(struct connection *connection)
 
     if (connection->is_at_end && !connection->has_work_left)
         session_end(session, PHASE_ENDED);
-    if (session_is_over(session))
-        watch_for(connection, 0);
+    connection->awaits_reply = true;
     list_append(session_is_over(session) ? &server->to_part : &server->to_reply, &connection->link);
 }
 
@@ -333,6 +336,7 @@ void connection_reply(struct connection *connection)
     struct session *session = &connection->session;
     const struct journal *journal = server->service->engine->journal;
 
+    connection->awaits_reply = false;
     if (connection->stranger)
         strangers_charge(connection);
     bool is_blocked = session->phase != PHASE_ABORTED && !send_output(connection);

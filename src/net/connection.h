@@ -13,6 +13,7 @@ struct connection {
     struct stranger *stranger; /* NULL once it has a role, and has shaken hands */
     uint64_t token_id;         /* of the token that gave it its role, or 0 */
     bool is_due;               /* in one of the lists whose names start with `to_` */
+    bool awaits_reply;         /* it has been run, and its turn's second half is still to come */
     bool is_readable;
     bool is_at_end;     /* the peer's last byte has been read */
     bool has_work_left; /* the session stopped before it needed more input */

@@ -54,6 +54,31 @@ TEST_EACH(blocks_keep_their_bytes_and_are_counted, SEEDS)
     memory_destroy(&memory);
 }
 
+static void fill_and_empty_slabs(struct slabs *slabs, int block_count)
+{
+    void *blocks[BLOCKS];
+    for (int i = 0; i < block_count; i++)
+        blocks[i] = slabs_alloc(slabs, SLAB_BLOCK_MAX);
+    for (int i = 0; i < block_count; i++)
+        slabs_free(slabs, blocks[i]);
+}
+
+TEST(trimming_goes_on_after_a_drain_but_not_under_steady_churn)
+{
+    struct memory memory;
+
+    memory_init(&memory, SIZE_MAX);
+    fill_and_empty_slabs(&memory.slabs, BLOCKS);
+    int turns = 0;
+    do {
+        ck_assert_int_lt(turns++, BLOCKS);
+        fill_and_empty_slabs(&memory.slabs, 20);
+    } while (memory_trim(&memory));
+    ck_assert_int_gt(turns, 1);
+    ck_assert(list_is_empty(&memory.slabs.empty));
+    memory_destroy(&memory);
+}
+
 /* A block of the size before stays in use, so that a slab which is shared wrongly shows. */
 TEST(every_size_gets_a_block_that_is_big_enough_and_not_much_bigger)
 {
