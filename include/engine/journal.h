@@ -39,8 +39,7 @@ struct journal {
     /* Its pause or policy changed. A tube has neither by the time it goes away. */
     void (*tube_changed)(struct journal *journal, struct tube *tube);
 
-    /* A key outlives its job: told just after job_removed. Then its time is up, or it is reused.
-     */
+    /* A key outlives its job, told just after job_removed; later it expires or is reused. */
     void (*key_remembered)(struct journal *journal, struct key *key);
     void (*key_forgotten)(struct journal *journal, struct key *key);
 

@@ -9,3 +9,16 @@ enum turn_phase {
     TURN_STORE = 0,         /* hand the turn's changes to the log */
     TURN_REPLY = EV_MINPRI, /* send the replies whose changes are settled */
 };
+
+/* Starts a timer afresh, whether or not it is running. */
+static inline void turn_set_timer(struct ev_loop *loop, ev_timer *timer, double seconds)
+{
+    ev_timer_stop(loop, timer);
+    ev_timer_set(timer, seconds, 0);
+    ev_timer_start(loop, timer);
+}
+
+/* The callback of a timer that only ends the loop's wait: the turn that follows does the work. */
+static inline void turn_wake(struct ev_loop *loop, ev_timer *timer, int events)
+{
+}

@@ -32,18 +32,15 @@ static void wake(void *context)
 
 static void on_wake(struct ev_loop *loop, ev_async *watcher, int events)
 {
-    (void)loop, (void)watcher, (void)events;
 }
 
 static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-    (void)loop, (void)events;
     container_of(watcher, struct storage, alarm)->alarm_at = NEVER;
 }
 
 static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
-    (void)events;
     struct storage *storage = container_of(watcher, struct storage, turn);
 
     /* What is in memory is now ahead of the log for good, and must not be served. */
@@ -55,9 +52,7 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
     nanos next = store_next_turn(storage->store);
     if (next < storage->alarm_at) {
         storage->alarm_at = next;
-        ev_timer_stop(loop, &storage->alarm);
-        ev_timer_set(&storage->alarm, (double)elapsed(storage->engine->now, next) / SECOND, 0);
-        ev_timer_start(loop, &storage->alarm);
+        turn_set_timer(loop, &storage->alarm, (double)elapsed(storage->engine->now, next) / SECOND);
     }
 }
 

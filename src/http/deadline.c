@@ -1,5 +1,7 @@
 #include "deadline.h"
 
+#include "net/turn.h"
+
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -7,10 +9,8 @@ enum { SLOWEST_BYTES_PER_SECOND = 16 * 1024 };
 
 static void allow(struct deadline *deadline, double seconds)
 {
-    deadline_stop(deadline);
     deadline->moved = 0;
-    ev_timer_set(&deadline->timer, seconds, 0);
-    ev_timer_start(deadline->loop, &deadline->timer);
+    turn_set_timer(deadline->loop, &deadline->timer, seconds);
 }
 
 static bool peer_has_left(int socket)

@@ -134,7 +134,7 @@ static const char *find_fault(const struct exchange *exchange, struct text line,
     if (!is_one_line(line))
         return "The parameter 'line' must be one command, of at most 1022 bytes.";
     if (tube.data && !name_is_valid(tube))
-        return "A tube's name is 1 to 200 of A-Z a-z 0-9 - + / ; . $ _ ( ), and no - comes first.";
+        return "A tube's name is " NAME_RULE ".";
 
     const struct command *command = command_of(line);
     if (command == &commands[COMMAND_RESERVE] || command == &commands[COMMAND_RESERVE_JOB] ||

@@ -124,13 +124,6 @@ static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
     MHD_run(http->daemon);
 }
 
-static void set_alarm(struct http *http, double seconds)
-{
-    ev_timer_stop(http->loop, &http->alarm);
-    ev_timer_set(&http->alarm, seconds, 0);
-    ev_timer_start(http->loop, &http->alarm);
-}
-
 /* By now the turn's tasks have run, and the journal has settled what it could. */
 static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
@@ -138,7 +131,7 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
     MHD_UNSIGNED_LONG_LONG milliseconds;
 
     if (http->has_run && MHD_get_timeout(http->daemon, &milliseconds))
-        set_alarm(http, (double)milliseconds / 1000);
+        turn_set_timer(loop, &http->alarm, (double)milliseconds / 1000);
     http->has_run = false;
 
     for (struct list *link = http->parked.next; link != &http->parked;) {
@@ -146,7 +139,7 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
         link = link->next;
         if (!exchange_is_waiting(exchange)) {
             exchange_resume(exchange);
-            set_alarm(http, 0);
+            turn_set_timer(loop, &http->alarm, 0);
         }
     }
 }

@@ -57,8 +57,7 @@ static void back_off(struct server *server, int error)
 {
     complain(server, strerror(error));
     set_listening(server, false);
-    ev_timer_set(&server->acceptor.resume, RETRY_SECONDS, 0);
-    ev_timer_start(server->loop, &server->acceptor.resume);
+    turn_set_timer(server->loop, &server->acceptor.resume, RETRY_SECONDS);
 }
 
 static bool is_full(const struct server *server)

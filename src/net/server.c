@@ -92,14 +92,7 @@ static void set_engine_timer(struct server *server, nanos deadline, nanos now)
     if (deadline == NEVER)
         return;
     ev_now_update(server->loop);
-    ev_timer_set(&server->engine_timer, (double)(deadline - now) / SECOND, 0);
-    ev_timer_start(server->loop, &server->engine_timer);
-}
-
-static void trim_after(struct server *server, double seconds)
-{
-    ev_timer_set(&server->trim_timer, seconds, 0);
-    ev_timer_start(server->loop, &server->trim_timer);
+    turn_set_timer(server->loop, &server->engine_timer, (double)(deadline - now) / SECOND);
 }
 
 static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
@@ -127,7 +120,7 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
 
     if ((server->is_busy || engine->work != server->work_at_trim) &&
         !ev_is_active(&server->trim_timer))
-        trim_after(server, TRIM_DELAY_SECONDS);
+        turn_set_timer(loop, &server->trim_timer, TRIM_DELAY_SECONDS);
 }
 
 static void on_idle(struct ev_loop *loop, ev_idle *watcher, int events)
@@ -137,11 +130,6 @@ static void on_idle(struct ev_loop *loop, ev_idle *watcher, int events)
         sched_yield(); /* the client may be waiting for this very CPU */
 }
 
-/* Waking the loop is all that it takes. */
-static void on_engine_timer(struct ev_loop *loop, ev_timer *timer, int events)
-{
-}
-
 static void on_trim_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct server *server = timer->data;
@@ -149,7 +137,7 @@ static void on_trim_timer(struct ev_loop *loop, ev_timer *timer, int events)
 
     server->work_at_trim = engine->work;
     if (memory_trim(engine->memory))
-        trim_after(server, 0);
+        turn_set_timer(loop, &server->trim_timer, 0);
 }
 
 struct server *server_start(struct ev_loop *loop, struct service *service,
@@ -164,17 +152,17 @@ struct server *server_start(struct ev_loop *loop, struct service *service,
     server->loop = loop;
     server->service = service;
     server->settings = settings;
-    list_init(&server->to_part);
     list_init(&server->resting);
     list_init(&server->to_run);
     list_init(&server->to_shake_hands);
+    list_init(&server->to_part);
     list_init(&server->to_reply);
     list_init(&server->gated);
 
     ev_prepare_init(&server->run_phase, on_run_phase);
     ev_prepare_init(&server->reply_phase, on_reply_phase);
     ev_idle_init(&server->stay_awake, on_idle);
-    ev_init(&server->engine_timer, on_engine_timer);
+    ev_init(&server->engine_timer, turn_wake);
     ev_init(&server->trim_timer, on_trim_timer);
     server->run_phase.data = server->reply_phase.data = server;
     server->stay_awake.data = server->trim_timer.data = server;

@@ -19,15 +19,11 @@ static struct stranger *oldest(const struct strangers *strangers)
                             : NULL;
 }
 
-/* Waking the loop is all that it takes. The closing waits until what has arrived has been run. */
-static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
-{
-}
-
 void strangers_start(struct server *server)
 {
     list_init(&server->strangers.oldest_first);
-    ev_init(&server->strangers.timer, on_timer);
+    /* The closing waits until what has arrived has been run. */
+    ev_init(&server->strangers.timer, turn_wake);
 }
 
 void strangers_stop(struct server *server)
@@ -92,7 +88,7 @@ void strangers_expire(struct server *server)
         first = oldest(strangers);
     }
     if (first && !ev_is_active(&strangers->timer)) {
-        ev_timer_set(&strangers->timer, (double)elapsed(now, first->deadline) / SECOND, 0);
-        ev_timer_start(server->loop, &strangers->timer);
+        turn_set_timer(server->loop, &strangers->timer,
+                       (double)elapsed(now, first->deadline) / SECOND);
     }
 }

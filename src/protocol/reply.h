@@ -56,8 +56,7 @@ static inline size_t reply_begin_data(struct session *session)
 void reply_end_data(struct session *session, size_t start);
 
 /* The same for data that can be too long for one turn. Each step of the listing starts with
- * reply_resume_data, and ends with reply_end_data or this, which holds back what there is so far.
- */
+ * reply_resume_data, and ends with reply_end_data or this, which holds back what it has. */
 static inline void reply_suspend_data(struct session *session, size_t start)
 {
     session->output->unfinished = buffer_length(reply_buffer(session)) - start;

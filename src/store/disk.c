@@ -127,14 +127,12 @@ int disk_open_file(struct disk *disk, const char *name, enum disk_access access,
 
 void disk_close_file(struct disk *disk, int file)
 {
-    (void)disk;
     if (file >= 0)
         close(file);
 }
 
 int disk_size(struct disk *disk, int file, uint64_t *size)
 {
-    (void)disk;
     struct stat status;
     if (fstat(file, &status) < 0)
         return errno;
@@ -144,7 +142,6 @@ int disk_size(struct disk *disk, int file, uint64_t *size)
 
 int disk_read(struct disk *disk, int file, void *to, size_t count, uint64_t offset)
 {
-    (void)disk;
     for (size_t done = 0; done < count;) {
         ssize_t got = TEMP_FAILURE_RETRY(
             pread(file, (char *)to + done, count - done, (off_t)(offset + done)));
@@ -157,7 +154,6 @@ int disk_read(struct disk *disk, int file, void *to, size_t count, uint64_t offs
 
 int disk_write(struct disk *disk, int file, struct iovec *pieces, int count, uint64_t offset)
 {
-    (void)disk;
     while (count > 0) {
         ssize_t result = TEMP_FAILURE_RETRY(pwritev(file, pieces, count, (off_t)offset));
         if (result < 0)
@@ -174,7 +170,6 @@ int disk_write(struct disk *disk, int file, struct iovec *pieces, int count, uin
 
 int disk_allocate(struct disk *disk, int file, uint64_t size)
 {
-    (void)disk;
     int error;
     while ((error = posix_fallocate(file, 0, (off_t)size)) == EINTR)
         continue;
@@ -183,13 +178,11 @@ int disk_allocate(struct disk *disk, int file, uint64_t size)
 
 int disk_truncate(struct disk *disk, int file, uint64_t size)
 {
-    (void)disk;
     return outcome(ftruncate(file, (off_t)size));
 }
 
 int disk_sync(struct disk *disk, int file)
 {
-    (void)disk;
     int error = outcome(fdatasync(file));
     /* Linux marks the pages that it could not write as clean, and would go on showing them. */
     if (error)
@@ -199,7 +192,6 @@ int disk_sync(struct disk *disk, int file)
 
 uint64_t disk_size_limit(struct disk *disk)
 {
-    (void)disk;
     struct rlimit limit;
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
 }

@@ -184,8 +184,6 @@ void space_add_allocated(struct store *store, struct log_file *spare, int error)
 void space_add_spare(struct store *store, struct log_file *spare);
 /* The largest spare, if it has room for `bytes` of records. */
 struct log_file *space_take_spare(struct store *store, uint64_t bytes);
-/* Notices a lowered limit on the size of files. */
-void space_check_limit(struct store *store);
 
 /* The least that a file is given. */
 enum { FILE_SIZE_MIN = 4096 };

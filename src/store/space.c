@@ -98,7 +98,8 @@ struct log_file *space_take_spare(struct store *store, uint64_t bytes)
     return spare;
 }
 
-void space_check_limit(struct store *store)
+/* Notices a lowered limit on the size of files. */
+static void check_limit(struct store *store)
 {
     struct space *space = &store->space;
     uint64_t before = space->size_limit;
@@ -208,7 +209,7 @@ bool space_claim_new_file(struct store *store, enum claim claim, uint64_t bytes)
 bool space_claim(struct store *store, enum claim claim, uint64_t bytes)
 {
     if (!store->space.limit_is_fresh)
-        space_check_limit(store);
+        check_limit(store);
 
     const struct log_file *current = store->ledger.current;
     if (current->length + bytes > current->size)

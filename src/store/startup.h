@@ -1,5 +1,4 @@
-/* What the steps of a start share. Each step is false if it has logged why there can be no start.
- */
+/* What the steps of a start share. Each is false if it has logged why there can be no start. */
 #pragma once
 
 #include "parts.h"

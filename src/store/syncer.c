@@ -1,7 +1,6 @@
 #include "parts.h"
 
-/* How long records that no reply waits for may stay unsynced, when all others are synced at once.
- */
+/* How long records that no reply waits for may stay unsynced, if all others are synced at once. */
 #define IDLE_SYNC_DELAY SECOND
 
 void syncer_note_write(struct store *store, nanos made)
