@@ -1,6 +1,6 @@
 #pragma once
 
-#include <stdint.h>
+#include "base/amount.h"
 
 /* A duration, or an instant on one of the two clocks below. */
 typedef uint64_t nanos;
@@ -22,18 +22,18 @@ nanos clock_wall(void);
 
 static inline nanos earliest(nanos a, nanos b)
 {
-    return a < b ? a : b;
+    return smaller(a, b);
 }
 
 static inline nanos latest(nanos a, nanos b)
 {
-    return a > b ? a : b;
+    return larger(a, b);
 }
 
 /* Zero if `to` is not after `from`. */
 static inline nanos elapsed(nanos from, nanos to)
 {
-    return to > from ? to - from : 0;
+    return excess_over(from, to);
 }
 
 /* Whole seconds, where some time always counts as having passed: 9 right after setting 10. */

@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include "base/amount.h"
+
 #include <assert.h>
 #include <malloc.h>
 #include <stdint.h>
@@ -99,7 +101,7 @@ bool memory_has_room(struct memory *memory, size_t size)
 bool memory_can_place(const struct memory *memory, size_t size)
 {
     size_t footprint = memory->slabs.occupied + memory->large + size;
-    size_t excess = footprint > memory->limit ? footprint - memory->limit : 0;
+    size_t excess = excess_over(memory->limit, footprint);
     return excess <= memory->limit / 8 + memory->buffered + SLAB_ALLOWANCE ||
            (is_small(size) && slabs_have_gap(&memory->slabs, size));
 }
@@ -132,7 +134,7 @@ void *memory_resize(struct memory *memory, void *block, size_t size, size_t new_
     if (is_small(size) || is_small(new_size)) {
         resized = memory_alloc(memory, new_size);
         if (resized && block) {
-            memcpy(resized, block, size < new_size ? size : new_size);
+            memcpy(resized, block, smaller(size, new_size));
             memory_free(memory, block, size);
         }
         return resized;

@@ -19,7 +19,7 @@ static uint64_t ready_key(struct tube *tube, const struct job *job)
 {
     if (tube->ready.count == 0)
         tube->ready_base = job->id > INT32_MAX ? job->id - INT32_MAX : 0;
-    uint64_t offset = job->id > tube->ready_base ? job->id - tube->ready_base : 0;
+    uint64_t offset = excess_over(tube->ready_base, job->id);
     return (uint64_t)job->priority << 32 | (offset < UINT32_MAX ? offset : UINT32_MAX);
 }
 

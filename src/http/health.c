@@ -5,11 +5,6 @@
 /* The log makes room for what it is asked about, so it is not asked about a giant. */
 enum { LARGEST_DISK_PROBE = 1 << 20 };
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Big puts are refused first, and so is one that makes its tube's heap grow. A size that would
  * hardly fit in an empty server does not count. */
 static bool has_memory(const struct service *service)

@@ -33,7 +33,7 @@ static void share_out_work(struct server *server)
         if (++count == WORK_PER_TURN / LEAST_WORK_PER_CONNECTION)
             break;
     }
-    server->service->work_per_feed = WORK_PER_TURN / (count < 2 ? 2 : count);
+    server->service->work_per_feed = WORK_PER_TURN / larger(count, 2);
 }
 
 static void reply_to_some(struct server *server, struct list *list)

@@ -93,7 +93,7 @@ int output_peek(struct output *output, struct iovec *vectors, int capacity)
             text = text_after(text, piece.length);
             position += piece.length;
         }
-        size_t length = piece.length < left ? piece.length : left;
+        size_t length = smaller(piece.length, left);
         vectors[used] = (struct iovec){(void *)piece.data, length};
         left -= length;
     }

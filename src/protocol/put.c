@@ -91,7 +91,7 @@ static void insert(struct session *session, struct job *job)
 
 size_t put_take_body(struct session *session, struct text input)
 {
-    size_t length = input.length < session->remaining ? input.length : session->remaining;
+    size_t length = smaller(input.length, session->remaining);
 
     memcpy(rest_of_body(session), input.data, length);
     session_took_body(session, length);

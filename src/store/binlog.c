@@ -63,7 +63,7 @@ static bool decode(struct record *record, struct text tube, const char *fields, 
     record->tube = tube;
     record->status = read_status(fields, wall_lead);
     record->created = record_instant(get_u64(fields + CREATED_AT), wall_lead);
-    record->ttr = (uint32_t)earliest(latest(get_u64(fields + TTR_AT) / SECOND, 1), UINT32_MAX);
+    record->ttr = (uint32_t)smaller(larger(get_u64(fields + TTR_AT) / SECOND, 1), UINT32_MAX);
     return true;
 }
 
@@ -95,7 +95,7 @@ static enum verdict read_record(struct reader *reader, uint64_t *offset, struct 
 
     if (!decode(record, (struct text){bytes + WORD, name_length}, bytes + fields_at, wall_lead))
         return DAMAGED;
-    record->body = (struct text){bytes + size - body_size, elapsed(CRLF_SIZE, body_size)};
+    record->body = (struct text){bytes + size - body_size, excess_over(CRLF_SIZE, body_size)};
     *offset += size;
     return INTACT;
 }

@@ -80,7 +80,7 @@ static void follow(struct walk *walk)
 {
     const struct store *store = walk->startup->store;
     uint64_t first = survey_first_file(walk->startup);
-    uint64_t wanted = latest(first, latest(store->state.oldest_file, 1));
+    uint64_t wanted = larger(first, larger(store->state.oldest_file, 1));
 
     struct entries logs = survey_entries(walk->startup, NAME_LOG);
     for (const struct entry *entry = logs.first; entry < logs.end; entry++) {
@@ -169,7 +169,7 @@ bool chain_trim(struct startup *startup)
     }
 
     /* A copy of the file may have holes. */
-    file->size = earliest(file->size, store->space.size_limit);
+    file->size = smaller(file->size, store->space.size_limit);
     if (!reader.error && disk_allocate(store->disk, reader.file, file->size) != 0)
         file->size = file->length;
     return store_check(store, reader_close(&reader), "trim", name_text(file->name).text);

@@ -133,7 +133,7 @@ static char *place_for(struct store *store, uint64_t bound)
 {
     const struct chunk *chunk = store->writer.filling;
     bool fits = chunk && chunk->loan_count < LOANS_PER_CHUNK &&
-                chunk->bytes.end + earliest(bound, BORROW_FROM) <= CHUNK_ROOM;
+                chunk->bytes.end + smaller(bound, BORROW_FROM) <= CHUNK_ROOM;
     if (store->failed || (!fits && !begin_chunk(store)))
         return NULL;
     chunk = store->writer.filling;
