@@ -130,11 +130,11 @@ static bool replay_records(struct startup *startup, struct reader *reader, const
     return verdict == CUT_SHORT || store->config.salvage;
 }
 
-static bool replay_file(struct startup *startup, struct name name)
+static bool replay_file(struct startup *startup, struct file_name name)
 {
     struct store *store = startup->store;
     struct reader reader = reader_open(store->disk, name, DISK_READ);
-    struct name_text text = name_text(name);
+    struct file_name_text text = file_name_text(name);
     const char *start = reader_at(&reader, 0, WORD);
     uint32_t version = start ? get_u32(start) : 0;
     bool replayed = true;
@@ -152,7 +152,7 @@ static bool replay_file(struct startup *startup, struct name name)
 
 bool binlog_replay(struct startup *startup)
 {
-    struct entries binlogs = survey_entries(startup, NAME_BINLOG);
+    struct entries binlogs = survey_entries(startup, FILE_BINLOG);
     for (const struct entry *entry = binlogs.first; entry < binlogs.end; entry++) {
         if (!replay_file(startup, entry->name))
             return false;
@@ -163,11 +163,12 @@ bool binlog_replay(struct startup *startup)
 bool binlog_set_aside(struct startup *startup)
 {
     struct store *store = startup->store;
-    struct entries binlogs = survey_entries(startup, NAME_BINLOG);
+    struct entries binlogs = survey_entries(startup, FILE_BINLOG);
 
     for (const struct entry *entry = binlogs.first; entry < binlogs.end; entry++) {
-        struct name_text from = name_text(entry->name);
-        struct name_text to = name_text((struct name){NAME_IMPORTED, entry->name.number, 0});
+        struct file_name_text from = file_name_text(entry->name);
+        struct file_name_text to =
+            file_name_text((struct file_name){FILE_IMPORTED, entry->name.number, 0});
         if (!store_check(store, disk_rename(store->disk, from.text, to.text), "rename", from.text))
             return false;
     }

@@ -6,13 +6,13 @@
 
 struct walk {
     struct startup *startup;
-    bool replays;     /* or else it only looks, and leaves errors for a second walk to meet */
-    struct name name; /* of the last file entered */
+    bool replays;          /* or else it only looks, and leaves errors for a second walk to meet */
+    struct file_name name; /* of the last file entered */
     struct position end;
     bool is_unreadable; /* it ended at an intact record that makes no sense, or at an error */
 };
 
-bool chain_read_start(struct store *store, struct name name, uint64_t *previous_length)
+bool chain_read_start(struct store *store, struct file_name name, uint64_t *previous_length)
 {
     struct reader reader = reader_open(store->disk, name, DISK_READ);
     struct record record;
@@ -24,7 +24,7 @@ bool chain_read_start(struct store *store, struct name name, uint64_t *previous_
 }
 
 /* Whether the file continues the chain. */
-static bool is_next(const struct walk *walk, struct reader *reader, struct name name)
+static bool is_next(const struct walk *walk, struct reader *reader, struct file_name name)
 {
     struct record start;
     return record_read(&start, reader_record(reader, name.salt, 0), 0) &&
@@ -53,7 +53,7 @@ static void read_records(struct walk *walk, struct reader *reader)
         ledger_extend(&store->ledger, walk->end.offset);
 }
 
-static bool try_file(struct walk *walk, struct name name)
+static bool try_file(struct walk *walk, struct file_name name)
 {
     struct store *store = walk->startup->store;
     struct reader reader = reader_open(store->disk, name, DISK_READ);
@@ -69,7 +69,7 @@ static bool try_file(struct walk *walk, struct name name)
     int error = reader_close(&reader);
     walk->is_unreadable |= error != 0;
     if (walk->replays && error) {
-        log_line("cannot read %s/%s: %s%s", store->config.directory, name_text(name).text,
+        log_line("cannot read %s/%s: %s%s", store->config.directory, file_name_text(name).text,
                  strerror(error), error == EIO ? SALVAGE_ADVICE : "");
         store->failed = true;
     }
@@ -82,10 +82,10 @@ static void follow(struct walk *walk)
     uint64_t first = survey_first_file(walk->startup);
     uint64_t wanted = larger(first, larger(store->state.oldest_file, 1));
 
-    struct entries logs = survey_entries(walk->startup, NAME_LOG);
+    struct entries logs = survey_entries(walk->startup, FILE_LOG);
     for (const struct entry *entry = logs.first; entry < logs.end; entry++) {
-        struct name name = entry->name;
-        if (name.kind != NAME_LOG || name.number < wanted)
+        struct file_name name = entry->name;
+        if (name.kind != FILE_LOG || name.number < wanted)
             continue;
         if (name.number > wanted && (walk->end.file > 0 || first > 0))
             return;
@@ -110,9 +110,9 @@ bool chain_is_whole(struct startup *startup)
 
 static const struct entry *find_log(const struct startup *startup, uint64_t number)
 {
-    struct entries logs = survey_entries(startup, NAME_LOG);
+    struct entries logs = survey_entries(startup, FILE_LOG);
     for (const struct entry *entry = logs.first; entry < logs.end; entry++) {
-        if (entry->name.kind == NAME_LOG && entry->name.number == number)
+        if (entry->name.kind == FILE_LOG && entry->name.number == number)
             return entry;
     }
     return NULL;
@@ -133,7 +133,8 @@ static void report_damage(const struct walk *walk)
     }
     bool is_next = may_be_next && !chain_read_start(store, next->name, &(uint64_t){0});
     log_line("%s/%s is damaged at offset %" PRIu64 SALVAGE_ADVICE, store->config.directory,
-             name_text(is_next ? next->name : walk->name).text, is_next ? 0 : walk->end.offset);
+             file_name_text(is_next ? next->name : walk->name).text,
+             is_next ? 0 : walk->end.offset);
 }
 
 bool chain_replay(struct startup *startup)
@@ -163,7 +164,7 @@ bool chain_trim(struct startup *startup)
     if (count > 0 && !reader.error) {
         log_line("dropped %" PRIu64 " record(s) that had not been synced, after a break at offset "
                  "%" PRIu64 " of %s/%s",
-                 count, file->length, store->config.directory, name_text(file->name).text);
+                 count, file->length, store->config.directory, file_name_text(file->name).text);
         startup->may_have_lost_ids = true;
         reader.error = disk_write_zeros(store->disk, reader.file, file->length, end);
     }
@@ -172,5 +173,5 @@ bool chain_trim(struct startup *startup)
     file->size = smaller(file->size, store->space.size_limit);
     if (!reader.error && disk_allocate(store->disk, reader.file, file->size) != 0)
         file->size = file->length;
-    return store_check(store, reader_close(&reader), "trim", name_text(file->name).text);
+    return store_check(store, reader_close(&reader), "trim", file_name_text(file->name).text);
 }

@@ -27,11 +27,11 @@ bool keeper_save(struct store *store, struct state state)
                        STATE_NAME);
 }
 
-static bool retire(struct disk *disk, struct log_file *file, const struct name *new_name,
+static bool retire(struct disk *disk, struct log_file *file, const struct file_name *new_name,
                    struct fault *fault)
 {
-    struct name_text name = name_text(file->name);
-    if (new_name && disk_rename(disk, name.text, name_text(*new_name).text) == 0) {
+    struct file_name_text name = file_name_text(file->name);
+    if (new_name && disk_rename(disk, name.text, file_name_text(*new_name).text) == 0) {
         file->name = *new_name;
         return true;
     }
@@ -50,7 +50,7 @@ static void run(void *data)
                                   "save", STATE_NAME))
         return;
 
-    struct name name = chore->new_name;
+    struct file_name name = chore->new_name;
     for (struct log_file *file = chore->retired; file; file = file->next, name.salt++) {
         if (!retire(disk, file, file->size > 0 ? &name : NULL, &chore->fault))
             return;
@@ -93,7 +93,7 @@ static void plan_retirement(struct store *store, struct chore *chore)
         spare->size = 0;
     }
     if (chore->retired)
-        chore->new_name = (struct name){.kind = NAME_SPARE, .salt = store_draw_salt(store)};
+        chore->new_name = (struct file_name){.kind = FILE_SPARE, .salt = store_draw_salt(store)};
 }
 
 static nanos save_due(const struct store *store)
@@ -140,7 +140,7 @@ void keeper_collect(struct store *store, bool wait)
 
     for (struct log_file *file = chore->retired, *next; file; file = next) {
         next = file->next;
-        if (file->name.kind == NAME_SPARE && file->size > 0) {
+        if (file->name.kind == FILE_SPARE && file->size > 0) {
             space_add_spare(store, file);
         } else {
             log_file_free(store->engine->memory, file);

@@ -8,7 +8,7 @@ enum {
     RUN_GAP = 16,
 };
 
-struct log_file *log_file_new(struct memory *memory, struct name name, uint64_t size)
+struct log_file *log_file_new(struct memory *memory, struct file_name name, uint64_t size)
 {
     struct log_file *file = memory_alloc(memory, sizeof *file);
     if (!file)
@@ -40,7 +40,7 @@ bool ledger_add_file(struct ledger *ledger, struct log_file *file)
     return true;
 }
 
-bool ledger_open_file(struct ledger *ledger, struct name name, uint64_t size)
+bool ledger_open_file(struct ledger *ledger, struct file_name name, uint64_t size)
 {
     struct log_file *file = log_file_new(ledger->memory, name, size);
     bool added = file && ledger_add_file(ledger, file);

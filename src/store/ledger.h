@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "file_name.h"
 #include "frame.h"
-#include "name.h"
 #include "record.h"
 #include "state.h"
 
@@ -15,7 +15,7 @@ struct id_run {
 
 struct log_file {
     struct log_file *next; /* the next newer one, or the next spare */
-    struct name name;
+    struct file_name name;
     uint64_t size;   /* how much is allocated */
     uint64_t length; /* how much is used */
 
@@ -39,13 +39,13 @@ struct ledger {
 };
 
 /* NULL if memory ran out. */
-struct log_file *log_file_new(struct memory *memory, struct name name, uint64_t size);
+struct log_file *log_file_new(struct memory *memory, struct file_name name, uint64_t size);
 void log_file_free(struct memory *memory, struct log_file *file);
 
 /* Takes over a file that has the next number, as the current one. False if memory ran out. */
 bool ledger_add_file(struct ledger *ledger, struct log_file *file);
 /* The same for a file that is only known by name. */
-bool ledger_open_file(struct ledger *ledger, struct name name, uint64_t size);
+bool ledger_open_file(struct ledger *ledger, struct file_name name, uint64_t size);
 /* Hands over the oldest file. */
 struct log_file *ledger_take_oldest(struct ledger *ledger);
 void ledger_free(struct ledger *ledger);

@@ -24,7 +24,7 @@ enum { SMALL_BOUND = FRAME_HEADER + RECORD_MAX };
 struct fault {
     int error;
     const char *action;
-    struct name_text file;
+    struct file_name_text file;
 };
 
 /* False if `error` is 0. */
@@ -61,7 +61,7 @@ struct writer {
     struct helper *helper;
     struct list queued, idle; /* of chunks */
     struct chunk *filling;    /* the last one queued, if it may take more */
-    struct name spare;        /* what the current file is called until its first write */
+    struct file_name spare;   /* what the current file is called until its first write */
     uint64_t previous_length; /* where to cut the file before it, or 0 */
     uint64_t backlog;         /* the memory that records not yet written hold */
     int idle_count, busy_count;
@@ -74,7 +74,7 @@ struct writer {
     struct {
         struct list chunks;
         int file; /* open between tasks */
-        struct name file_name;
+        struct file_name file_name;
         struct position end;
         uint64_t appended, next_id;
         nanos started;
@@ -87,7 +87,7 @@ struct chore {
     bool saves;
     struct state state;
     struct log_file *retired; /* a chain; those of size 0 are removed, and the rest become spares */
-    struct name new_name;     /* of the first such spare; from there the salts count up */
+    struct file_name new_name; /* of the first such spare; from there the salts count up */
     struct fault fault;
 };
 

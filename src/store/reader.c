@@ -8,10 +8,10 @@
 /* Small enough to stay in the processor's cache. */
 enum { WINDOW_SIZE = 128 * 1024, BLOCK_SIZE = 4096 };
 
-struct reader reader_open(struct disk *disk, struct name name, enum disk_access access)
+struct reader reader_open(struct disk *disk, struct file_name name, enum disk_access access)
 {
     struct reader reader = {.disk = disk, .file = -1};
-    reader.error = disk_open_file(disk, name_text(name).text, access, &reader.file);
+    reader.error = disk_open_file(disk, file_name_text(name).text, access, &reader.file);
     if (!reader.error)
         reader.error = disk_size(disk, reader.file, &reader.size);
     return reader;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "disk.h"
-#include "name.h"
+#include "file_name.h"
 
 struct reader {
     struct disk *disk;
@@ -17,7 +17,7 @@ struct reader {
 };
 
 /* A reader that could not open its file has an error, and a size of 0. */
-struct reader reader_open(struct disk *disk, struct name name, enum disk_access access);
+struct reader reader_open(struct disk *disk, struct file_name name, enum disk_access access);
 /* Returns its error. */
 int reader_close(struct reader *reader);
 

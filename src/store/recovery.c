@@ -11,8 +11,8 @@
 static bool add_stand_in(struct startup *startup)
 {
     struct store *store = startup->store;
-    struct entries logs = survey_entries(startup, NAME_LOG);
-    struct name name = {.number = larger(startup->synced.file, store->state.oldest_file)};
+    struct entries logs = survey_entries(startup, FILE_LOG);
+    struct file_name name = {.number = larger(startup->synced.file, store->state.oldest_file)};
     if (logs.first < logs.end)
         name.number = larger(name.number, logs.end[-1].name.number);
     return ledger_open_file(&store->ledger, name, 0) || store_fail_for_memory(store);
@@ -56,14 +56,14 @@ static bool secure_state(struct startup *startup)
            store_check(store, disk_sync_directory(store->disk), "sync", "");
 }
 
-static bool adopt_spare(struct store *store, struct name name)
+static bool adopt_spare(struct store *store, struct file_name name)
 {
     struct reader reader = reader_open(store->disk, name, DISK_WRITE);
     uint64_t size = smaller(reader.size, store->space.size_limit);
     bool is_usable = size >= FILE_SIZE_MIN && disk_allocate(store->disk, reader.file, size) == 0;
     reader_close(&reader);
 
-    struct name_text text = name_text(name);
+    struct file_name_text text = file_name_text(name);
     if (!is_usable)
         return store_check(store, disk_remove(store->disk, text.text), "remove", text.text);
     struct log_file *spare = log_file_new(store->engine->memory, name, size);
@@ -74,7 +74,7 @@ static bool adopt_spare(struct store *store, struct name name)
 
 static bool adopt_spares(struct startup *startup)
 {
-    struct entries spares = survey_entries(startup, NAME_SPARE);
+    struct entries spares = survey_entries(startup, FILE_SPARE);
     for (const struct entry *entry = spares.first; entry < spares.end; entry++) {
         if (!adopt_spare(startup->store, entry->name))
             return false;
@@ -82,13 +82,13 @@ static bool adopt_spares(struct startup *startup)
     return true;
 }
 
-static bool is_in_chain(const struct store *store, struct name name)
+static bool is_in_chain(const struct store *store, struct file_name name)
 {
     const struct log_file *file = radix_find(&store->ledger.by_number, name.number);
     return file && file->length > 0 && file->name.salt == name.salt;
 }
 
-static bool is_beyond_break(const struct startup *startup, struct name name)
+static bool is_beyond_break(const struct startup *startup, struct file_name name)
 {
     struct store *store = startup->store;
     return store->state.phase != PHASE_NEW && !startup->salvages &&
@@ -99,19 +99,19 @@ static bool is_beyond_break(const struct startup *startup, struct name name)
 static bool retire_strays(struct startup *startup)
 {
     struct store *store = startup->store;
-    struct entries logs = survey_entries(startup, NAME_LOG);
+    struct entries logs = survey_entries(startup, FILE_LOG);
 
     for (const struct entry *entry = logs.first; entry < logs.end; entry++) {
-        if (entry->name.kind != NAME_LOG || is_in_chain(store, entry->name))
+        if (entry->name.kind != FILE_LOG || is_in_chain(store, entry->name))
             continue;
-        struct name_text from = name_text(entry->name);
+        struct file_name_text from = file_name_text(entry->name);
         if (is_beyond_break(startup, entry->name)) {
             log_line("dropped %s/%s, which had not been synced and comes after a break",
                      store->config.directory, from.text);
             startup->may_have_lost_ids = true;
         }
-        struct name spare = {.kind = NAME_SPARE, .salt = store_draw_salt(store)};
-        int error = disk_rename(store->disk, from.text, name_text(spare).text);
+        struct file_name spare = {.kind = FILE_SPARE, .salt = store_draw_salt(store)};
+        int error = disk_rename(store->disk, from.text, file_name_text(spare).text);
         if (!store_check(store, error, "rename", from.text) || !adopt_spare(store, spare))
             return false;
     }
@@ -138,9 +138,9 @@ static bool finish_engine(struct startup *startup)
 static bool discard_new_files(struct store *store)
 {
     for (const struct log_file *file = store->ledger.oldest->next; file; file = file->next)
-        disk_remove(store->disk, name_text(file->name).text);
+        disk_remove(store->disk, file_name_text(file->name).text);
     for (const struct log_file *spare = store->space.spares; spare; spare = spare->next)
-        disk_remove(store->disk, name_text(spare->name).text);
+        disk_remove(store->disk, file_name_text(spare->name).text);
     log_line("a new log needs about %" PRIu64 " MB",
              (store->ledger.live + store->ledger.debt + space_file_size(store)) / 1000000 + 1);
     return false;
@@ -163,7 +163,7 @@ static bool write_afresh(struct store *store)
 static bool commit(struct startup *startup)
 {
     struct store *store = startup->store;
-    struct entries binlogs = survey_entries(startup, NAME_BINLOG);
+    struct entries binlogs = survey_entries(startup, FILE_BINLOG);
     struct state state = keeper_state(store);
     state.run = store->run = store_draw_salt(store);
     state.next_id = store->engine->next_id;

@@ -8,7 +8,7 @@ static void report_loss(const struct store *store, struct entry *entry, uint64_t
 {
     entry->is_damaged = true;
     log_line("salvage: dropped %" PRIu64 " damaged bytes at offset %" PRIu64 " of %s/%s", to - from,
-             from, store->config.directory, name_text(entry->name).text);
+             from, store->config.directory, file_name_text(entry->name).text);
 }
 
 /* The damage is seldom in the first bytes of a record, which say what it was about. */
@@ -58,7 +58,7 @@ static bool salvage_file(struct startup *startup, struct entry *entry, uint64_t 
         report_loss(store, entry, kept, length);
         report_subject(&reader, kept);
     }
-    return store_check(store, reader_close(&reader), "read", name_text(entry->name).text);
+    return store_check(store, reader_close(&reader), "read", file_name_text(entry->name).text);
 }
 
 static uint64_t known_length(struct startup *startup, const struct entry *entry,
@@ -82,13 +82,13 @@ static void report_missing(const struct store *store, uint64_t from, uint64_t to
 bool salvage_replay(struct startup *startup)
 {
     struct store *store = startup->store;
-    struct entries logs = survey_entries(startup, NAME_LOG);
+    struct entries logs = survey_entries(startup, FILE_LOG);
     uint64_t expected = survey_first_file(startup);
 
     for (struct entry *entry = logs.first; entry < logs.end; entry++) {
         /* One that has been set aside only counts if the salvage that did it was cut short. */
         if (entry->name.number < store->state.oldest_file ||
-            (entry->name.kind == NAME_DAMAGED && startup->is_state_lost))
+            (entry->name.kind == FILE_DAMAGED && startup->is_state_lost))
             continue;
         report_missing(store, expected, entry->name.number);
         expected = entry->name.number + 1;
@@ -103,14 +103,14 @@ bool salvage_replay(struct startup *startup)
 bool salvage_set_aside(struct startup *startup)
 {
     struct store *store = startup->store;
-    struct entries logs = survey_entries(startup, NAME_LOG);
+    struct entries logs = survey_entries(startup, FILE_LOG);
 
     for (struct entry *entry = logs.first; entry < logs.end; entry++) {
-        if (!entry->is_damaged || entry->name.kind == NAME_DAMAGED)
+        if (!entry->is_damaged || entry->name.kind == FILE_DAMAGED)
             continue;
-        struct name_text from = name_text(entry->name);
-        entry->name.kind = NAME_DAMAGED;
-        struct name_text to = name_text(entry->name);
+        struct file_name_text from = file_name_text(entry->name);
+        entry->name.kind = FILE_DAMAGED;
+        struct file_name_text to = file_name_text(entry->name);
         if (!store_check(store, disk_rename(store->disk, from.text, to.text), "rename", from.text))
             return false;
         log_line("salvage: the damaged file is now %s/%s", store->config.directory, to.text);

@@ -118,13 +118,13 @@ static void check_limit(struct store *store)
 
 struct log_file *space_plan_spare(struct store *store, uint64_t size)
 {
-    struct name name = {.kind = NAME_SPARE, .salt = store_draw_salt(store)};
+    struct file_name name = {.kind = FILE_SPARE, .salt = store_draw_salt(store)};
     return log_file_new(store->engine->memory, name, size);
 }
 
 int space_allocate(struct disk *disk, struct log_file *spare, uint64_t least)
 {
-    struct name_text name = name_text(spare->name);
+    struct file_name_text name = file_name_text(spare->name);
     int file, error = disk_open_file(disk, name.text, DISK_CREATE, &file);
     if (error)
         return error;
@@ -191,7 +191,7 @@ void space_release_for(struct store *store, uint64_t bytes)
     for (struct log_file *spare; freed > 0; log_file_free(store->engine->memory, spare)) {
         spare = space_take_spare(store, 0);
         freed -= spare->size;
-        disk_remove(store->disk, name_text(spare->name).text);
+        disk_remove(store->disk, file_name_text(spare->name).text);
     }
     space->failed_at = 0;
 }

@@ -8,7 +8,7 @@
 #define SALVAGE_ADVICE "; start once with --salvage to keep all that is intact"
 
 struct entry {
-    struct name name;
+    struct file_name name;
     bool is_damaged;
 };
 
@@ -35,8 +35,8 @@ struct startup {
 
 /* Lists the directory and reads the state. */
 bool survey_directory(struct startup *startup);
-/* NAME_LOG includes those that have been set aside. */
-struct entries survey_entries(const struct startup *startup, enum name_kind kind);
+/* FILE_LOG includes those that have been set aside. */
+struct entries survey_entries(const struct startup *startup, enum file_kind kind);
 
 /* A sum over the binlog files that setting them aside does not change. An old server always adds
  * a file when it starts. */
@@ -53,7 +53,7 @@ bool chain_replay(struct startup *startup);
 /* Wipes what follows the break in the last file, so that it can never join the chain again. */
 bool chain_trim(struct startup *startup);
 /* Whether a file starts as it should, and if so how long it says that the one before it is. */
-bool chain_read_start(struct store *store, struct name name, uint64_t *previous_length);
+bool chain_read_start(struct store *store, struct file_name name, uint64_t *previous_length);
 
 /* salvage.c */
 

@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-static enum name_kind group_of(const struct entry *entry)
+static enum file_kind group_of(const struct entry *entry)
 {
-    return entry->name.kind == NAME_DAMAGED ? NAME_LOG : entry->name.kind;
+    return entry->name.kind == FILE_DAMAGED ? FILE_LOG : entry->name.kind;
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -20,9 +20,9 @@ static int compare_entries(const void *first, const void *second)
 static int add_entry(void *context, const char *text)
 {
     struct startup *startup = context;
-    struct name name;
+    struct file_name name;
     startup->has_state |= strcmp(text, STATE_NAME) == 0;
-    if (!name_parse(text, &name))
+    if (!file_name_parse(text, &name))
         return 0;
 
     if (startup->entry_count == startup->entry_capacity) {
@@ -36,7 +36,7 @@ static int add_entry(void *context, const char *text)
     return 0;
 }
 
-struct entries survey_entries(const struct startup *startup, enum name_kind kind)
+struct entries survey_entries(const struct startup *startup, enum file_kind kind)
 {
     struct entry *first = startup->entries, *all_end = first + startup->entry_count;
     while (first < all_end && group_of(first) != kind)
@@ -51,8 +51,8 @@ uint64_t survey_binlogs(const struct startup *startup)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < startup->entry_count; i++) {
-        const struct name *name = &startup->entries[i].name;
-        sum += name->kind == NAME_BINLOG || name->kind == NAME_IMPORTED ? name->number : 0;
+        const struct file_name *name = &startup->entries[i].name;
+        sum += name->kind == FILE_BINLOG || name->kind == FILE_IMPORTED ? name->number : 0;
     }
     return sum;
 }
@@ -64,7 +64,7 @@ uint64_t survey_first_file(const struct startup *startup)
         return state->synced.file > 0 ? state->oldest_file : 0;
 
     /* Without syncs, files go without the state being told. */
-    struct entries logs = survey_entries(startup, NAME_LOG);
+    struct entries logs = survey_entries(startup, FILE_LOG);
     while (logs.first < logs.end && logs.first->name.number < state->oldest_file)
         logs.first++;
     return logs.first < logs.end ? logs.first->name.number : startup->synced.file;
@@ -114,7 +114,7 @@ static bool read_state(struct startup *startup)
     return true;
 }
 
-static bool has_any(const struct startup *startup, enum name_kind kind)
+static bool has_any(const struct startup *startup, enum file_kind kind)
 {
     for (size_t i = 0; i < startup->entry_count; i++) {
         if (startup->entries[i].name.kind == kind)
@@ -137,7 +137,7 @@ bool survey_directory(struct startup *startup)
     qsort(startup->entries, startup->entry_count, sizeof *startup->entries, compare_entries);
 
     if (!startup->has_state)
-        startup->is_state_lost = has_any(startup, NAME_LOG);
+        startup->is_state_lost = has_any(startup, FILE_LOG);
     else if (!read_state(startup))
         return false;
 
@@ -156,7 +156,7 @@ bool survey_directory(struct startup *startup)
             directory);
         return false;
     }
-    if (store->state.phase == PHASE_OPEN && has_any(startup, NAME_BINLOG)) {
+    if (store->state.phase == PHASE_OPEN && has_any(startup, FILE_BINLOG)) {
         log_line("%s holds both this server's log and binlog files that an older server wrote "
                  "later; move the binlog.* files to a directory of their own, to be served from "
                  "there",

@@ -37,7 +37,7 @@ void syncer_plan(struct store *store, struct position end)
 /* Linux tells a new descriptor of a failure that none has been told of, so no file is kept open. */
 static bool sync_file(struct disk *disk, const struct log_file *file, struct fault *fault)
 {
-    struct name_text name = name_text(file->name);
+    struct file_name_text name = file_name_text(file->name);
     int descriptor, error = disk_open_file(disk, name.text, DISK_WRITE, &descriptor);
     if (!error) {
         error = disk_sync(disk, descriptor);

@@ -26,9 +26,9 @@ struct loan {
 struct chunk {
     struct list link;
     struct buffer bytes;
-    struct name name;
+    struct file_name name;
     uint64_t offset;
-    struct name spare;        /* at offset 0: the name that the file still has */
+    struct file_name spare;   /* at offset 0: the name that the file still has */
     uint64_t previous_length; /* at offset 0: see struct writer */
     bool is_written;
     uint64_t weight; /* its part of the backlog */
@@ -148,7 +148,7 @@ bool writer_begin_file(struct store *store, uint64_t number, uint64_t bytes)
         return false;
 
     writer->spare = file->name;
-    file->name = (struct name){NAME_LOG, number, store_draw_salt(store)};
+    file->name = (struct file_name){FILE_LOG, number, store_draw_salt(store)};
     if (!ledger_add_file(&store->ledger, file)) {
         log_file_free(store->engine->memory, file);
         return store_fail_for_memory(store);
@@ -234,13 +234,13 @@ static int write_chunk(struct disk *disk, int file, struct chunk *chunk)
 static int switch_file(struct disk *disk, struct writer *writer, const struct chunk *chunk)
 {
     bool is_new = chunk->offset == 0;
-    struct name_text name = name_text(is_new ? chunk->spare : chunk->name);
+    struct file_name_text name = file_name_text(is_new ? chunk->spare : chunk->name);
     int file, error = disk_open_file(disk, name.text, DISK_WRITE, &file);
     if (is_new && error == ENOENT) /* somebody has tidied the spare away */
         error = disk_open_file(disk, name.text, DISK_CREATE, &file);
     if (error)
         return error;
-    if (is_new && (error = disk_rename(disk, name.text, name_text(chunk->name).text))) {
+    if (is_new && (error = disk_rename(disk, name.text, file_name_text(chunk->name).text))) {
         disk_close_file(disk, file);
         return error;
     }
@@ -265,7 +265,7 @@ static void run(void *data)
         if (writer->task.file < 0 || writer->task.file_name.number != chunk->name.number)
             error = switch_file(store->disk, writer, chunk);
         if (error || (error = write_chunk(store->disk, writer->task.file, chunk))) {
-            fault_set(&writer->task.fault, error, "write to", name_text(chunk->name).text);
+            fault_set(&writer->task.fault, error, "write to", file_name_text(chunk->name).text);
             return;
         }
         chunk->is_written = true;

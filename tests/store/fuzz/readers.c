@@ -1,7 +1,7 @@
 /* Starts the store on a directory made from the input. It may refuse, but must not crash, and what
  * it accepts it must be able to keep through another start. */
+#include "../../../src/store/file_name.h"
 #include "../../../src/store/frame.h"
-#include "../../../src/store/name.h"
 #include "../sim/machine.h"
 
 #include <assert.h>
@@ -33,8 +33,8 @@ static void make_log(struct machine *machine, int jobs)
 static void append_records(struct decoder *input)
 {
     struct sim_file *file = sim_find("log.");
-    struct name name;
-    name_parse(file->name, &name);
+    struct file_name name;
+    file_name_parse(file->name, &name);
 
     size_t at = FRAME_HEADER + frame_length(file->cached.data);
     for (struct text record; (record = take_name(input)).length > 0;) {

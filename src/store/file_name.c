@@ -1,4 +1,4 @@
-#include "name.h"
+#include "file_name.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,18 +11,18 @@ static const struct form {
     const char *prefix;
     int digits; /* the least that the number has, or 0 if there is none */
     bool has_salt;
-} forms[NAME_KIND_COUNT] = {
-    [NAME_LOG] = {"log", 8, true},
-    [NAME_SPARE] = {"spare", 0, true},
-    [NAME_DAMAGED] = {"damaged.log", 8, true},
-    [NAME_BINLOG] = {"binlog", 1, false},
-    [NAME_IMPORTED] = {"imported.binlog", 1, false},
+} forms[FILE_KIND_COUNT] = {
+    [FILE_LOG] = {"log", 8, true},
+    [FILE_SPARE] = {"spare", 0, true},
+    [FILE_DAMAGED] = {"damaged.log", 8, true},
+    [FILE_BINLOG] = {"binlog", 1, false},
+    [FILE_IMPORTED] = {"imported.binlog", 1, false},
 };
 
-struct name_text name_text(struct name name)
+struct file_name_text file_name_text(struct file_name name)
 {
     const struct form *form = &forms[name.kind];
-    struct name_text result;
+    struct file_name_text result;
 
     char *end = stpcpy(result.text, form->prefix);
     if (form->digits > 0)
@@ -41,9 +41,9 @@ static uint64_t take_field(const char **text, int base)
     return value;
 }
 
-bool name_parse(const char *text, struct name *name)
+bool file_name_parse(const char *text, struct file_name *name)
 {
-    for (int kind = 0; kind < NAME_KIND_COUNT; kind++) {
+    for (int kind = 0; kind < FILE_KIND_COUNT; kind++) {
         const struct form *form = &forms[kind];
         if (strncmp(text, form->prefix, strlen(form->prefix)) != 0)
             continue;
@@ -51,7 +51,7 @@ bool name_parse(const char *text, struct name *name)
         name->kind = kind;
         name->number = form->digits > 0 ? take_field(&rest, 10) : 0;
         name->salt = form->has_salt ? take_field(&rest, 16) : 0;
-        return name->number <= NUMBER_MAX && strcmp(name_text(*name).text, text) == 0;
+        return name->number <= NUMBER_MAX && strcmp(file_name_text(*name).text, text) == 0;
     }
     return false;
 }
