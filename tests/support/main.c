@@ -22,15 +22,17 @@ static int job_count(void)
 static Suite *suite_of(const char *file)
 {
     static const char *current_file;
+    static char *name; /* Check borrows it */
     static Suite *current;
     static int suite_count;
 
     if (!current || strcmp(file, current_file) != 0) {
-        const char *name = strrchr(file, '/') + 1;
+        const char *base = strrchr(file, '/') + 1;
         SRunner **runner = &runners[suite_count++ % job_count()];
         if (!*runner)
             *runner = srunner_create(NULL);
-        current = suite_create(strndup(name, strcspn(name, ".")));
+        name = strndup(base, strcspn(base, "."));
+        current = suite_create(name);
         current_file = file;
         srunner_add_suite(*runner, current);
     }
