@@ -18,9 +18,9 @@ static bool has_lower_id(const struct heap_node *a, const struct heap_node *b)
 static uint64_t ready_key(struct tube *tube, const struct job *job)
 {
     if (tube->ready.count == 0)
-        tube->ready_base = job->id > INT32_MAX ? job->id - INT32_MAX : 0;
+        tube->ready_base = excess_over(INT32_MAX, job->id);
     uint64_t offset = excess_over(tube->ready_base, job->id);
-    return (uint64_t)job->priority << 32 | (offset < UINT32_MAX ? offset : UINT32_MAX);
+    return (uint64_t)job->priority << 32 | smaller(offset, UINT32_MAX);
 }
 
 /* NULL for a buried job, which is only in its tube's list. */

@@ -1,6 +1,6 @@
 #include "reader.h"
 
-#include "base/clock.h"
+#include "base/amount.h"
 #include "frame.h"
 
 #include <stdlib.h>
