@@ -1,6 +1,7 @@
 /* The limits on memory, connections and watches. */
 #include "steps.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 TEST(over_the_memory_limit_puts_and_new_tubes_fail_and_workers_drain)
@@ -85,4 +86,22 @@ TEST(a_connection_watches_a_limited_number_of_tubes)
     ask(client, "watch t1", test_format("WATCHING %d", LIMIT));
     ask(client, "ignore default", test_format("WATCHING %d", LIMIT - 1));
     ask(client, "watch another", test_format("WATCHING %d", LIMIT));
+}
+
+TEST(a_server_that_has_no_descriptor_left_rests_and_then_accepts_again)
+{
+    struct test_server *server = test_server_start("");
+    struct test_client *early = dial(server);
+    struct rlimit usual;
+
+    ask(early, "use a", "USING a");
+    ck_assert(prlimit(server->pid, RLIMIT_NOFILE, NULL, &usual) == 0);
+    ck_assert(prlimit(server->pid, RLIMIT_NOFILE, &(struct rlimit){3, usual.rlim_max}, NULL) == 0);
+    struct test_client *late = dial(server);
+    test_server_await_log(server, "cannot take more connections");
+    AWAIT(is_idle(server));
+    ask(early, "use b", "USING b");
+
+    ck_assert(prlimit(server->pid, RLIMIT_NOFILE, &usual, NULL) == 0);
+    ask(late, "use c", "USING c");
 }
