@@ -334,10 +334,20 @@ void writer_collect(struct store *store, bool wait)
         finish(store, true);
 }
 
+/* Under -f MS, writes can outrun the syncs that let dead files go, and would then fill the disk. */
+static bool outruns_syncs(const struct store *store)
+{
+    const struct ledger *ledger = &store->ledger;
+    uint64_t first = larger(ledger->oldest->name.number, store->syncer.synced.file);
+    uint64_t unsynced_files = excess_over(first, ledger->current->name.number);
+    return helper_is_busy(store->syncer.helper) && ledger->oldest != ledger->first_live &&
+           unsynced_files > 2 + ledger->live / 8 / space_file_size(store);
+}
+
 bool writer_is_held(const struct store *store)
 {
     return helper_is_busy(store->writer.helper) || supplier_is_behind(store) ||
-           store->engine->next_id > store->state.id_limit;
+           outruns_syncs(store) || store->engine->next_id > store->state.id_limit;
 }
 
 /* A sync costs as much processor time as a dozen commands, so it waits while more keep coming. */

@@ -70,6 +70,28 @@ TEST(slow_allocation_holds_up_producers_and_not_the_loop)
     expect(producer, test_format("INSERTED %ld", sent));
 }
 
+TEST(writes_wait_for_a_hung_sync_rather_than_pile_up_dead_files)
+{
+    enum { JOBS_IN_TEN_FILES = 64 };
+    struct faulty faulty = start_faulty("-f1 -s 65536");
+    struct test_client *client = dial(faulty.server);
+    struct pollfd reply = {client->fd, POLLIN, 0};
+    int id = 0;
+
+    set_fault(faulty, "sync-hangs", true);
+    do {
+        if (id > 0) {
+            expect(client, test_format("INSERTED %d", id));
+            expect(client, "DELETED");
+        }
+        ck_assert_int_lt(id, JOBS_IN_TEN_FILES);
+        say(client, "put 0 0 60 10000\r\n%s\r\ndelete %d", repeated('x', 10000), ++id);
+    } while (poll(&reply, 1, 200) > 0);
+
+    set_fault(faulty, "sync-hangs", false);
+    expect(client, test_format("INSERTED %d", id));
+}
+
 TEST(a_slow_sync_holds_up_no_reply_that_was_not_promised_one)
 {
     struct faulty faulty = start_faulty("-f1 -s 65536");
