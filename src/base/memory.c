@@ -15,8 +15,8 @@ enum {
     RESERVE_PIECE_SIZE = 512 * 1024,
     SLABS_PER_TRIM = 16,
     HUGE_PAGES_FROM = 8 * 1024 * 1024,
-    /* malloc_trim takes about a millisecond for each 10 MB, so little is left to pile up. */
     LARGE_WORTH_TRIMMING = 1024 * 1024,
+    /* malloc_trim takes about a millisecond for each 10 MB, so little is left to pile up. */
     LARGE_TRIMMED_AT_ONCE = 24 * 1024 * 1024,
     /* Gaps that slabs may have, besides an eighth of the limit. */
     SLAB_ALLOWANCE = 4 * 1024 * 1024,
@@ -71,8 +71,7 @@ static bool make_room(struct memory *memory, size_t size)
 static void count_large(struct memory *memory, size_t size, size_t new_size)
 {
     memory->large += new_size - size;
-    if (memory->large > memory->large_peak)
-        memory->large_peak = memory->large;
+    memory->large_peak = larger(memory->large_peak, memory->large);
 }
 
 void memory_init(struct memory *memory, size_t limit)

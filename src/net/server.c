@@ -10,8 +10,8 @@
 enum {
     WORK_PER_TURN = 4 * ENGINE_SLICE,
     LEAST_WORK_PER_CONNECTION = 64,
-    /* Sending and closing are the slow calls. Looking up between a few of them lets the next sync
-     * start while the last one's replies go out, and lets the living past thousands of the dead. */
+    /* Sending and closing are the slow calls. Polling between a few of them lets other clients past
+     * when thousands of connections end at once. */
     REPLIES_PER_TURN = 32,
 };
 

@@ -167,7 +167,7 @@ TEST(slabs_that_a_few_survivors_pin_count_against_blocks_of_other_sizes)
     while (placed < COUNT && memory_can_place(&memory, 1024))
         young[placed++] = memory_alloc(&memory, 1024);
     ck_assert(memory_has_room(&memory, 1024));
-    ck_assert_uint_le(memory.slabs.occupied, LIMIT + LIMIT / 8 + (33 << 20));
+    ck_assert_uint_le(memory.slabs.occupied, LIMIT + LIMIT / 8 + (5 << 20));
     ck_assert(memory_can_place(&memory, SIZE));
 
     for (int i = 0; i < COUNT; i += KEPT_ONE_IN)
