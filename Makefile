@@ -1,12 +1,13 @@
 # `make help` lists the targets. A directory with rules of its own keeps them in its rules.mk.
 
-VERSION := 2.0.0
+VERSION := 2.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g -flto=auto -fstack-protector-strong -fstack-clash-protection \
           -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 LDFLAGS ?= -Wl,-z,relro,-z,now
 PKG_CONFIG ?= pkg-config
+INSTALL_PACKAGES := src/packaging/install-packages
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -17,7 +18,7 @@ PACKAGES := gcc libc6-dev pkg-config libev-dev libxxhash-dev check \
             libjansson-dev libedit-dev libmicrohttpd-dev libgnutls28-dev libsystemd-dev
 
 deps: ## install the missing build dependencies
-	@.ci/install $(PACKAGES)
+	@$(INSTALL_PACKAGES) $(PACKAGES)
 
 # Libraries are looked for while this file is read, so goals that follow `deps` need a fresh make.
 AFTER_DEPS := $(if $(filter deps,$(MAKECMDGOALS)),$(filter-out deps,$(MAKECMDGOALS)))
@@ -60,7 +61,8 @@ include $(wildcard src/*/rules.mk)
 
 BASE_SOURCES := $(call sources,src/base)
 CORE_SOURCES := $(BASE_SOURCES) $(call sources,src/engine src/protocol)
-DAEMON_SOURCES := $(CORE_SOURCES) $(call sources,src/store src/net src/http src/daemon)
+DAEMON_SOURCES := $(CORE_SOURCES) \
+                  $(call sources,src/record src/wal src/store src/net src/http src/daemon)
 INCLUDES += -DBUILD_FEATURES='"$(strip $(FEATURES))"'
 
 all: $(PROGRAMS) ## build everything into build/

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/amount.h"
+#include "base/minmax.h"
 
 /* A duration, or an instant on one of the two clocks below. */
 typedef uint64_t nanos;
@@ -22,18 +22,18 @@ nanos clock_wall(void);
 
 static inline nanos earliest(nanos a, nanos b)
 {
-    return smaller(a, b);
+    return min(a, b);
 }
 
 static inline nanos latest(nanos a, nanos b)
 {
-    return larger(a, b);
+    return max(a, b);
 }
 
 /* Zero if `to` is not after `from`. */
 static inline nanos elapsed(nanos from, nanos to)
 {
-    return excess_over(from, to);
+    return saturating_sub(to, from);
 }
 
 /* Whole seconds, where some time always counts as having passed: 9 right after setting 10. */

@@ -48,7 +48,7 @@ void client_cancel_put(struct engine *engine, struct job *job);
 struct put_outcome {
     uint64_t id;          /* of the new job, or of the one that it repeats */
     bool repeats_key;     /* and then: */
-    enum job_state state; /* of the earlier job; JOB_LOOSE if it was deleted */
+    enum job_state state; /* of the earlier job; JOB_DETACHED if it was deleted */
 };
 
 /* Takes over the job, whatever the result. */

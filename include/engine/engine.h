@@ -52,7 +52,7 @@ struct engine {
     struct radix jobs;
     uint64_t next_id;
     uint64_t last_burial;
-    struct census census;
+    struct state_counts counts;
 
     struct list tubes; /* in order of creation */
     struct table tubes_by_name;

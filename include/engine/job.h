@@ -15,7 +15,7 @@ enum job_state {
     JOB_BURIED,
     JOB_STATE_COUNT,
     /* In no tube: still arriving, or deleted while pinned. */
-    JOB_LOOSE = JOB_STATE_COUNT,
+    JOB_DETACHED = JOB_STATE_COUNT,
 };
 
 enum {

@@ -44,9 +44,9 @@ struct journal {
     void (*key_forgotten)(struct journal *journal, struct key *key);
 
     /* The store keeps the rest up to date. Positions only rise. */
-    uint64_t appended;   /* the position just after the last change told */
-    uint64_t settled;    /* changes up to here may be acknowledged */
-    uint64_t settled_id; /* ids up to here will never be issued again, so they may be shown */
-    bool congested;      /* too much is waiting for the disk: hold off making more changes */
+    uint64_t appended;     /* the position just after the last change told */
+    uint64_t committed;    /* changes up to here may be acknowledged */
+    uint64_t committed_id; /* ids up to here will never be issued again, so they may be shown */
+    bool congested;        /* too much is waiting for the disk: hold off making more changes */
     struct journal_stats stats;
 };

@@ -8,7 +8,7 @@
 #include "engine/timer.h"
 
 /* How many jobs there are, in a tube or in all. */
-struct census {
+struct state_counts {
     uint64_t in_state[JOB_STATE_COUNT];
     uint64_t urgent;
 };
@@ -26,7 +26,7 @@ struct tube {
     nanos paused_until;  /* 0 if not paused */
     struct policy *policy;
     struct list jobs[JOB_STATE_COUNT];
-    struct census census;
+    struct state_counts counts;
 
     struct list watches;
     struct list waiters;    /* the watches of waiting clients, longest wait first */
@@ -70,6 +70,6 @@ static inline struct text tube_name(const struct tube *tube)
 
 static inline uint64_t tube_job_count(const struct tube *tube)
 {
-    const uint64_t *count = tube->census.in_state;
+    const uint64_t *count = tube->counts.in_state;
     return count[JOB_READY] + count[JOB_DELAYED] + count[JOB_RESERVED] + count[JOB_BURIED];
 }

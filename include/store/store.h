@@ -17,16 +17,17 @@ struct store_config {
     void *context;
 };
 
-/* In the calls below, `wall_lead` is the wall clock minus the engine's, modulo 2^64. */
+/* In the calls below, `wall_offset` is the wall clock minus the engine's, modulo 2^64. */
 
 /* Restores a new engine from the directory, and becomes its journal. After a failure, which returns
  * NULL, the engine is only good for freeing. */
-struct store *store_open(struct engine *engine, const struct store_config *config, nanos wall_lead);
+struct store *store_open(struct engine *engine, const struct store_config *config,
+                         nanos wall_offset);
 
 /* Collects what the disk has finished, compacts a little, and hands over the changes made since the
  * last call. It does not wait for the disk. False once the log cannot be trusted with more: nothing
  * settles after that. */
-bool store_turn(struct store *store, nanos wall_lead);
+bool store_turn(struct store *store, nanos wall_offset);
 
 /* When store_turn is next needed, if nothing else happens: NEVER, or possibly at once. */
 nanos store_next_turn(const struct store *store);

@@ -1,6 +1,6 @@
 #include "base/memory.h"
 
-#include "base/amount.h"
+#include "base/minmax.h"
 
 #include <assert.h>
 #include <malloc.h>
@@ -71,7 +71,7 @@ static bool make_room(struct memory *memory, size_t size)
 static void count_large(struct memory *memory, size_t size, size_t new_size)
 {
     memory->large += new_size - size;
-    memory->large_peak = larger(memory->large_peak, memory->large);
+    memory->large_peak = max(memory->large_peak, memory->large);
 }
 
 void memory_init(struct memory *memory, size_t limit)
@@ -100,7 +100,7 @@ bool memory_has_room(struct memory *memory, size_t size)
 bool memory_can_place(const struct memory *memory, size_t size)
 {
     size_t footprint = memory->slabs.occupied + memory->large + size;
-    size_t excess = excess_over(memory->limit, footprint);
+    size_t excess = saturating_sub(footprint, memory->limit);
     return excess <= memory->limit / 8 + memory->buffered + SLAB_ALLOWANCE ||
            (is_small(size) && slabs_have_gap(&memory->slabs, size));
 }
@@ -133,7 +133,7 @@ void *memory_resize(struct memory *memory, void *block, size_t size, size_t new_
     if (is_small(size) || is_small(new_size)) {
         resized = memory_alloc(memory, new_size);
         if (resized && block) {
-            memcpy(resized, block, smaller(size, new_size));
+            memcpy(resized, block, min(size, new_size));
             memory_free(memory, block, size);
         }
         return resized;

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-bool number_parse(struct text text, uint64_t max, uint64_t *value)
+bool number_parse(struct text text, uint64_t limit, uint64_t *value)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < text.length; i++) {
@@ -11,7 +11,7 @@ bool number_parse(struct text text, uint64_t max, uint64_t *value)
             __builtin_add_overflow(sum, digit, &sum))
             return false;
     }
-    if (text.length == 0 || sum > max)
+    if (text.length == 0 || sum > limit)
         return false;
     *value = sum;
     return true;
@@ -33,13 +33,13 @@ bool number_parse_seconds(struct text text, nanos *duration)
     return true;
 }
 
-bool number_parse_size(struct text text, uint64_t max, uint64_t *bytes)
+bool number_parse_size(struct text text, uint64_t limit, uint64_t *bytes)
 {
     int suffix = text.length > 0 ? toupper((unsigned char)text.data[text.length - 1]) : 0;
     int shift = suffix == 'K' ? 10 : suffix == 'M' ? 20 : suffix == 'G' ? 30 : 0;
 
     text.length -= shift > 0;
-    if (!number_parse(text, max >> shift, bytes))
+    if (!number_parse(text, limit >> shift, bytes))
         return false;
     *bytes <<= shift;
     return true;

@@ -58,7 +58,7 @@ static uint64_t lowest_limit(const char *mount, char *group, const char *name)
         *end = '\0';
         snprintf(path, sizeof path, "%s%s/%s", mount, group, name);
         uint64_t limit = read_limit(path);
-        lowest = smaller(limit, lowest);
+        lowest = min(limit, lowest);
     }
     return lowest;
 }
@@ -76,7 +76,7 @@ uint64_t process_available_memory(void)
             limit = lowest_limit("/sys/fs/cgroup", line + 3, "memory.max");
         else if ((found = strstr(line, ":memory:")))
             limit = lowest_limit("/sys/fs/cgroup/memory", found + 8, "memory.limit_in_bytes");
-        available = smaller(limit, available);
+        available = min(limit, available);
     }
     fclose(groups);
     return available;

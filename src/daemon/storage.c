@@ -19,7 +19,7 @@ struct storage {
     nanos alarm_at;
 };
 
-static nanos wall_lead(void)
+static nanos wall_offset(void)
 {
     return clock_wall() - clock_now();
 }
@@ -44,7 +44,7 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
     struct storage *storage = container_of(watcher, struct storage, turn);
 
     /* What is in memory is now ahead of the log for good, and must not be served. */
-    if (!store_turn(storage->store, wall_lead())) {
+    if (!store_turn(storage->store, wall_offset())) {
         log_line("stopping, so as to acknowledge nothing that is not stored");
         _exit(EXIT_FAILURE);
     }
@@ -75,7 +75,7 @@ struct storage *storage_start(struct ev_loop *loop, struct engine *engine,
     };
 
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails like one to a full disk */
-    storage->store = store_open(engine, &config, wall_lead());
+    storage->store = store_open(engine, &config, wall_offset());
     if (!storage->store) {
         free(storage);
         return NULL;

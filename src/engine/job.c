@@ -10,13 +10,13 @@ struct job *job_new(struct engine *engine, uint32_t size)
     assert(size <= JOB_MAX_SIZE);
     struct job *job = memory_alloc(engine->memory, job_allocation_size(size));
     if (job)
-        *job = (struct job){.created = engine->now, .size = size, .state = JOB_LOOSE};
+        *job = (struct job){.created = engine->now, .size = size, .state = JOB_DETACHED};
     return job;
 }
 
 void job_free(struct engine *engine, struct job *job)
 {
-    assert(job->state == JOB_LOOSE);
+    assert(job->state == JOB_DETACHED);
     if (job->has_history) {
         if (job->history->pins > 0)
             return; /* the last job_unpin comes back here */
@@ -53,7 +53,7 @@ bool job_pin(struct engine *engine, struct job *job)
 void job_unpin(struct engine *engine, struct job *job)
 {
     assert(job->history->pins > 0);
-    if (--job->history->pins == 0 && job->state == JOB_LOOSE)
+    if (--job->history->pins == 0 && job->state == JOB_DETACHED)
         job_free(engine, job);
 }
 
@@ -62,7 +62,7 @@ struct text job_state_name(enum job_state state)
     static const struct text names[] = {
         [JOB_READY] = TEXT("ready"),       [JOB_DELAYED] = TEXT("delayed"),
         [JOB_RESERVED] = TEXT("reserved"), [JOB_BURIED] = TEXT("buried"),
-        [JOB_LOOSE] = TEXT("deleted"),
+        [JOB_DETACHED] = TEXT("deleted"),
     };
     return names[state];
 }

@@ -36,7 +36,7 @@ void key_free(struct engine *engine, struct key *key)
 bool key_attach(struct engine *engine, struct job *job, struct text tube, struct text name,
                 nanos memory_span)
 {
-    assert(job->state == JOB_LOOSE && !job_key(job));
+    assert(job->state == JOB_DETACHED && !job_key(job));
     return history_ensure(engine, job) &&
            (job->history->key = key_new(engine, tube, name, memory_span));
 }
@@ -124,7 +124,7 @@ void key_publish(struct engine *engine, struct job *job)
 bool key_prepare(struct engine *engine, struct job *job, const struct tube *tube)
 {
     struct key *key = job_key(job);
-    if (job->state == JOB_LOOSE)
+    if (job->state == JOB_DETACHED)
         return key->memory_span == 0 || reserve_expiry(engine);
 
     struct key *moved = key_new(engine, tube_name(tube), key_name(key), key->memory_span);

@@ -28,7 +28,7 @@ bool policy_admits(struct tube *tube)
 bool policy_allows_reservation(const struct engine *engine, const struct tube *tube)
 {
     uint64_t limit = tube->policy->values[POLICY_MAX_RESERVED];
-    return (limit == 0 || tube->census.in_state[JOB_RESERVED] < limit) &&
+    return (limit == 0 || tube->counts.in_state[JOB_RESERVED] < limit) &&
            tube->policy->next_reservation <= engine->now;
 }
 

@@ -33,7 +33,7 @@ static bool is_repeat(struct engine *engine, struct job *job, struct put_outcome
         *outcome = (struct put_outcome){
             .id = key->job_id,
             .repeats_key = true,
-            .state = key->job ? key->job->state : JOB_LOOSE,
+            .state = key->job ? key->job->state : JOB_DETACHED,
         };
         return true;
     }

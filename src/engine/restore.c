@@ -34,7 +34,7 @@ static bool place_job(struct engine *engine, struct job *job, struct tube *tube,
         return false;
     }
 
-    if (job->state == JOB_LOOSE) {
+    if (job->state == JOB_DETACHED) {
         if (!transition_add(engine, job, &to))
             return false;
     } else if (transition_prepare(engine, job, &to)) {
@@ -125,7 +125,7 @@ static int compare_burials(const void *a, const void *b)
 
 static bool sort_buried(struct engine *engine, struct tube *tube)
 {
-    size_t count = 0, size = tube->census.in_state[JOB_BURIED] * sizeof(struct burial);
+    size_t count = 0, size = tube->counts.in_state[JOB_BURIED] * sizeof(struct burial);
     if (size == 0)
         return true;
     struct burial *burials = memory_alloc(engine->memory, size);

@@ -21,7 +21,7 @@ static bool enter_next_state(struct task *task)
     list_append(jobs, &task->end.link);
     /* Buried jobs are listed in the order of their queue; the others only in order of arrival. */
     task->from_head =
-        task->state != JOB_BURIED && plan->bound < plan->tube->census.in_state[task->state];
+        task->state != JOB_BURIED && plan->bound < plan->tube->counts.in_state[task->state];
     return true;
 }
 

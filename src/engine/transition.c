@@ -18,9 +18,9 @@ static bool has_lower_id(const struct heap_node *a, const struct heap_node *b)
 static uint64_t ready_key(struct tube *tube, const struct job *job)
 {
     if (tube->ready.count == 0)
-        tube->ready_base = excess_over(INT32_MAX, job->id);
-    uint64_t offset = excess_over(tube->ready_base, job->id);
-    return (uint64_t)job->priority << 32 | smaller(offset, UINT32_MAX);
+        tube->ready_base = saturating_sub(job->id, INT32_MAX);
+    uint64_t offset = saturating_sub(job->id, tube->ready_base);
+    return (uint64_t)job->priority << 32 | min(offset, UINT32_MAX);
 }
 
 /* NULL for a buried job, which is only in its tube's list. */
@@ -39,11 +39,11 @@ static struct heap *heap_for(struct tube *tube, enum job_state state, struct cli
     }
 }
 
-static void count(struct census *census, const struct job *job, int change)
+static void count(struct state_counts *counts, const struct job *job, int change)
 {
-    census->in_state[job->state] += change;
+    counts->in_state[job->state] += change;
     if (job->state == JOB_READY && job->priority < JOB_URGENT_BELOW)
-        census->urgent += change;
+        counts->urgent += change;
 }
 
 static void measure(struct histogram *histogram, struct tally *tally, nanos duration)
@@ -63,8 +63,8 @@ static void detach(struct engine *engine, struct job *job)
     if (heap && job->state != JOB_READY)
         heap_shrink(heap, engine->memory, heap->count);
     list_remove(&job->link);
-    count(&tube->census, job, -1);
-    count(&engine->census, job, -1);
+    count(&tube->counts, job, -1);
+    count(&engine->counts, job, -1);
     if (tube->policy)
         policy_index_remove(engine, job);
 
@@ -93,8 +93,8 @@ static void attach(struct engine *engine, struct job *job, const struct place *t
     job->state = to->state;
     job->priority = to->priority;
     list_append(&tube->jobs[job->state], &job->link);
-    count(&tube->census, job, 1);
-    count(&engine->census, job, 1);
+    count(&tube->counts, job, 1);
+    count(&engine->counts, job, 1);
 
     if (job->state == JOB_READY) {
         heap_push(&tube->ready, &job->node, ready_key(tube, job), has_lower_id);
@@ -126,7 +126,7 @@ bool transition_prepare(struct engine *engine, struct job *job, const struct pla
         return false;
     if (heap && to->state != JOB_READY && !heap_reserve(heap, engine->memory, heap->count + 1))
         return false;
-    if (job->state != JOB_LOOSE && job->tube == tube)
+    if (job->state != JOB_DETACHED && job->tube == tube)
         return true;
 
     return heap_reserve(&tube->ready, engine->memory, tube_job_count(tube) + 1) &&
@@ -153,7 +153,7 @@ void transition_apply(struct engine *engine, struct job *job, const struct place
 
 bool transition_add(struct engine *engine, struct job *job, const struct place *to)
 {
-    assert(job->state == JOB_LOOSE && job->id > 0);
+    assert(job->state == JOB_DETACHED && job->id > 0);
     if (!transition_prepare(engine, job, to) ||
         !radix_insert(&engine->jobs, engine->memory, job->id, job))
         return false;
@@ -178,7 +178,7 @@ void transition_remove(struct engine *engine, struct job *job)
     detach(engine, job);
     radix_remove(&engine->jobs, engine->memory, job->id);
     engine->work += job->size / ENGINE_BYTES_PER_WORK;
-    job->state = JOB_LOOSE;
+    job->state = JOB_DETACHED;
     job_free(engine, job);
     leave_tube(engine, tube);
 }

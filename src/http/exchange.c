@@ -134,7 +134,7 @@ static ssize_t read_body(void *context, uint64_t position, char *to, size_t room
         return MHD_CONTENT_READER_END_WITH_ERROR;
 
     struct text text = buffer_text(&exchange->text);
-    size_t length = smaller(text.length, room);
+    size_t length = min(text.length, room);
     memcpy(to, text.data, length);
     buffer_consume(&exchange->text, length);
     deadline_extend(exchange->deadline, length);

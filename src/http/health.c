@@ -14,7 +14,7 @@ static bool has_memory(const struct service *service)
 
     if (memory->last_refused > wanted)
         wanted = memory->last_refused;
-    return memory_has_room(memory, smaller(wanted, memory->limit / 4));
+    return memory_has_room(memory, min(wanted, memory->limit / 4));
 }
 
 static bool has_disk(const struct service *service)
@@ -22,7 +22,7 @@ static bool has_disk(const struct service *service)
     struct journal *journal = service->engine->journal;
     struct job probe = {
         .tube = service->engine->default_tube,
-        .size = (uint32_t)smaller(service->max_job_size, LARGEST_DISK_PROBE),
+        .size = (uint32_t)min(service->max_job_size, LARGEST_DISK_PROBE),
     };
     return journal->has_room(journal, &probe);
 }

@@ -206,7 +206,7 @@ static struct arrival receive(struct connection *connection, char *fresh)
         space[1].iov_len = 0;
     }
     struct arrival arrival = arrival_of(readv(fd, space, 2), space[0].iov_len + space[1].iov_len);
-    size_t in_body = smaller(arrival.length, space[0].iov_len);
+    size_t in_body = min(arrival.length, space[0].iov_len);
     session_took_body(&connection->session, in_body);
     arrival.length -= in_body;
     return arrival;

@@ -32,7 +32,7 @@ struct server {
     struct list to_reply;
     struct list gated; /* waiting for the journal */
     uint64_t connection_count;
-    uint64_t seen_settled;
+    uint64_t seen_committed;
 
     ev_prepare run_phase, reply_phase;
     ev_idle stay_awake;

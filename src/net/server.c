@@ -33,7 +33,7 @@ static void share_out_work(struct server *server)
         if (++count == WORK_PER_TURN / LEAST_WORK_PER_CONNECTION)
             break;
     }
-    server->service->work_per_feed = WORK_PER_TURN / larger(count, 2);
+    server->service->work_per_feed = WORK_PER_TURN / max(count, 2);
 }
 
 static void reply_to_some(struct server *server, struct list *list)
@@ -76,8 +76,8 @@ static void send_replies(struct server *server)
 {
     const struct journal *journal = server->service->engine->journal;
 
-    if (!journal || journal->settled != server->seen_settled) {
-        server->seen_settled = journal ? journal->settled : 0;
+    if (!journal || journal->committed != server->seen_committed) {
+        server->seen_committed = journal ? journal->committed : 0;
         list_append_all(&server->to_reply, &server->gated);
     }
     reply_to_some(server, &server->to_reply);

@@ -39,7 +39,7 @@ static ssize_t pull(void *owner, void *to, size_t size)
         errno = EAGAIN;
         return -1;
     }
-    size = smaller(size, stream->received.length);
+    size = min(size, stream->received.length);
     memcpy(to, stream->received.data, size);
     stream->received = text_after(stream->received, size);
     return (ssize_t)size;
@@ -185,9 +185,9 @@ static size_t gather(char *record, const struct iovec *vectors, int count, size_
 {
     size_t length = 0;
     for (int i = 0; i < count && length < TLS_RECORD_SIZE; i++) {
-        size_t skipped = smaller(offset, vectors[i].iov_len);
+        size_t skipped = min(offset, vectors[i].iov_len);
         size_t left = vectors[i].iov_len - skipped, room = TLS_RECORD_SIZE - length;
-        size_t copied = smaller(left, room);
+        size_t copied = min(left, room);
         memcpy(record + length, (const char *)vectors[i].iov_base + skipped, copied);
         offset -= skipped;
         length += copied;

@@ -23,7 +23,7 @@ dist: ## pack the last commit into build/beanstalkd-VERSION.tar.gz
 
 # With every optional part, whatever happened to be installed before.
 deb: ## make a Debian package in build/
-	@.ci/install $(PACKAGES) dpkg-dev
+	@$(INSTALL_PACKAGES) $(PACKAGES) dpkg-dev
 	rm -rf $(BUILD)/deb
 	$(MAKE) --no-print-directory install WITHOUT= PREFIX=/usr DESTDIR=$(BUILD)/deb
 	src/packaging/deb/build $(BUILD)/deb $(VERSION) '$(DEB_MAINTAINER)' $(DEB)

@@ -33,7 +33,7 @@ static void kick(struct session *session, struct tube *tube, enum job_state stat
 void run_kick(struct session *session, const struct request *request)
 {
     struct tube *tube = session->client->used;
-    enum job_state state = tube->census.in_state[JOB_BURIED] > 0 ? JOB_BURIED : JOB_DELAYED;
+    enum job_state state = tube->counts.in_state[JOB_BURIED] > 0 ? JOB_BURIED : JOB_DELAYED;
     kick(session, tube, state, request->arguments[0].number);
 }
 

@@ -62,10 +62,10 @@ static void release(struct output *output)
     const struct journal *journal = output->engine->journal;
     size_t finished = output_length(output) - output->unfinished;
 
-    if (!journal || output->awaits <= journal->settled) {
+    if (!journal || output->awaits <= journal->committed) {
         output->released = finished;
         output->gated = output->gate_position = 0;
-    } else if (output->gated == 0 || output->gate_position <= journal->settled) {
+    } else if (output->gated == 0 || output->gate_position <= journal->committed) {
         output->released += output->gated;
         output->gated = finished - output->released;
         output->gate_position = output->awaits;
@@ -93,7 +93,7 @@ int output_peek(struct output *output, struct iovec *vectors, int capacity)
             text = text_after(text, piece.length);
             position += piece.length;
         }
-        size_t length = smaller(piece.length, left);
+        size_t length = min(piece.length, left);
         vectors[used] = (struct iovec){(void *)piece.data, length};
         left -= length;
     }

@@ -71,8 +71,8 @@ void session_took_body(struct session *session, size_t count)
 static void insert(struct session *session, struct job *job)
 {
     static const char *const states[] = {
-        [JOB_READY] = " READY",   [JOB_DELAYED] = " DELAYED", [JOB_RESERVED] = " RESERVED",
-        [JOB_BURIED] = " BURIED", [JOB_LOOSE] = " DELETED",
+        [JOB_READY] = " READY",   [JOB_DELAYED] = " DELAYED",  [JOB_RESERVED] = " RESERVED",
+        [JOB_BURIED] = " BURIED", [JOB_DETACHED] = " DELETED",
     };
     struct put_outcome outcome;
 
@@ -91,7 +91,7 @@ static void insert(struct session *session, struct job *job)
 
 size_t put_take_body(struct session *session, struct text input)
 {
-    size_t length = smaller(input.length, session->remaining);
+    size_t length = min(input.length, session->remaining);
 
     memcpy(rest_of_body(session), input.data, length);
     session_took_body(session, length);

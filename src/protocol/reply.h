@@ -40,7 +40,7 @@ static inline void reply_to_change(struct session *session, enum result result, 
 static inline void reply_shows_id(struct session *session, uint64_t id)
 {
     const struct journal *journal = session->service->engine->journal;
-    if (journal && id > journal->settled_id)
+    if (journal && id > journal->committed_id)
         output_await_journal(session->output);
 }
 

@@ -8,7 +8,7 @@
 
 static struct text truncated(struct text text, size_t limit)
 {
-    return (struct text){text.data, smaller(text.length, limit)};
+    return (struct text){text.data, min(text.length, limit)};
 }
 
 static void skip_spaces(struct text *text)

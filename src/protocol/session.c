@@ -185,7 +185,7 @@ static size_t drop_line(struct session *session, struct text input, bool more_is
 
 static size_t drop_body(struct session *session, struct text input, enum session_phase next)
 {
-    size_t length = smaller(input.length, session->remaining);
+    size_t length = min(input.length, session->remaining);
     session->remaining -= length;
     if (session->remaining == 0)
         session->phase = next;

@@ -11,12 +11,12 @@
 #define COMMAND(verb, id) \
     COUNTER("cmd-" verb, service->command_counts[COMMAND_##id], "Number of " verb " commands")
 
-#define CENSUS(census) \
-    GAUGE("current-jobs-urgent", (census).urgent, "Ready jobs with a priority below 1024"), \
-    GAUGE("current-jobs-ready", (census).in_state[JOB_READY], "Jobs that are ready"), \
-    GAUGE("current-jobs-reserved", (census).in_state[JOB_RESERVED], "Jobs that workers hold"), \
-    GAUGE("current-jobs-delayed", (census).in_state[JOB_DELAYED], "Jobs that are delayed"), \
-    GAUGE("current-jobs-buried", (census).in_state[JOB_BURIED], "Jobs that are buried")
+#define STATE_COUNTS(counts) \
+    GAUGE("current-jobs-urgent", (counts).urgent, "Ready jobs with a priority below 1024"), \
+    GAUGE("current-jobs-ready", (counts).in_state[JOB_READY], "Jobs that are ready"), \
+    GAUGE("current-jobs-reserved", (counts).in_state[JOB_RESERVED], "Jobs that workers hold"), \
+    GAUGE("current-jobs-delayed", (counts).in_state[JOB_DELAYED], "Jobs that are delayed"), \
+    GAUGE("current-jobs-buried", (counts).in_state[JOB_BURIED], "Jobs that are buried")
 /* clang-format on */
 
 /* Clients depend on the order, so new keys go at the end. */
@@ -32,7 +32,7 @@ size_t statistics_of_server(const struct service *service, struct statistic rows
         facts->read_cpu_time(&user_time, &system_time);
 
     const struct statistic all[] = {
-        CENSUS(engine->census),
+        STATE_COUNTS(engine->counts),
         COMMAND("put", PUT),
         COMMAND("peek", PEEK),
         COMMAND("peek-ready", PEEK_READY),
@@ -95,7 +95,7 @@ size_t statistics_of_tube(const struct engine *engine, const struct tube *tube,
                           struct statistic rows[STATISTICS_MAX])
 {
     const struct statistic all[] = {
-        CENSUS(tube->census),
+        STATE_COUNTS(tube->counts),
         COUNTER("total-jobs", tube->total_jobs, "Jobs put"),
         GAUGE("current-using", tube->user_count, "Connections that use the tube"),
         GAUGE("current-watching", tube->watcher_count, "Connections that watch the tube"),

@@ -34,7 +34,7 @@ static bool is_blank_from(struct reader *reader, uint64_t offset)
     return true;
 }
 
-static struct job_status read_status(const char *fields, nanos wall_lead)
+static struct job_status read_status(const char *fields, nanos wall_offset)
 {
     static const enum job_state states[OLD_STATE_COUNT] = {
         [OLD_BURIED] = JOB_BURIED, [OLD_DELAYED] = JOB_DELAYED};
@@ -43,13 +43,13 @@ static struct job_status read_status(const char *fields, nanos wall_lead)
         .state = states[(int)fields[STATE_AT]],
         .priority = get_u32(fields + PRIORITY_AT),
         .delay = earliest(get_u64(fields + DELAY_AT), UINT32_MAX * SECOND),
-        .deadline = record_instant(get_u64(fields + DEADLINE_AT), wall_lead),
+        .deadline = record_instant(get_u64(fields + DEADLINE_AT), wall_offset),
         .counts = {get_u32(counts), get_u32(counts + WORD), get_u32(counts + 2 * WORD),
                    get_u32(counts + 3 * WORD), get_u32(counts + 4 * WORD), 0},
     };
 }
 
-static bool decode(struct record *record, struct text tube, const char *fields, nanos wall_lead)
+static bool decode(struct record *record, struct text tube, const char *fields, nanos wall_offset)
 {
     unsigned state = (unsigned char)fields[STATE_AT];
     uint64_t id = get_u64(fields + ID_AT);
@@ -61,15 +61,15 @@ static bool decode(struct record *record, struct text tube, const char *fields, 
     if (state == OLD_DELETED)
         record->type = RECORD_DELETE;
     record->tube = tube;
-    record->status = read_status(fields, wall_lead);
-    record->created = record_instant(get_u64(fields + CREATED_AT), wall_lead);
-    record->ttr = (uint32_t)smaller(larger(get_u64(fields + TTR_AT) / SECOND, 1), UINT32_MAX);
+    record->status = read_status(fields, wall_offset);
+    record->created = record_instant(get_u64(fields + CREATED_AT), wall_offset);
+    record->ttr = (uint32_t)min(max(get_u64(fields + TTR_AT) / SECOND, 1), UINT32_MAX);
     return true;
 }
 
 /* Files are made at their full size, so a record that was cut short ends in zeros. */
 static enum verdict read_record(struct reader *reader, uint64_t *offset, struct record *record,
-                                nanos wall_lead)
+                                nanos wall_offset)
 {
     const char *bytes = reader_at(reader, *offset, WORD);
     uint32_t name_length = bytes ? get_u32(bytes) : 0;
@@ -93,9 +93,9 @@ static enum verdict read_record(struct reader *reader, uint64_t *offset, struct 
         (body_size < CRLF_SIZE || memcmp(bytes + size - CRLF_SIZE, "\r\n", CRLF_SIZE) != 0))
         return is_blank_from(reader, *offset + size - 1) ? CUT_SHORT : DAMAGED;
 
-    if (!decode(record, (struct text){bytes + WORD, name_length}, bytes + fields_at, wall_lead))
+    if (!decode(record, (struct text){bytes + WORD, name_length}, bytes + fields_at, wall_offset))
         return DAMAGED;
-    record->body = (struct text){bytes + size - body_size, excess_over(CRLF_SIZE, body_size)};
+    record->body = (struct text){bytes + size - body_size, saturating_sub(body_size, CRLF_SIZE)};
     *offset += size;
     return INTACT;
 }
@@ -115,7 +115,7 @@ static bool replay_records(struct startup *startup, struct reader *reader, const
     uint64_t offset = WORD;
     enum verdict verdict;
 
-    while ((verdict = read_record(reader, &offset, &record, store->wall_lead)) == INTACT) {
+    while ((verdict = read_record(reader, &offset, &record, store->wall_offset)) == INTACT) {
         number_burial(store->engine, &record);
         if (!replay_record(&startup->replay, &record))
             return store_fail_for_memory(store);

@@ -16,8 +16,9 @@ bool chain_read_start(struct store *store, struct file_name name, uint64_t *prev
 {
     struct reader reader = reader_open(store->disk, name, DISK_READ);
     struct record record;
-    bool is_start = record_read(&record, reader_record(&reader, name.salt, 0), store->wall_lead) &&
-                    record.type == RECORD_START;
+    bool is_start =
+        record_read(&record, reader_record(&reader, name.salt, 0), store->wall_offset) &&
+        record.type == RECORD_START;
     reader_close(&reader);
     *previous_length = is_start ? record.previous_length : 0;
     return is_start;
@@ -40,7 +41,7 @@ static void read_records(struct walk *walk, struct reader *reader)
     for (struct text bytes;
          (bytes = reader_record(reader, walk->name.salt, walk->end.offset)).length > 0;
          walk->end.offset += FRAME_HEADER + bytes.length) {
-        if (!record_read(&record, bytes, store->wall_lead)) {
+        if (!record_read(&record, bytes, store->wall_offset)) {
             walk->is_unreadable = true;
             return;
         }
@@ -80,7 +81,7 @@ static void follow(struct walk *walk)
 {
     const struct store *store = walk->startup->store;
     uint64_t first = survey_first_file(walk->startup);
-    uint64_t wanted = larger(first, larger(store->state.oldest_file, 1));
+    uint64_t wanted = max(first, max(store->state.oldest_file, 1));
 
     struct entries logs = survey_entries(walk->startup, FILE_LOG);
     for (const struct entry *entry = logs.first; entry < logs.end; entry++) {
@@ -170,7 +171,7 @@ bool chain_trim(struct startup *startup)
     }
 
     /* A copy of the file may have holes. */
-    file->size = smaller(file->size, store->space.size_limit);
+    file->size = min(file->size, store->space.size_limit);
     if (!reader.error && disk_allocate(store->disk, reader.file, file->size) != 0)
         file->size = file->length;
     return store_check(store, reader_close(&reader), "trim", file_name_text(file->name).text);

@@ -21,7 +21,7 @@ static uint64_t tolerated(const struct ledger *ledger)
 
 uint64_t compaction_headroom(const struct store *store)
 {
-    return excess_over(store->ledger.used, tolerated(&store->ledger));
+    return saturating_sub(tolerated(&store->ledger), store->ledger.used);
 }
 
 static bool is_wanted(const struct store *store)
@@ -127,9 +127,9 @@ void compaction_step(struct store *store)
     if (!is_wanted(store) || store->writer.retry_at > 0) {
         owed = 0;
     } else if (store->writer.backlog < BACKLOG_LIMIT + owed && !supplier_is_behind(store)) {
-        uint64_t least = smaller(SLICE_BYTES, space_file_size(store) / 2);
-        compaction->has_more = run_slice(store, smaller(larger(owed, least), SLICE_BYTES_MAX));
-        owed = compaction->has_more ? excess_over(store->bytes_appended - start, owed) : 0;
+        uint64_t least = min(SLICE_BYTES, space_file_size(store) / 2);
+        compaction->has_more = run_slice(store, min(max(owed, least), SLICE_BYTES_MAX));
+        owed = compaction->has_more ? saturating_sub(owed, store->bytes_appended - start) : 0;
     }
     compaction->owed = owed;
     compaction->seen = store->bytes_appended;

@@ -9,7 +9,7 @@ void journal_write_job(struct store *store, struct job *job)
 {
     char *to = writer_reserve(store, job_record_bound(job));
     if (to)
-        writer_commit(store, record_write_job(to, job, store->wall_lead), job);
+        writer_commit(store, record_write_job(to, job, store->wall_offset), job);
     ledger_add_job(&store->ledger, job);
 }
 
@@ -17,7 +17,7 @@ void journal_write_tube(struct store *store, struct tube *tube)
 {
     char *to = writer_reserve(store, SMALL_BOUND);
     if (to)
-        writer_commit(store, record_write_tube(to, tube, store->wall_lead), NULL);
+        writer_commit(store, record_write_tube(to, tube, store->wall_offset), NULL);
     ledger_add_tube(&store->ledger, tube);
 }
 
@@ -25,8 +25,9 @@ void journal_write_key(struct store *store, struct key *key, nanos deadline)
 {
     char *to = writer_reserve(store, SMALL_BOUND);
     if (to)
-        writer_commit(
-            store, record_write_key(to, key, store->engine->now, deadline, store->wall_lead), NULL);
+        writer_commit(store,
+                      record_write_key(to, key, store->engine->now, deadline, store->wall_offset),
+                      NULL);
 }
 
 static bool has_room(struct journal *journal, const struct job *job)
@@ -58,7 +59,7 @@ static bool write_status(struct store *store, const struct job *job, bool with_t
     char *to = can_record(store) ? writer_reserve(store, FRAME_HEADER + RECORD_STATUS_MAX) : NULL;
     if (!to)
         return false;
-    writer_commit(store, record_write_status(to, job, with_tube, store->wall_lead), NULL);
+    writer_commit(store, record_write_status(to, job, with_tube, store->wall_offset), NULL);
     /* Nothing waits for a reservation, so by itself it causes no sync. */
     store->journal.appended += job->state != JOB_RESERVED;
     return true;

@@ -70,7 +70,7 @@ static void find_longest(struct ledger *ledger)
     ledger->longest = 0;
     for (const struct log_file *file = ledger->first_live; file && ledger->longest < before;
          file = file->next)
-        ledger->longest = larger(ledger->longest, file->length);
+        ledger->longest = max(ledger->longest, file->length);
 }
 
 void ledger_bury_files(struct ledger *ledger)
@@ -102,7 +102,7 @@ static void cover_id(struct log_file *file, uint64_t id)
         buffer_add(&file->runs, run, sizeof *run);
         *run = (struct id_run){id, id};
     } else {
-        *run = (struct id_run){smaller(run->first, id), larger(run->last, id)};
+        *run = (struct id_run){min(run->first, id), max(run->last, id)};
     }
 }
 
@@ -127,7 +127,7 @@ void ledger_remove_job(struct ledger *ledger, const struct job *job)
 
 void ledger_note_copy(struct ledger *ledger, const struct job *job, uint64_t bytes)
 {
-    uint64_t excess = excess_over(job_weight(job), bytes);
+    uint64_t excess = saturating_sub(bytes, job_weight(job));
     ledger->current->excess += excess;
     ledger->live += excess;
 }

@@ -62,7 +62,7 @@ static inline void ledger_extend(struct ledger *ledger, uint64_t bytes)
 {
     ledger->current->length += bytes;
     ledger->used += bytes;
-    ledger->longest = larger(ledger->longest, ledger->current->length);
+    ledger->longest = max(ledger->longest, ledger->current->length);
 }
 
 /* The bytes of a job's record that vary from job to job. */

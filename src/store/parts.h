@@ -117,7 +117,7 @@ struct store {
     struct engine *engine;
     struct store_config config;
     struct disk *disk;
-    nanos wall_lead;
+    nanos wall_offset;
     uint64_t run, cache_id; /* see state.h */
     uint64_t salts_drawn, bytes_appended;
     bool failed;

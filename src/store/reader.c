@@ -1,6 +1,6 @@
 #include "reader.h"
 
-#include "base/amount.h"
+#include "base/minmax.h"
 #include "frame.h"
 
 #include <stdlib.h>
@@ -28,7 +28,7 @@ static void read_what_is_left(struct reader *reader, uint64_t start, uint64_t en
 {
     for (uint64_t at = start, count; at < end; at += count) {
         char *to = reader->window + (at - start);
-        count = smaller(BLOCK_SIZE - at % BLOCK_SIZE, end - at);
+        count = min(BLOCK_SIZE - at % BLOCK_SIZE, end - at);
         if (disk_read(reader->disk, reader->file, to, count, at) != 0)
             memset(to, 0, count);
     }
@@ -39,7 +39,7 @@ const char *reader_fetch(struct reader *reader, uint64_t offset, uint64_t count)
     if (reader->error || offset + count > reader->size)
         return NULL;
 
-    size_t size = smaller(larger(count, WINDOW_SIZE), reader->size - offset);
+    size_t size = min(max(count, WINDOW_SIZE), reader->size - offset);
     reader->start = reader->end = 0;
     if (size > reader->capacity) {
         free(reader->window);
@@ -75,7 +75,7 @@ uint64_t reader_find_frame(struct reader *reader, uint64_t salt, uint64_t *offse
     for (uint64_t at = *offset; (header = reader_at(reader, at, FRAME_HEADER)); at++) {
         if (get_u64(header) == 0) {
             at += sizeof(uint64_t) - sizeof(uint32_t); /* the next four lengths are 0 too */
-        } else if (frame_length(header) <= larger(reader->size, WINDOW_SIZE) &&
+        } else if (frame_length(header) <= max(reader->size, WINDOW_SIZE) &&
                    frame_header_is_intact(header, salt, at)) {
             *offset = at;
             return FRAME_HEADER + frame_length(header);

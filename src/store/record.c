@@ -24,7 +24,7 @@ static char *put_counts(char *to, const struct job_counts *counts)
     return put_number(to, counts->attempts);
 }
 
-static char *put_status(char *to, const struct job *job, nanos wall_lead)
+static char *put_status(char *to, const struct job *job, nanos wall_offset)
 {
     static const struct job_counts untouched;
     struct job_status status = job_status(job);
@@ -34,32 +34,32 @@ static char *put_status(char *to, const struct job *job, nanos wall_lead)
 
     to = put_number(put_byte(to, status.state | flags), status.priority);
     if (status.state == JOB_DELAYED)
-        to = put_u64(to, status.deadline + wall_lead);
+        to = put_u64(to, status.deadline + wall_offset);
     if (status.state == JOB_BURIED)
         to = put_number(to, status.burial);
     if (flags & HAS_DELAY)
         to = put_number(to, status.delay);
     if (flags & HAS_ARRIVED)
-        to = put_u64(to, status.arrived + wall_lead);
+        to = put_u64(to, status.arrived + wall_offset);
     return flags & HAS_COUNTS ? put_counts(to, &status.counts) : to;
 }
 
-char *record_write_job(char *to, const struct job *job, nanos wall_lead)
+char *record_write_job(char *to, const struct job *job, nanos wall_offset)
 {
     const struct key *key = job_key(job);
 
     to = put_number(put_byte(to, RECORD_JOB), job->id);
     to = put_name(to, tube_name(job->tube));
-    to = put_status(to, job, wall_lead);
-    to = put_number(put_u64(to, job->created + wall_lead), job->ttr);
+    to = put_status(to, job, wall_offset);
+    to = put_number(put_u64(to, job->created + wall_offset), job->ttr);
     return key ? put_number(put_name(to, key_name(key)), key->memory_span) : put_byte(to, 0);
 }
 
-char *record_write_status(char *to, const struct job *job, bool with_tube, nanos wall_lead)
+char *record_write_status(char *to, const struct job *job, bool with_tube, nanos wall_offset)
 {
     to = put_number(put_byte(to, RECORD_STATUS), job->id);
     to = with_tube ? put_name(to, tube_name(job->tube)) : put_byte(to, 0);
-    return put_status(to, job, wall_lead);
+    return put_status(to, job, wall_offset);
 }
 
 char *record_write_delete(char *to, uint64_t id)
@@ -67,12 +67,12 @@ char *record_write_delete(char *to, uint64_t id)
     return put_number(put_byte(to, RECORD_DELETE), id);
 }
 
-char *record_write_tube(char *to, const struct tube *tube, nanos wall_lead)
+char *record_write_tube(char *to, const struct tube *tube, nanos wall_offset)
 {
     to = put_name(put_byte(to, RECORD_TUBE), tube_name(tube));
     to = put_number(to, tube->paused_until > 0 ? tube->pause : 0);
     if (tube->paused_until > 0)
-        to = put_u64(to, tube->paused_until + wall_lead);
+        to = put_u64(to, tube->paused_until + wall_offset);
 
     for (int key = 0; key < POLICY_KEY_COUNT; key++) {
         struct policy_setting setting = policy_get(tube, key);
@@ -84,23 +84,24 @@ char *record_write_tube(char *to, const struct tube *tube, nanos wall_lead)
     return to;
 }
 
-char *record_write_key(char *to, const struct key *key, nanos now, nanos deadline, nanos wall_lead)
+char *record_write_key(char *to, const struct key *key, nanos now, nanos deadline,
+                       nanos wall_offset)
 {
     to = put_number(put_byte(to, RECORD_KEY), key->job_id);
     to = put_name(put_name(to, key_tube_name(key)), key_name(key));
-    return put_number(put_u64(to, deadline + wall_lead), elapsed(now, deadline));
+    return put_number(put_u64(to, deadline + wall_offset), elapsed(now, deadline));
 }
 
-nanos record_instant(uint64_t wall, nanos wall_lead)
+nanos record_instant(uint64_t wall, nanos wall_offset)
 {
     /* The top quarter of the range is where instants from before the clock's zero wrap to. */
-    nanos instant = wall - wall_lead;
+    nanos instant = wall - wall_offset;
     return instant == 0 || instant >= 3 * CLOCK_ORIGIN ? 1 : instant;
 }
 
-static nanos take_instant(struct decoder *from, nanos wall_lead)
+static nanos take_instant(struct decoder *from, nanos wall_offset)
 {
-    return record_instant(take_u64(from), wall_lead);
+    return record_instant(take_u64(from), wall_offset);
 }
 
 static uint32_t take_count(struct decoder *from)
@@ -130,20 +131,20 @@ static struct text take_required_name(struct decoder *from)
 }
 
 /* Leaves `arrived` 0 if it is the time of creation. */
-static void take_status(struct decoder *from, struct job_status *status, nanos wall_lead)
+static void take_status(struct decoder *from, struct job_status *status, nanos wall_offset)
 {
     unsigned flags = take_byte(from);
     from->failed |= flags >= FLAGS_END;
     *status = (struct job_status){.state = flags & STATE_MASK, .priority = take_count(from)};
 
     if (status->state == JOB_DELAYED)
-        status->deadline = take_instant(from, wall_lead);
+        status->deadline = take_instant(from, wall_offset);
     if (status->state == JOB_BURIED)
         status->burial = take_number(from, RECORD_NUMBER_MAX);
     if (flags & HAS_DELAY)
         status->delay = take_number(from, INT64_MAX);
     if (flags & HAS_ARRIVED)
-        status->arrived = take_instant(from, wall_lead);
+        status->arrived = take_instant(from, wall_offset);
     if (flags & HAS_COUNTS) {
         status->counts.reserves = take_count(from);
         status->counts.timeouts = take_count(from);
@@ -154,11 +155,11 @@ static void take_status(struct decoder *from, struct job_status *status, nanos w
     }
 }
 
-static void take_job(struct decoder *from, struct record *record, nanos wall_lead)
+static void take_job(struct decoder *from, struct record *record, nanos wall_offset)
 {
     record->tube = take_required_name(from);
-    take_status(from, &record->status, wall_lead);
-    record->created = take_instant(from, wall_lead);
+    take_status(from, &record->status, wall_offset);
+    record->created = take_instant(from, wall_offset);
     record->ttr = take_count(from);
     record->key = take_optional_name(from);
     record->key_span = record->key.length > 0 ? take_number(from, RECORD_NUMBER_MAX) : 0;
@@ -166,11 +167,11 @@ static void take_job(struct decoder *from, struct record *record, nanos wall_lea
     from->failed |= record->ttr == 0 || record->body.length > JOB_MAX_SIZE;
 }
 
-static void take_tube(struct decoder *from, struct record *record, nanos wall_lead)
+static void take_tube(struct decoder *from, struct record *record, nanos wall_offset)
 {
     record->tube = take_required_name(from);
     record->pause = take_number(from, RECORD_NUMBER_MAX);
-    record->paused_until = record->pause > 0 ? take_instant(from, wall_lead) : 0;
+    record->paused_until = record->pause > 0 ? take_instant(from, wall_offset) : 0;
     record->dead_letter = text_of("");
     memset(record->policies, 0, sizeof record->policies);
 
@@ -187,7 +188,7 @@ static void take_tube(struct decoder *from, struct record *record, nanos wall_le
     }
 }
 
-bool record_read(struct record *record, struct text bytes, nanos wall_lead)
+bool record_read(struct record *record, struct text bytes, nanos wall_offset)
 {
     struct decoder from = {.rest = bytes};
     record->type = take_byte(&from);
@@ -198,21 +199,21 @@ bool record_read(struct record *record, struct text bytes, nanos wall_lead)
         record->previous_length = take_number(&from, RECORD_NUMBER_MAX);
         break;
     case RECORD_JOB:
-        take_job(&from, record, wall_lead);
+        take_job(&from, record, wall_offset);
         break;
     case RECORD_STATUS:
         record->tube = take_optional_name(&from);
-        take_status(&from, &record->status, wall_lead);
+        take_status(&from, &record->status, wall_offset);
         break;
     case RECORD_DELETE:
         break;
     case RECORD_TUBE:
-        take_tube(&from, record, wall_lead);
+        take_tube(&from, record, wall_offset);
         break;
     case RECORD_KEY:
         record->tube = take_required_name(&from);
         record->key = take_required_name(&from);
-        record->key_deadline = take_instant(&from, wall_lead);
+        record->key_deadline = take_instant(&from, wall_offset);
         record->key_time_left = take_number(&from, RECORD_NUMBER_MAX);
         break;
     default:

@@ -52,19 +52,20 @@ struct record {
     };
 };
 
-/* Instants are stored as wall time; store.h says what `wall_lead` is. The writers return the end of
- * what they wrote. */
+/* Instants are stored as wall time; store.h says what `wall_offset` is. The writers return the end
+ * of what they wrote. */
 
 char *record_write_start(char *to, uint64_t next_id, uint64_t previous_length);
 /* The body is to follow. */
-char *record_write_job(char *to, const struct job *job, nanos wall_lead);
-char *record_write_status(char *to, const struct job *job, bool with_tube, nanos wall_lead);
+char *record_write_job(char *to, const struct job *job, nanos wall_offset);
+char *record_write_status(char *to, const struct job *job, bool with_tube, nanos wall_offset);
 char *record_write_delete(char *to, uint64_t id);
-char *record_write_tube(char *to, const struct tube *tube, nanos wall_lead);
-char *record_write_key(char *to, const struct key *key, nanos now, nanos deadline, nanos wall_lead);
+char *record_write_tube(char *to, const struct tube *tube, nanos wall_offset);
+char *record_write_key(char *to, const struct key *key, nanos now, nanos deadline,
+                       nanos wall_offset);
 
 /* False unless the bytes are one record that the engine can take. */
-bool record_read(struct record *record, struct text bytes, nanos wall_lead);
+bool record_read(struct record *record, struct text bytes, nanos wall_offset);
 
 /* A wall time on the engine's clock, kept within the range that the engine can reckon with. */
-nanos record_instant(uint64_t wall, nanos wall_lead);
+nanos record_instant(uint64_t wall, nanos wall_offset);

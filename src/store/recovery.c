@@ -12,9 +12,9 @@ static bool add_stand_in(struct startup *startup)
 {
     struct store *store = startup->store;
     struct entries logs = survey_entries(startup, FILE_LOG);
-    struct file_name name = {.number = larger(startup->synced.file, store->state.oldest_file)};
+    struct file_name name = {.number = max(startup->synced.file, store->state.oldest_file)};
     if (logs.first < logs.end)
-        name.number = larger(name.number, logs.end[-1].name.number);
+        name.number = max(name.number, logs.end[-1].name.number);
     return ledger_open_file(&store->ledger, name, 0) || store_fail_for_memory(store);
 }
 
@@ -59,7 +59,7 @@ static bool secure_state(struct startup *startup)
 static bool adopt_spare(struct store *store, struct file_name name)
 {
     struct reader reader = reader_open(store->disk, name, DISK_WRITE);
-    uint64_t size = smaller(reader.size, store->space.size_limit);
+    uint64_t size = min(reader.size, store->space.size_limit);
     bool is_usable = size >= FILE_SIZE_MIN && disk_allocate(store->disk, reader.file, size) == 0;
     reader_close(&reader);
 
@@ -121,11 +121,11 @@ static bool retire_strays(struct startup *startup)
 static bool finish_engine(struct startup *startup)
 {
     struct store *store = startup->store;
-    uint64_t next_id = larger(startup->replay.next_id, store->state.next_id);
+    uint64_t next_id = max(startup->replay.next_id, store->state.next_id);
     if (startup->is_state_lost)
         next_id += ID_LEASE;
     else if (startup->may_have_lost_ids)
-        next_id = larger(next_id, store->state.id_limit);
+        next_id = max(next_id, store->state.id_limit);
 
     if (next_id >= RECORD_NUMBER_MAX / 2) {
         log_line("%s is damaged: it has an impossible job id", store->config.directory);

@@ -132,6 +132,6 @@ static bool apply(struct replay *replay, struct record *record)
 bool replay_record(struct replay *replay, struct record *record)
 {
     bool applied = apply(replay, record);
-    replay->next_id = larger(replay->next_id, record->id + (record->type != RECORD_START));
+    replay->next_id = max(replay->next_id, record->id + (record->type != RECORD_START));
     return applied;
 }

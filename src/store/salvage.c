@@ -41,8 +41,8 @@ static bool salvage_file(struct startup *startup, struct entry *entry, uint64_t 
     reader.is_lenient = true;
 
     for (uint64_t size; (size = reader_find_frame(&reader, salt, &offset)); offset += size) {
-        length = larger(length, offset + size);
-        if (!record_read(&record, reader_record(&reader, salt, offset), store->wall_lead))
+        length = max(length, offset + size);
+        if (!record_read(&record, reader_record(&reader, salt, offset), store->wall_offset))
             continue;
         if (!replay_record(&startup->replay, &record)) {
             reader.error = ENOMEM;
@@ -68,8 +68,8 @@ static uint64_t known_length(struct startup *startup, const struct entry *entry,
     if (entry + 1 < end && entry[1].name.number == number + 1)
         chain_read_start(startup->store, entry[1].name, &length);
     if (number == startup->synced.file)
-        length = larger(length, startup->synced.offset);
-    return larger(length, number < startup->synced.file ? FRAME_HEADER : 0);
+        length = max(length, startup->synced.offset);
+    return max(length, number < startup->synced.file ? FRAME_HEADER : 0);
 }
 
 static void report_missing(const struct store *store, uint64_t from, uint64_t to)

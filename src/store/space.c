@@ -17,20 +17,19 @@ enum {
 
 static uint64_t room_in(const struct log_file *file)
 {
-    return excess_over(file->length + FILE_OVERHEAD, file->size);
+    return saturating_sub(file->size, file->length + FILE_OVERHEAD);
 }
 
 uint64_t space_file_size(const struct store *store)
 {
-    return larger(smaller(store->config.file_size, store->space.size_limit), FILE_SIZE_MIN);
+    return max(min(store->config.file_size, store->space.size_limit), FILE_SIZE_MIN);
 }
 
 /* Room to copy a file that is longer than the rest. Without it, that file would keep all later ones
  * on a full disk. It can be a lot, so no put waits for it until the disk is found to be full. */
 static uint64_t room_for_long_file(const struct store *store)
 {
-    uint64_t length = smaller(store->ledger.longest, store->ledger.live),
-             size = space_file_size(store);
+    uint64_t length = min(store->ledger.longest, store->ledger.live), size = space_file_size(store);
     return length > size ? length + size : 0;
 }
 
@@ -41,10 +40,10 @@ static uint64_t room_to_keep(const struct store *store, enum claim claim)
     if (claim >= CLAIM_COMPACTION)
         return claim == CLAIM_COMPACTION ? ledger->debt : 0;
 
-    uint64_t keep = ledger->debt + smaller(ledger->live, space_file_size(store)) +
+    uint64_t keep = ledger->debt + min(ledger->live, space_file_size(store)) +
                     (CLAIM_OPTIONAL - claim) * CLAIM_STEP;
     if (claim == CLAIM_PUT) {
-        const uint64_t *jobs = store->engine->census.in_state;
+        const uint64_t *jobs = store->engine->counts.in_state;
         keep += (jobs[JOB_READY] + jobs[JOB_DELAYED] + jobs[JOB_BURIED]) * RESERVATION_SIZE;
         keep += store->space.is_full ? room_for_long_file(store) : 0;
     }
@@ -77,7 +76,7 @@ static bool has_spare_for(const struct space *space, uint64_t bytes)
 void space_add_spare(struct store *store, struct log_file *spare)
 {
     struct log_file **link = &store->space.spares;
-    spare->size = smaller(spare->size, store->space.size_limit);
+    spare->size = min(spare->size, store->space.size_limit);
     spare->length = 0;
     while (*link && (*link)->size > spare->size)
         link = &(*link)->next;
@@ -108,10 +107,10 @@ static void check_limit(struct store *store)
     if (space->size_limit >= before)
         return;
 
-    store->ledger.current->size = smaller(store->ledger.current->size, space->size_limit);
+    store->ledger.current->size = min(store->ledger.current->size, space->size_limit);
     space->spare_room = 0;
     for (struct log_file *spare = space->spares; spare; spare = spare->next) {
-        spare->size = smaller(spare->size, space->size_limit);
+        spare->size = min(spare->size, space->size_limit);
         space->spare_room += room_in(spare);
     }
 }
@@ -130,7 +129,7 @@ int space_allocate(struct disk *disk, struct log_file *spare, uint64_t least)
         return error;
 
     while (disk_lacks_room(error = disk_allocate(disk, file, spare->size)) && spare->size > least)
-        spare->size = larger(spare->size / 2, least);
+        spare->size = max(spare->size / 2, least);
     if (!error) /* a try that failed may have got further */
         error = disk_truncate(disk, file, spare->size);
     disk_close_file(disk, file);
@@ -164,11 +163,11 @@ void space_add_allocated(struct store *store, struct log_file *spare, int error)
 static bool allocate_now(struct store *store, uint64_t bytes)
 {
     struct space *space = &store->space;
-    uint64_t least = larger(has_spare_for(space, bytes) ? 0 : START_BOUND + bytes, FILE_SIZE_MIN);
+    uint64_t least = max(has_spare_for(space, bytes) ? 0 : START_BOUND + bytes, FILE_SIZE_MIN);
     if (least >= space->failed_size && space->failed_at + RETRY_INTERVAL > store->engine->now)
         return false;
 
-    struct log_file *spare = space_plan_spare(store, larger(least, space_file_size(store)));
+    struct log_file *spare = space_plan_spare(store, max(least, space_file_size(store)));
     if (!spare)
         return false;
     int error = space_allocate(store->disk, spare, least);
@@ -215,7 +214,7 @@ bool space_claim(struct store *store, enum claim claim, uint64_t bytes)
     if (current->length + bytes > current->size)
         return space_claim_new_file(store, claim, bytes);
 
-    uint64_t room = excess_over(bytes, room_in(current));
+    uint64_t room = saturating_sub(room_in(current), bytes);
     while (room + store->space.spare_room < room_to_keep(store, claim)) {
         if (!allocate_now(store, 0))
             return false;

@@ -74,7 +74,7 @@ int state_read(struct disk *disk, int file, struct state_reading *reading)
     char bytes[SLOTS * SLOT_SIZE] = {0};
     uint64_t size, w[NOTE_WORDS];
     int error = disk_size(disk, file, &size);
-    if (error || (error = disk_read(disk, file, bytes, smaller(size, sizeof bytes), 0)))
+    if (error || (error = disk_read(disk, file, bytes, min(size, sizeof bytes), 0)))
         return error;
 
     *reading = (struct state_reading){0};

@@ -89,7 +89,8 @@ static bool start_helpers(struct store *store)
     return true;
 }
 
-struct store *store_open(struct engine *engine, const struct store_config *config, nanos wall_lead)
+struct store *store_open(struct engine *engine, const struct store_config *config,
+                         nanos wall_offset)
 {
     struct store *store = malloc(sizeof *store);
     struct disk *disk = store ? disk_open(config->directory) : NULL;
@@ -103,7 +104,7 @@ struct store *store_open(struct engine *engine, const struct store_config *confi
         .engine = engine,
         .config = *config,
         .disk = disk,
-        .wall_lead = wall_lead,
+        .wall_offset = wall_offset,
 
         .state_file = -1,
         .ledger.memory = engine->memory,
@@ -123,16 +124,16 @@ struct store *store_open(struct engine *engine, const struct store_config *confi
         return NULL;
     }
 
-    store->journal.settled_id = engine->next_id - 1;
+    store->journal.committed_id = engine->next_id - 1;
     store->compaction.has_more = true;
     publish(store);
     engine->journal = &store->journal;
     return store;
 }
 
-bool store_turn(struct store *store, nanos wall_lead)
+bool store_turn(struct store *store, nanos wall_offset)
 {
-    store->wall_lead = wall_lead;
+    store->wall_offset = wall_offset;
     collect(store, false);
     if (!store->failed)
         compaction_step(store);

@@ -19,7 +19,7 @@ void supplier_fill(const struct store *store, const struct log_file *spare)
         disk_open_file(store->disk, file_name_text(spare->name).text, DISK_WRITE, &file) != 0)
         return;
     for (uint64_t at = 0; at < spare->size; at += FILL_PIECE) {
-        if (disk_write_zeros(store->disk, file, at, smaller(at + FILL_PIECE, spare->size)) != 0 ||
+        if (disk_write_zeros(store->disk, file, at, min(at + FILL_PIECE, spare->size)) != 0 ||
             disk_sync(store->disk, file) != 0)
             break;
     }

@@ -133,7 +133,7 @@ static char *place_for(struct store *store, uint64_t bound)
 {
     const struct chunk *chunk = store->writer.filling;
     bool fits = chunk && chunk->loan_count < LOANS_PER_CHUNK &&
-                chunk->bytes.end + smaller(bound, BORROW_FROM) <= CHUNK_ROOM;
+                chunk->bytes.end + min(bound, BORROW_FROM) <= CHUNK_ROOM;
     if (store->failed || (!fits && !begin_chunk(store)))
         return NULL;
     chunk = store->writer.filling;
@@ -323,8 +323,8 @@ static void finish(struct store *store, bool may_stall)
     else
         syncer_note_write(store, writer->task.started);
     if (!store->failed) {
-        store->journal.settled = writer->task.appended;
-        store->journal.settled_id = writer->task.next_id - 1;
+        store->journal.committed = writer->task.appended;
+        store->journal.committed_id = writer->task.next_id - 1;
     }
 }
 
@@ -338,8 +338,8 @@ void writer_collect(struct store *store, bool wait)
 static bool outruns_syncs(const struct store *store)
 {
     const struct ledger *ledger = &store->ledger;
-    uint64_t first = larger(ledger->oldest->name.number, store->syncer.synced.file);
-    uint64_t unsynced_files = excess_over(first, ledger->current->name.number);
+    uint64_t first = max(ledger->oldest->name.number, store->syncer.synced.file);
+    uint64_t unsynced_files = saturating_sub(ledger->current->name.number, first);
     return helper_is_busy(store->syncer.helper) && ledger->oldest != ledger->first_live &&
            unsynced_files > 2 + ledger->live / 8 / space_file_size(store);
 }
@@ -371,7 +371,7 @@ void writer_start(struct store *store)
 
     /* When replies wait for the sync, one helper does both, which saves two hand-overs. */
     bool syncs =
-        store->config.sync_interval == 0 && (store->journal.appended > store->journal.settled ||
+        store->config.sync_interval == 0 && (store->journal.appended > store->journal.committed ||
                                              syncer_is_due(store) || writer->retry_at > 0);
     if (syncs || !list_is_empty(&writer->queued) || !list_is_empty(&writer->task.chunks)) {
         plan(store, syncs);

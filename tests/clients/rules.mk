@@ -5,8 +5,8 @@ $(BUILD)/test-clients: $(call objects,tests/clients/clients.c) $(TEST_SUPPORT)
 
 # Debian's npm conflicts with a Node.js from elsewhere, which brings its own.
 client-languages:
-	@.ci/install ruby ruby-beaneater php-cli php-pda-pheanstalk
-	@command -v npm >/dev/null || .ci/install nodejs npm
+	@$(INSTALL_PACKAGES) ruby ruby-beaneater php-cli php-pda-pheanstalk
+	@command -v npm >/dev/null || $(INSTALL_PACKAGES) nodejs npm
 
 $(BUILD)/clients/node_modules/jackd: tests/clients/package.json | client-languages
 	install -D -m 644 $< $(BUILD)/clients/package.json

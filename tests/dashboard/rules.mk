@@ -8,12 +8,12 @@ PRETTIER = $(NODE_MODULES)/.bin/prettier --print-width 100 --log-level warn \
 WITH_BROWSER = BUILD=$(BUILD) CHROMIUM=$(or $(CHROMIUM),$(shell command -v chromium))
 
 $(NODE_MODULES)/.installed: tests/dashboard/package.json
-	@command -v npm >/dev/null || .ci/install nodejs npm
+	@command -v npm >/dev/null || $(INSTALL_PACKAGES) nodejs npm
 	npm install --prefix $(<D) --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 chromium:
-	@.ci/install chromium
+	@$(INSTALL_PACKAGES) chromium
 
 check-dashboard: $(BUILD)/beanstalkd $(BUILD)/disk-faults.so $(NODE_MODULES)/.installed chromium ## test the dashboard in headless Chromium
 	@$(WITH_BROWSER) node --test --test-concurrency=1 tests/dashboard/*.test.js

@@ -7,7 +7,7 @@ FUZZ_SOURCES := $(call sources,tests/fuzz) $(addprefix tests/unit/harness/,sim.c
 
 .PHONY: fuzz
 fuzz: ## fuzz the protocol and the engine for FUZZ_SECONDS (60), installing clang if need be
-	@.ci/install clang libclang-rt-dev
+	@$(INSTALL_PACKAGES) clang libclang-rt-dev
 	@$(MAKE) --no-print-directory BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='$(FUZZ_CFLAGS)' \
 	    $(FUZZ_BUILD)/fuzzer
 	@mkdir -p $(FUZZ_BUILD)/corpus

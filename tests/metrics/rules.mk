@@ -4,7 +4,7 @@ PROMTOOL ?= $(BUILD)/debian/promtool
 
 # Newer releases of Debian give the tool a package of its own.
 $(BUILD)/debian/promtool:
-	.ci/unpack $@ promtool prometheus
+	tests/support/unpack-package $@ promtool prometheus
 
 $(BUILD)/test-metrics: $(call objects,tests/metrics/promtool.c) $(TEST_SUPPORT)
 	$(LINK) -o $@ $^ $(TEST_LIBS)

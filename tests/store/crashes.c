@@ -99,7 +99,7 @@ static void rest(struct life *life)
     if (!is_running(life) || life->is_troubled)
         return;
 
-    if (machine->journal->settled != machine->journal->appended)
+    if (machine->journal->committed != machine->journal->appended)
         life->complaint = "a change does not settle";
     if (!do_books_balance(machine->store))
         life->complaint = "the ledger's sums have drifted";

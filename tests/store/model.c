@@ -74,7 +74,7 @@ static struct version version_of_key(const struct machine *machine, const struct
         .kind = KEY,
         .name = HASH(hash_of(key_name(key)), hash_of(key_tube_name(key))),
         .look = {.passing = key->job_id,
-                 .until = key_deadline(machine->engine, key) + machine->wall_lead},
+                 .until = key_deadline(machine->engine, key) + machine->wall_offset},
     };
 }
 
@@ -92,7 +92,7 @@ static struct version *add(struct model *model, struct version version)
 static void add_all(struct model *model, const struct machine *machine)
 {
     const struct engine *engine = machine->engine;
-    nanos lead = machine->wall_lead;
+    nanos lead = machine->wall_offset;
 
     for (const struct job *job = engine_find_job_from(engine, 0); job;
          job = engine_find_job_from(engine, job->id + 1))
@@ -138,7 +138,7 @@ static void note(struct journal *journal, struct version version, bool is_option
 static void note_job(struct journal *journal, const struct job *job, bool is_optional)
 {
     struct model *model = model_of(journal);
-    struct look look = look_at_job(job, model->machine->wall_lead);
+    struct look look = look_at_job(job, model->machine->wall_offset);
     note(journal, (struct version){.kind = JOB, .name = job->id, .look = look}, is_optional);
     model->versions[model->count - 1].is_binding &= job->state != JOB_RESERVED;
 }
@@ -175,7 +175,7 @@ static void job_removed(struct journal *journal, struct job *job)
 static void tube_changed(struct journal *journal, struct tube *tube)
 {
     store_of(journal)->tube_changed(store_of(journal), tube);
-    struct look look = look_at_tube(tube, model_of(journal)->machine->wall_lead);
+    struct look look = look_at_tube(tube, model_of(journal)->machine->wall_offset);
     note(journal, (struct version){.kind = TUBE, .name = hash_of(tube_name(tube)), .look = look},
          true);
 }
@@ -221,13 +221,13 @@ void model_observe(struct model *model)
 {
     const struct journal *store = model->machine->journal;
     while (model->acknowledged < model->count &&
-           model->versions[model->acknowledged].position <= store->settled)
+           model->versions[model->acknowledged].position <= store->committed)
         model->acknowledged++;
     if (model->machine->config.sync_interval == 0)
         model->synced = model->acknowledged;
     for (size_t i = model->shown; i < model->count; i++) {
         const struct version *version = &model->versions[i];
-        if (version->kind == JOB && version->name > store->settled_id)
+        if (version->kind == JOB && version->name > store->committed_id)
             break;
         model->highest_shown_id =
             latest(model->highest_shown_id, version->kind == JOB ? version->name : 0);

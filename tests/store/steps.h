@@ -20,7 +20,7 @@ static inline struct machine *new_machine(nanos sync_interval, uint64_t file_siz
 static inline void settle(struct machine *machine)
 {
     machine_idle(machine, 0);
-    if (machine->has_failed || machine->journal->settled != machine->journal->appended)
+    if (machine->has_failed || machine->journal->committed != machine->journal->appended)
         ck_abort_msg("not settled: %.2000s", sim.said);
 }
 
@@ -33,7 +33,7 @@ static inline void restart(struct machine *machine)
 
 static inline uint64_t job_count(const struct machine *machine)
 {
-    const uint64_t *jobs = machine->engine->census.in_state;
+    const uint64_t *jobs = machine->engine->counts.in_state;
     return jobs[JOB_READY] + jobs[JOB_DELAYED] + jobs[JOB_RESERVED] + jobs[JOB_BURIED];
 }
 

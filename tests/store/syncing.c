@@ -9,11 +9,11 @@ TEST(one_sync_covers_all_that_waits)
     for (int i = 0; i < 100; i++)
         machine_put(machine, 100);
     machine_turn(machine);
-    ck_assert_uint_eq(machine->journal->settled, 0);
-    ck_assert_uint_eq(machine->journal->settled_id, 0);
+    ck_assert_uint_eq(machine->journal->committed, 0);
+    ck_assert_uint_eq(machine->journal->committed_id, 0);
 
     settle(machine);
-    ck_assert_uint_eq(machine->journal->settled_id, 100);
+    ck_assert_uint_eq(machine->journal->committed_id, 100);
     ck_assert_uint_eq(sim.log_syncs - syncs, 1);
     machine_idle(machine, 60 * SECOND);
     ck_assert_uint_eq(sim.log_syncs - syncs, 1);
@@ -53,7 +53,7 @@ TEST(without_syncs_ids_still_never_come_back)
     }
     ck_assert_uint_eq(sim.log_syncs, syncs);
 
-    uint64_t shown = machine->journal->settled_id;
+    uint64_t shown = machine->journal->committed_id;
     machine_kill(machine);
     sim_set_bytes(sim_find("log."), 0, "", 0);
     sim_cut_power();

@@ -139,7 +139,7 @@ void workload_command(struct machine *machine, uint32_t most_jobs)
 {
     struct engine *engine = machine->engine;
     struct client **client = &machine->clients[below(MACHINE_CLIENTS)];
-    const uint64_t *jobs = engine->census.in_state;
+    const uint64_t *jobs = engine->counts.in_state;
     uint32_t choice = below(100);
 
     if ((*client)->is_busy)

@@ -1,4 +1,4 @@
 DEBIAN_BEANSTALKD ?= $(BUILD)/debian/beanstalkd
 
 $(BUILD)/debian/beanstalkd:
-	.ci/unpack $@ beanstalkd
+	tests/support/unpack-package $@ beanstalkd

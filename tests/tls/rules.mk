@@ -13,6 +13,6 @@ $(BUILD)/test-tls-clients: $(call objects,tests/tls/other_clients.c) $(TLS_TEST_
 	$(LINK) -o $@ $^ $(TEST_LIBS) $(E2E_LIBS)
 
 check-tls-clients: ## run OpenSSL's client and Pheanstalk over TLS
-	@.ci/install $(PACKAGES) openssl systemd php-cli php-pda-pheanstalk
+	@$(INSTALL_PACKAGES) $(PACKAGES) openssl systemd php-cli php-pda-pheanstalk
 	@$(MAKE) --no-print-directory $(BUILD)/beanstalkd $(BUILD)/test-tls-clients
 	@BUILD=$(BUILD) $(BUILD)/test-tls-clients

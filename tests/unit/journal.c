@@ -89,7 +89,7 @@ TEST(steady_pipelining_does_not_hold_back_earlier_replies)
     for (int id = 3; id < 10; id++) {
         uint64_t before = journal->appended;
         tell(peer, "put 0 0 60 0\r\n", "");
-        journal->settled = before;
+        journal->committed = before;
         /* Replies that came while the gate was shut go through it together. */
         const char *reply = heard(peer);
         ck_assert(!strstr(reply, test_format("INSERTED %d", id + 1)));

@@ -134,7 +134,7 @@ TEST_EACH(a_rate_is_reached_and_never_passed, ROWS(rates))
         queue(worker, "reserve");
     for (; count < total; engine->now = engine_next_tick(engine) + 2 * MILLISECOND) {
         sim_settle(worker->sim);
-        while ((uint64_t)count < engine->census.in_state[JOB_RESERVED])
+        while ((uint64_t)count < engine->counts.in_state[JOB_RESERVED])
             times[count++] = engine->now;
     }
     for (int i = rate; i < total; i++)

@@ -145,7 +145,7 @@ static const char *snapshot(struct peer *observer)
 
 static uint64_t job_count(const struct sim *sim)
 {
-    const uint64_t *count = sim->engine->census.in_state;
+    const uint64_t *count = sim->engine->counts.in_state;
     return count[JOB_READY] + count[JOB_DELAYED] + count[JOB_RESERVED] + count[JOB_BURIED];
 }
 

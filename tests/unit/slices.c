@@ -10,7 +10,7 @@ enum { MANY = 10 * ENGINE_SLICE, MOST_IN_A_TURN = 4 * ENGINE_SLICE };
 
 static long in_state(const struct peer *peer, enum job_state state)
 {
-    return (long)peer->sim->engine->census.in_state[state];
+    return (long)peer->sim->engine->counts.in_state[state];
 }
 
 /* Runs a command at once, with no tick before or after it. */

@@ -25,14 +25,14 @@ struct survey {
 };
 
 /* Counts of the server's. Even a refused put may use up an id. */
-struct census {
+struct state_counts {
     uint64_t jobs, puts;
 };
 
-static struct census take_census(struct client *client)
+static struct state_counts take_census(struct client *client)
 {
     struct text stats = request_stats(client, NULL);
-    return (struct census){stats_jobs(stats, STATE_COUNT), yaml_number(stats, "cmd-put")};
+    return (struct state_counts){stats_jobs(stats, STATE_COUNT), yaml_number(stats, "cmd-put")};
 }
 
 static struct ids find_heads(const struct survey *survey)
@@ -120,7 +120,7 @@ struct ids survey_jobs(struct client *client)
     struct ids heads = find_heads(&survey);
 
     for (bool complete = false; !complete; reach *= 2) {
-        struct census before = take_census(client);
+        struct state_counts before = take_census(client);
         complete = try_around(&survey, &heads, reach) || before.jobs == 0;
         /* A job that was found was either counted before, or put since. */
         complete |= survey.found.count >= before.jobs + (take_census(client).puts - before.puts);

@@ -47,12 +47,12 @@ bool machine_start(struct machine *machine)
         memory_init(&memory, SIZE_MAX);
     machine->engine = engine_new(&memory, now, rng_next(&sim.rng));
     machine->engine->events = &events;
-    machine->wall_lead = machine->wall - now;
+    machine->wall_offset = machine->wall - now;
     machine->has_failed = false;
     machine->config.wake = wake;
     machine->config.context = machine;
 
-    machine->store = store_open(machine->engine, &machine->config, machine->wall_lead);
+    machine->store = store_open(machine->engine, &machine->config, machine->wall_offset);
     if (!machine->store) {
         free_engine(machine);
         return false;
@@ -93,7 +93,7 @@ void machine_turn(struct machine *machine)
         return;
     machine->is_woken = false;
     engine_tick(machine->engine);
-    machine->has_failed = !store_turn(machine->store, machine->wall_lead);
+    machine->has_failed = !store_turn(machine->store, machine->wall_offset);
     if (!machine->has_failed && machine->after_turn)
         machine->after_turn(machine);
 }

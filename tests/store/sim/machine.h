@@ -17,7 +17,7 @@ struct machine {
     struct store *store;
     struct journal *journal; /* the store's */
     struct client *clients[MACHINE_CLIENTS];
-    nanos wall_lead;
+    nanos wall_offset;
     bool is_woken, has_failed;
 
     /* Called after each turn that the store survives, if set. */

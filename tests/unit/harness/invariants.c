@@ -58,9 +58,10 @@ static uint32_t length_of(const struct list *list)
     return length;
 }
 
-static void check_tube(const struct engine *engine, const struct tube *tube, struct census *total)
+static void check_tube(const struct engine *engine, const struct tube *tube,
+                       struct state_counts *total)
 {
-    struct census census = {0};
+    struct state_counts counts = {0};
 
     for (unsigned state = 0; state < JOB_STATE_COUNT; state++) {
         const struct list *jobs = &tube->jobs[state];
@@ -68,16 +69,16 @@ static void check_tube(const struct engine *engine, const struct tube *tube, str
              job = mark_next_job(&job->link, jobs)) {
             assert(job->tube == tube && job->state == state);
             check_job(engine, job);
-            census.in_state[state]++;
-            census.urgent += state == JOB_READY && job->priority < JOB_URGENT_BELOW;
+            counts.in_state[state]++;
+            counts.urgent += state == JOB_READY && job->priority < JOB_URGENT_BELOW;
         }
-        total->in_state[state] += census.in_state[state];
+        total->in_state[state] += counts.in_state[state];
     }
-    total->urgent += census.urgent;
+    total->urgent += counts.urgent;
 
-    assert(memcmp(&census, &tube->census, sizeof census) == 0);
-    assert(tube->ready.count == census.in_state[JOB_READY]);
-    assert(tube->delayed.count == census.in_state[JOB_DELAYED]);
+    assert(memcmp(&counts, &tube->counts, sizeof counts) == 0);
+    assert(tube->ready.count == counts.in_state[JOB_READY]);
+    assert(tube->delayed.count == counts.in_state[JOB_DELAYED]);
     assert(tube->ready.capacity >= tube_job_count(tube));
     check_heap(&tube->ready);
     check_heap(&tube->delayed);
@@ -90,12 +91,12 @@ static void check_tube(const struct engine *engine, const struct tube *tube, str
 void invariants_check(const struct sim *sim)
 {
     const struct engine *engine = sim->engine;
-    struct census total = {0};
+    struct state_counts total = {0};
     uint32_t open = 0, waiting = 0;
 
     list_for_each (link, &engine->tubes)
         check_tube(engine, container_of(link, struct tube, link), &total);
-    assert(memcmp(&total, &engine->census, sizeof total) == 0);
+    assert(memcmp(&total, &engine->counts, sizeof total) == 0);
     assert(engine->tubes_by_name.count == length_of(&engine->tubes));
     assert(list_is_empty(&engine->offers));
     assert(engine->key_expiry.count <= engine->lasting_keys);
@@ -131,7 +132,7 @@ static bool is_limited(const struct engine *engine, const struct tube *tube)
         check_timer(engine, &tube->timer, tube->policy->next_reservation);
         return true;
     }
-    return max_reserved > 0 && tube->census.in_state[JOB_RESERVED] >= max_reserved;
+    return max_reserved > 0 && tube->counts.in_state[JOB_RESERVED] >= max_reserved;
 }
 
 static void check_tube_at_rest(const struct engine *engine, const struct tube *tube)

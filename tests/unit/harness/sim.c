@@ -101,8 +101,8 @@ void sim_use_journal(struct sim *sim)
 
 void sim_sync(struct sim *sim)
 {
-    sim->journal.settled = sim->journal.appended;
-    sim->journal.settled_id = sim->engine->next_id - 1;
+    sim->journal.committed = sim->journal.appended;
+    sim->journal.committed_id = sim->engine->next_id - 1;
 }
 
 /* Every peer gets every turn, so none needs waking. */

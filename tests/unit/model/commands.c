@@ -15,7 +15,7 @@ static bool found(const struct action *action, bool is_found)
     return is_found;
 }
 
-enum { UNRESERVED = 1 << JOB_READY | 1 << JOB_DELAYED | 1 << JOB_BURIED, HELD = 1 << JOB_LOOSE };
+enum { UNRESERVED = 1 << JOB_READY | 1 << JOB_DELAYED | 1 << JOB_BURIED, HELD = 1 << JOB_DETACHED };
 
 /* The action's job, if it has one of the states or, with HELD, is the client's. */
 static struct model_job *job_in(struct model *model, const struct action *action, unsigned states)

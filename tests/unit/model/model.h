@@ -13,7 +13,7 @@ extern const char *const model_tube_names[MODEL_TUBES];
 
 struct model_job {
     uint64_t id, turn;
-    enum job_state state; /* JOB_LOOSE once deleted */
+    enum job_state state; /* JOB_DETACHED once deleted */
     struct model_tube *tube;
     struct model_client *holder;
     uint32_t priority, ttr;

@@ -92,7 +92,7 @@ void model_delete(struct model *model, struct model_job *job)
         model->is_undecided |= memo->since == model->now;
         *memo = (struct model_memo){job->id, model->now, model->now + job->key_span};
     }
-    model_place(model, job, JOB_LOOSE);
+    model_place(model, job, JOB_DETACHED);
     job->tube = NULL;
 }
 
