@@ -104,8 +104,11 @@ have-check:
 	$(call need,check.h,check)
 include $(wildcard tests/*/rules.mk)
 
+SUITES_LEFT_OUT = $(filter $(LEFT_OUT),$(wildcard tests/*/*.c))
+
 check: have-check $(PROGRAMS) $(TEST_PROGRAMS) ## run the unit and end-to-end tests
 	@set -e; for program in $(TEST_PROGRAMS); do BUILD=$(BUILD) TEST_JOBS=$(TEST_JOBS) $$program; done
+	@$(if $(SUITES_LEFT_OUT),echo "SKIPPED: this build cannot run $(SUITES_LEFT_OUT)")
 
 check-sanitized: ## the same under AddressSanitizer and UBSan
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' check
@@ -116,7 +119,7 @@ LINT_STAMPS = $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 lint: $(LINT_STAMPS) ## check the format, the code and the man pages
 	clang-format --dry-run --Werror $(C_FILES)
 	mandoc -Tlint -Wwarning man/*.[0-9]
-	shellcheck $(shell grep -rIlE '^#!.*(/| )(ba)?sh$$' --exclude-dir=node_modules .ci src tests)
+	shellcheck $(shell grep -rIlE '^#!.*(/| )(ba)?sh$$' --exclude-dir=node_modules src tests)
 
 $(BUILD)/lint/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)

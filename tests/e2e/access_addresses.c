@@ -73,19 +73,9 @@ TEST_EACH(an_address_gets_what_the_flags_give_it, ROWS(rows))
     check(&rows[_i]);
 }
 
-static bool has_ipv6(void)
+TEST_EACH(so_does_one_over_ipv6, ROWS(ipv6_rows))
 {
-    struct sockaddr_in6 loopback = {.sin6_family = AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
-    int fd = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return false;
-    bool is_bound = bind(fd, (struct sockaddr *)&loopback, sizeof loopback) == 0;
-    close(fd);
-    return is_bound;
-}
-
-TEST_EACH(so_does_one_over_ipv6, has_ipv6() ? ROWS(ipv6_rows) : 0)
-{
+    test_needs_ipv6();
     check(&ipv6_rows[_i]);
 }
 

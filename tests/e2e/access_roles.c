@@ -158,8 +158,9 @@ static bool raise_descriptor_limit(rlim_t wanted)
     return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
-TEST_EACH(only_so_many_strangers_are_kept, raise_descriptor_limit(MOST_STRANGERS + 100))
+TEST(only_so_many_strangers_are_kept)
 {
+    test_needs(raise_descriptor_limit(MOST_STRANGERS + 100), "more descriptors");
     struct test_server *server = start_with_tokens("");
     struct test_client *oldest = dial(server);
     for (int i = 1; i < MOST_STRANGERS; i++)

@@ -136,9 +136,9 @@ TEST(a_reload_with_nothing_to_reload_is_harmless)
     expect_role(client, "admin");
 }
 
-/* Only root can change user. */
-TEST_EACH(a_file_is_read_before_the_user_changes, geteuid() == 0)
+TEST(a_file_is_read_before_the_user_changes)
 {
+    test_needs_root();
     struct test_server *server = start_with_tokens("-u nobody");
 
     test_server_await_log(server, "so SIGHUP will not reload it");

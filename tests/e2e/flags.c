@@ -65,28 +65,19 @@ TEST(an_address_may_be_given_twice)
     ck_assert_ptr_null(strstr(strstr(test_server_log(server), "127.0.0.1") + 1, "127.0.0.1"));
 }
 
-static bool succeeds(const char *command)
+TEST(it_listens_on_ipv6)
 {
-    return system(command) == 0;
-}
-
-/* A count of 0 leaves a test out where the machine cannot run it. */
-TEST_EACH(it_listens_on_ipv6, succeeds("grep -qs '^0*1 ' /proc/net/if_inet6"))
-{
+    test_needs_ipv6();
     expect_service(dial_address("::1", test_server_start("-l ::1")->port));
 }
-
-/* With a network of its own, so that nothing can reach it. */
-#define ISOLATED "unshare --map-root-user --net "
 
 static const char *const wildcards[] = {"-l 127.0.0.1 -l 0.0.0.0", "-l 0.0.0.0 -l 127.0.0.1",
                                         "-l '*'"};
 
-TEST_EACH(a_wildcard_stands_for_the_addresses_that_it_covers,
-          succeeds(ISOLATED "true 2>/dev/null") * ROWS(wildcards))
+TEST_EACH(a_wildcard_stands_for_the_addresses_that_it_covers, ROWS(wildcards))
 {
-    struct test_server *server =
-        test_server_launch(test_format(ISOLATED "$BUILD/beanstalkd %s", wildcards[_i]), 0);
+    test_needs_own_network();
+    struct test_server *server = launch(0, wildcards[_i]);
 
     test_server_await_log(server, "listening on");
     assert_contains(test_server_log(server), "0.0.0.0:11300");
@@ -211,8 +202,9 @@ TEST_EACH(it_rests_when_traffic_stops, 2)
     AWAIT(is_idle(server));
 }
 
-TEST_EACH(root_becomes_the_user_and_leaves_its_groups, geteuid() == 0 ? 2 : 0)
+TEST_EACH(root_becomes_the_user_and_leaves_its_groups, 2)
 {
+    test_needs_root();
     const struct passwd *user = getpwnam("nobody");
     struct test_server *server = test_server_start_as("setpriv --groups 4242 $BUILD/beanstalkd",
                                                       _i ? "-u nobody" : "--user nobody");
@@ -259,8 +251,9 @@ TEST_EACH(a_signal_stops_it_cleanly_whatever_clients_are_doing, ROWS(stop_signal
 
 #define AS_PID_1 "unshare --map-root-user --pid --mount-proc --kill-child "
 
-TEST_EACH(a_signal_stops_it_as_pid_1, succeeds(AS_PID_1 "true 2>/dev/null") * ROWS(stop_signals))
+TEST_EACH(a_signal_stops_it_as_pid_1, ROWS(stop_signals))
 {
+    test_needs_command(AS_PID_1 "true", "a process namespace");
     struct test_server *server = test_server_start_as(AS_PID_1 "$BUILD/beanstalkd", "");
 
     expect_field(dial(server), "stats", "pid", "1");

@@ -1,6 +1,6 @@
 # A sanitizer's own memory would swamp what these tests measure and limit.
-UNSANITIZED_ONLY := $(if $(findstring -fsanitize,$(CFLAGS)),tests/e2e/memory.c)
-E2E_SOURCES := $(filter-out $(UNSANITIZED_ONLY),$(call sources,tests/e2e))
+LEFT_OUT += $(if $(findstring -fsanitize,$(CFLAGS)),tests/e2e/memory.c)
+E2E_SOURCES := $(call sources,tests/e2e)
 
 TEST_PROGRAMS += $(BUILD)/test-e2e
 

@@ -2,6 +2,8 @@
  * CK_RUN_SUITE=heap and CK_RUN_CASE=pops_in_order select them. */
 #pragma once
 
+#include "support/needs.h"
+
 #include <check.h>
 
 /* Runs once for each `_i` in [0, count): a row of a table, or a seed. */
