@@ -1,3 +1,4 @@
+/* The table of commands, their help, and main. */
 #include "commands/commands.h"
 #include "util/fail.h"
 
@@ -143,9 +144,9 @@ static int dispatch(struct ctl *ctl, char **operands)
     return run(ctl, find_command(operands[0]), operands + 1);
 }
 
-/* Otherwise the connection would take the number of a closed stream, and a body that is printed
- * would reach the server as commands. The stand-in fails when it is used, as the stream would. */
-static void stand_in_for_closed_streams(void)
+/* Opens /dev/null for each closed standard stream, in the wrong direction so that using it still
+ * fails. Otherwise the socket would take its number, and printed bodies would reach the server. */
+static void fill_closed_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         if (fcntl(fd, F_GETFD) < 0 &&
@@ -158,7 +159,7 @@ int main(int argc, char **argv)
 {
     struct ctl ctl = {0};
 
-    stand_in_for_closed_streams();
+    fill_closed_streams();
     setlocale(LC_CTYPE, "");
     int status = dispatch(&ctl, options_parse(&ctl.options, argc, argv));
     flush_output();

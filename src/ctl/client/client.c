@@ -1,3 +1,4 @@
+/* Buffers commands and parses replies, over a socket or TLS. */
 #include "client.h"
 
 #include "../util/fail.h"
@@ -15,9 +16,9 @@
 enum { READ_SIZE = 64 * 1024, REPLY_LINE_MAX = 1024, BODY_MAX = 1 << 30 };
 
 /* How long a server may stay silent once the user has asked to stop. */
-#define LAST_WAIT (2 * SECOND)
+#define INTERRUPTED_TIMEOUT (2 * SECOND)
 
-#define FOREIGN "it does not speak this protocol"
+#define WRONG_PROTOCOL "it does not speak this protocol"
 
 static const struct {
     const char *word, *meaning;
@@ -42,7 +43,7 @@ const char *reply_refusal(const struct reply *reply)
 }
 
 /* Keeps the first failure, which is the cause of any others. Returns false. */
-static bool give_up(struct client *client, const char *what, const char *reason)
+static bool set_error(struct client *client, const char *what, const char *reason)
 {
     if (!client_failed(client))
         snprintf(client->error, sizeof client->error, "%s %s: %s", what, client->endpoint->name,
@@ -50,9 +51,9 @@ static bool give_up(struct client *client, const char *what, const char *reason)
     return false;
 }
 
-static bool lose(struct client *client, const char *reason)
+static bool connection_lost(struct client *client, const char *reason)
 {
-    return give_up(client, "lost the connection to", reason);
+    return set_error(client, "lost the connection to", reason);
 }
 
 void client_reject(struct client *client, const struct reply *reply)
@@ -64,7 +65,7 @@ void client_reject(struct client *client, const struct reply *reply)
     if (meaning && !client_failed(client))
         snprintf(client->error, sizeof client->error, "%s", meaning);
     name_copy(word, reply->word);
-    give_up(client, "unexpected reply from", name_is_valid(reply->word) ? word : FOREIGN);
+    set_error(client, "unexpected reply from", name_is_valid(reply->word) ? word : WRONG_PROTOCOL);
 }
 
 struct client client_new(const struct endpoint *endpoint, struct memory *memory)
@@ -90,12 +91,12 @@ void client_close(struct client *client)
 }
 
 /* Whether a send or receive moved any bytes. */
-static bool moved(struct client *client, ssize_t count, const char *reason)
+static bool check_transfer(struct client *client, ssize_t count, const char *reason)
 {
     if (count == 0)
-        lose(client, "the server closed it");
+        connection_lost(client, "the server closed it");
     else if (count < 0 && errno != EAGAIN)
-        lose(client, reason ? reason : error_text(errno));
+        connection_lost(client, reason ? reason : error_text(errno));
     return count > 0;
 }
 
@@ -105,7 +106,7 @@ static bool receive_some(struct client *client)
     char *to = allocated(buffer_reserve(&client->input, READ_SIZE));
     ssize_t count = client->tls ? tls_receive(client->tls, to, READ_SIZE, &reason)
                                 : recv(client->fd, to, READ_SIZE, 0);
-    if (!moved(client, count, reason))
+    if (!check_transfer(client, count, reason))
         return false;
     buffer_commit(&client->input, to + count);
     return true;
@@ -124,7 +125,7 @@ static bool send_some(struct client *client)
             continue;
         errno = error;
     }
-    if (!moved(client, count, reason))
+    if (!check_transfer(client, count, reason))
         return false;
     buffer_consume(&client->output, (size_t)count);
     return true;
@@ -135,9 +136,10 @@ static void wait_for(struct client *client, short events)
     if (client_failed(client) ||
         descriptor_wait_unless(client->fd, events, client->timeout, client->interrupt))
         return;
-    if (errno == EINTR && client->interrupt >= 0 && descriptor_wait(client->fd, events, LAST_WAIT))
+    if (errno == EINTR && client->interrupt >= 0 &&
+        descriptor_wait(client->fd, events, INTERRUPTED_TIMEOUT))
         return;
-    give_up(client, "no answer from", errno == EINTR ? "interrupted" : error_text(errno));
+    set_error(client, "no answer from", errno == EINTR ? "interrupted" : error_text(errno));
 }
 
 bool client_flush(struct client *client)
@@ -157,7 +159,7 @@ void client_check(struct client *client)
         receive_some(client);
 }
 
-void client_say(struct client *client, const char *format, ...)
+void client_queue(struct client *client, const char *format, ...)
 {
     char *line;
     va_list arguments;
@@ -170,7 +172,7 @@ void client_say(struct client *client, const char *format, ...)
     free(line);
 }
 
-void client_say_id(struct client *client, const char *verb, uint64_t id)
+void client_queue_id(struct client *client, const char *verb, uint64_t id)
 {
     buffer_add_string(&client->output, verb);
     buffer_add_string(&client->output, " ");
@@ -194,7 +196,7 @@ static bool take_reply(struct client *client, struct reply *reply)
     const char *end = memchr(input.data, '\n', input.length);
     if (!end) {
         if (input.length > REPLY_LINE_MAX)
-            lose(client, FOREIGN);
+            connection_lost(client, WRONG_PROTOCOL);
         return false;
     }
 
@@ -208,7 +210,7 @@ static bool take_reply(struct client *client, struct reply *reply)
     if (is_job || text_is(reply->word, "OK")) {
         uint64_t length = reply->number;
         if ((is_job && !number_parse(rest, BODY_MAX, &length)) || length > BODY_MAX)
-            return lose(client, FOREIGN);
+            return connection_lost(client, WRONG_PROTOCOL);
         reply->body = (struct text){end + 1, length};
         size += length + 2;
     }
@@ -218,7 +220,7 @@ static bool take_reply(struct client *client, struct reply *reply)
     return true;
 }
 
-bool client_hear(struct client *client, struct reply *reply)
+bool client_read(struct client *client, struct reply *reply)
 {
     /* Replies that arrived before a failure still count. */
     while (!take_reply(client, reply)) {
@@ -234,14 +236,14 @@ bool client_hear(struct client *client, struct reply *reply)
     return true;
 }
 
-bool client_hears(struct client *client, struct reply *reply, const char *word)
+bool client_read_is(struct client *client, struct reply *reply, const char *word)
 {
-    return client_hear(client, reply) && text_is(reply->word, word);
+    return client_read(client, reply) && text_is(reply->word, word);
 }
 
 bool client_expect(struct client *client, struct reply *reply, const char *word)
 {
-    if (client_hears(client, reply, word))
+    if (client_read_is(client, reply, word))
         return true;
     client_reject(client, reply);
     return false;
@@ -258,26 +260,26 @@ static void add_hint(struct client *client)
                  endpoint->tls ? "--tls-cert" : "--tls");
 }
 
-static bool sign_in(struct client *client)
+static bool authenticate(struct client *client)
 {
     struct reply reply;
 
-    client_say(client, "auth %s", client->endpoint->token);
-    if (client_hears(client, &reply, "AUTHENTICATED"))
+    client_queue(client, "auth %s", client->endpoint->token);
+    if (client_read_is(client, &reply, "AUTHENTICATED"))
         return true;
     if (client_failed(client))
         add_hint(client);
     client->denied = text_is(reply.word, "UNAUTHORIZED");
-    return give_up(client, "cannot sign in to",
-                   client->denied ? "the token was not accepted" : "the server lacks tokens");
+    return set_error(client, "cannot sign in to",
+                     client->denied ? "the token was not accepted" : "the server lacks tokens");
 }
 
-static bool meet_server(struct client *client)
+static bool identify_server(struct client *client)
 {
     struct reply reply;
 
-    client_say(client, "stats");
-    if (client_hears(client, &reply, "OK")) {
+    client_queue(client, "stats");
+    if (client_read_is(client, &reply, "OK")) {
         client->server = (struct server){
             .extended = yaml_value(reply.body, "build-version").length > 0,
             .logged = yaml_number(reply.body, "binlog-current-index") > 0,
@@ -305,8 +307,8 @@ bool client_open(struct client *client)
     client->denied = false;
     client->fd = endpoint_connect(endpoint, &reason);
     if (client->fd < 0)
-        return give_up(client, "cannot connect to", reason);
+        return set_error(client, "cannot connect to", reason);
     if (endpoint->tls && !(client->tls = tls_open(endpoint, client->fd, tls_error)))
-        return give_up(client, "cannot connect to", tls_error);
-    return (!endpoint->token[0] || sign_in(client)) && meet_server(client);
+        return set_error(client, "cannot connect to", tls_error);
+    return (!endpoint->token[0] || authenticate(client)) && identify_server(client);
 }

@@ -1,5 +1,6 @@
 /* One connection to a server. Commands are queued, and sent when a reply is wanted, so a caller
- * pipelines by saying several before it hears any. Sending also reads, and so never deadlocks.
+ * pipelines by queueing several before it reads any reply. Sending also reads, and so never
+ * deadlocks.
  *
  * A failure is kept in `error`, and makes every later call fail until the next client_open. */
 #pragma once
@@ -28,7 +29,7 @@ struct client {
     char error[2 * ERROR_SIZE];
 };
 
-/* Valid until the client next hears or flushes. */
+/* Valid until the client next reads or flushes. */
 struct reply {
     struct text line, word, body;
     uint64_t number; /* what follows the word, or 0 */
@@ -46,10 +47,10 @@ static inline bool client_failed(const struct client *client)
 }
 
 /* Queues a line and its CRLF. */
-__attribute__((format(printf, 2, 3))) void client_say(struct client *client, const char *format,
-                                                      ...);
+__attribute__((format(printf, 2, 3))) void client_queue(struct client *client, const char *format,
+                                                        ...);
 /* The same for a verb and an id, quickly. */
-void client_say_id(struct client *client, const char *verb, uint64_t id);
+void client_queue_id(struct client *client, const char *verb, uint64_t id);
 
 /* A duration as this server takes it: rounded up to whole seconds for an old one. */
 struct seconds {
@@ -60,9 +61,9 @@ struct seconds client_seconds(const struct client *client, nanos duration);
 bool client_flush(struct client *client);
 
 /* On failure the reply is empty. */
-bool client_hear(struct client *client, struct reply *reply);
-/* Hears a reply, and tells whether it starts with `word`. */
-bool client_hears(struct client *client, struct reply *reply, const char *word);
+bool client_read(struct client *client, struct reply *reply);
+/* Reads a reply, and tells whether it starts with `word`. */
+bool client_read_is(struct client *client, struct reply *reply, const char *word);
 /* The same, but any other reply is a failure of the client. */
 bool client_expect(struct client *client, struct reply *reply, const char *word);
 
@@ -71,7 +72,7 @@ void client_check(struct client *client);
 
 #define JOB_TOO_BIG "the job is bigger than the server allows (see its -z)"
 
-/* What a refusal means, in words that never change; NULL for any other reply. */
+/* What a refusal means, as a static string; NULL for any other reply. */
 const char *reply_refusal(const struct reply *reply);
 /* Fails the client, because it should not have got this reply. */
 void client_reject(struct client *client, const struct reply *reply);

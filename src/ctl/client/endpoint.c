@@ -1,3 +1,4 @@
+/* Parses a server's address, loads the token, and connects. */
 #include "endpoint.h"
 
 #include "../util/fail.h"

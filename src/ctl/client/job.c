@@ -1,3 +1,4 @@
+/* Reads a job from the server's YAML, and writes the command that adds one. */
 #include "job.h"
 
 #include "request.h"
@@ -35,10 +36,10 @@ void job_from_stats(struct job *job, struct text yaml)
 {
     job_from_listing(job, yaml);
     if (job->state == STATE_DELAYED)
-        job->delay = earliest(job->delay + SECOND, DURATION_MAX);
+        job->delay = min(job->delay + SECOND, DURATION_MAX);
 }
 
-void job_say_put(struct client *client, const struct job *job, const char *key)
+void job_queue_put(struct client *client, const struct job *job, const char *key)
 {
     struct buffer *output = &client->output;
 
@@ -62,8 +63,8 @@ static uint64_t first_id_from(struct client *client, uint64_t id)
 {
     struct text item = TEXT("");
 
-    client_say_id(client, "scan-jobs 1", id);
-    struct text yaml = request_hear(client, "OK").body;
+    client_queue_id(client, "scan-jobs 1", id);
+    struct text yaml = request_expect(client, "OK").body;
     yaml_take_item(&yaml, &item);
     return yaml_number(item, "id");
 }
@@ -76,7 +77,7 @@ uint64_t job_highest_id(struct client *client)
     for (uint64_t step = 1; step > 0; step = overshot ? step / 2 : step * 2) {
         uint64_t id = first_id_from(client, highest + step);
         overshot |= id == 0;
-        highest = latest(highest, id);
+        highest = max(highest, id);
     }
     return highest;
 }

@@ -31,7 +31,7 @@ static inline bool job_is_younger(const struct job *job, nanos period)
 /* Queues a put into the used tube. `key` is NULL or what follows "idp:". An old server would run
  * the body of a put that it cannot read as commands, so its delay is rounded up, and it must be
  * given no key. */
-void job_say_put(struct client *client, const struct job *job, const char *key);
+void job_queue_put(struct client *client, const struct job *job, const char *key);
 
 /* Searches for an id that no job that exists throughout is above, and that every later job is. Not
  * for an old server. Ends the program on a failure. */

@@ -1,3 +1,4 @@
+/* Reads replies, and ends the program on any that is a failure. */
 #include "request.h"
 
 #include "../util/fail.h"
@@ -11,7 +12,7 @@ void request_check(const struct client *client)
 
 bool request_found(struct client *client, struct reply *reply, const char *word)
 {
-    if (client_hears(client, reply, word))
+    if (client_read_is(client, reply, word))
         return true;
     if (!text_is(reply->word, "NOT_FOUND"))
         client_reject(client, reply);
@@ -27,7 +28,7 @@ struct reply request_about_tube(struct client *client, const char *word, const c
     return reply;
 }
 
-struct reply request_hear(struct client *client, const char *word)
+struct reply request_expect(struct client *client, const char *word)
 {
     struct reply reply;
     if (!client_expect(client, &reply, word))
@@ -50,10 +51,10 @@ void request_exact(const struct client *client, nanos duration)
 struct text request_stats(struct client *client, const char *tube)
 {
     if (!tube) {
-        client_say(client, "stats");
-        return request_hear(client, "OK").body;
+        client_queue(client, "stats");
+        return request_expect(client, "OK").body;
     }
-    client_say(client, "stats-tube %s", tube);
+    client_queue(client, "stats-tube %s", tube);
     return request_about_tube(client, "OK", tube).body;
 }
 

@@ -1,4 +1,4 @@
-/* Talking to the server, for commands that have no way on after a failure: these end the program
+/* Talking to the server, for commands that cannot go on after a failure: these end the program
  * on a lost connection or a refusal. */
 #pragma once
 
@@ -7,14 +7,14 @@
 /* Fails if the client has. */
 void request_check(const struct client *client);
 
-/* Hears a reply that starts with `word`. False if it is NOT_FOUND instead. */
+/* Reads a reply that starts with `word`. False if it is NOT_FOUND instead. */
 bool request_found(struct client *client, struct reply *reply, const char *word);
 
 /* The same, where NOT_FOUND means that the tube is unknown, which is a failure too. */
 struct reply request_about_tube(struct client *client, const char *word, const char *tube);
 
 /* The same, where nothing can be missing. */
-struct reply request_hear(struct client *client, const char *word);
+struct reply request_expect(struct client *client, const char *word);
 
 /* Fails on a server that lacks the additions to the protocol, saying that `what` needs them. */
 void request_extended(const struct client *client, const char *what);

@@ -1,3 +1,4 @@
+/* The client's side of TLS, with GnuTLS. */
 #include "tls.h"
 
 #include "../util/fail.h"
@@ -93,7 +94,7 @@ static void explain_handshake(const struct tls *tls, int result, char *error)
     gnutls_free(why.data);
 }
 
-static bool shake_hands(struct tls *tls, const struct endpoint *endpoint, int fd, char *error)
+static bool handshake(struct tls *tls, const struct endpoint *endpoint, int fd, char *error)
 {
     int result = start_session(tls, endpoint, fd);
 
@@ -119,7 +120,7 @@ struct tls *tls_open(const struct endpoint *endpoint, int fd, char error[static 
 {
     struct tls *tls = allocated(calloc(1, sizeof *tls));
 
-    if (load_credentials(tls, endpoint, error) && shake_hands(tls, endpoint, fd, error))
+    if (load_credentials(tls, endpoint, error) && handshake(tls, endpoint, fd, error))
         return tls;
     tls_free(tls);
     return NULL;
@@ -131,7 +132,7 @@ void tls_close(struct tls *tls)
     tls_free(tls);
 }
 
-static ssize_t outcome(const struct tls *tls, ssize_t result, const char **reason)
+static ssize_t to_errno(const struct tls *tls, ssize_t result, const char **reason)
 {
     if (result >= 0)
         return result;
@@ -145,12 +146,12 @@ ssize_t tls_send(struct tls *tls, const void *bytes, size_t size, const char **r
     ssize_t result = tls->send_unfinished ? gnutls_record_send(tls->session, NULL, 0)
                                           : gnutls_record_send(tls->session, bytes, size);
     tls->send_unfinished = result == GNUTLS_E_AGAIN || result == GNUTLS_E_INTERRUPTED;
-    return outcome(tls, result, reason);
+    return to_errno(tls, result, reason);
 }
 
 ssize_t tls_receive(struct tls *tls, void *bytes, size_t size, const char **reason)
 {
     ssize_t result = gnutls_record_recv(tls->session, bytes, size);
     /* Replies carry their own lengths, so an unannounced end cannot cut one short unnoticed. */
-    return result == GNUTLS_E_PREMATURE_TERMINATION ? 0 : outcome(tls, result, reason);
+    return result == GNUTLS_E_PREMATURE_TERMINATION ? 0 : to_errno(tls, result, reason);
 }

@@ -7,8 +7,8 @@
 
 struct tls;
 
-/* Shakes hands on the non-blocking socket, which stays the caller's. On failure returns NULL and
- * fills `error`. */
+/* Does the handshake on the non-blocking socket, which stays the caller's. On failure returns NULL
+ * and fills `error`. */
 struct tls *tls_open(const struct endpoint *endpoint, int fd, char error[static ERROR_SIZE]);
 void tls_close(struct tls *tls);
 

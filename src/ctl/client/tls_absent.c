@@ -1,3 +1,4 @@
+/* Replaces tls.c in a build without GnuTLS. */
 #include "tls.h"
 
 #include <stdio.h>

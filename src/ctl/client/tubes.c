@@ -1,3 +1,4 @@
+/* Asks the server about its tubes. */
 #include "tubes.h"
 
 #include "../util/fail.h"
@@ -10,7 +11,7 @@ json_t *tubes_names(struct client *client)
     json_t *names = allocated(json_array());
     struct reply reply;
 
-    client_say(client, "list-tubes");
+    client_queue(client, "list-tubes");
     if (!client_expect(client, &reply, "OK"))
         return names;
     for (struct text name; yaml_take_item(&reply.body, &name);) {
@@ -26,9 +27,9 @@ json_t *tubes_stats(struct client *client)
     struct reply reply;
 
     for (size_t i = 0; i < json_array_size(names); i++)
-        client_say(client, "stats-tube %s", json_string_value(json_array_get(names, i)));
+        client_queue(client, "stats-tube %s", json_string_value(json_array_get(names, i)));
     for (size_t i = 0; i < json_array_size(names); i++) {
-        if (client_hears(client, &reply, "OK"))
+        if (client_read_is(client, &reply, "OK"))
             json_array_append_new(tubes, yaml_to_json(reply.body));
         else if (!text_is(reply.word, "NOT_FOUND"))
             client_reject(client, &reply);
@@ -64,7 +65,7 @@ void tubes_sort(json_t *tubes, const char *key)
 nanos tube_pause_left(const json_t *stats)
 {
     nanos whole = json_duration(json_object_get(stats, "pause"));
-    return earliest(json_duration(json_object_get(stats, "pause-time-left")) + SECOND, whole);
+    return min(json_duration(json_object_get(stats, "pause-time-left")) + SECOND, whole);
 }
 
 void tube_describe_pause(json_t *stats)

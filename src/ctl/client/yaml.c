@@ -1,3 +1,4 @@
+/* Splits the server's YAML into list items and fields, and converts it to JSON. */
 #include "yaml.h"
 
 #include "../util/fail.h"

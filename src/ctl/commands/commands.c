@@ -1,3 +1,4 @@
+/* Connecting and printing results, for all commands. */
 #include "commands.h"
 
 #include "../client/request.h"

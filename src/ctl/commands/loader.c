@@ -1,3 +1,4 @@
+/* Sends jobs in batches, and matches each reply to the input line that caused it. */
 #include "loader.h"
 
 #include "../util/fail.h"
@@ -12,15 +13,15 @@ enum {
     BATCH_COMMANDS = 2048,
     BATCH_BYTES = 256 * 1024,
     /* This many bad lines before any good one mean that it is the wrong file. */
-    HOPELESS_FAILURES = 10,
+    MAX_LEADING_FAILURES = 10,
 };
 
-/* A job is buried by way of this delay, so that no worker can get it first. */
-#define OUT_OF_REACH (365 * 86400 * SECOND)
+/* Without import-job, a job is put with this delay and then buried, so no worker gets it first. */
+#define BURY_DELAY (365 * 86400 * SECOND)
 
 enum step { STEP_USE, STEP_PUT, STEP_PUT_TO_BURY, STEP_RESERVE, STEP_BURY, STEP_PAUSE, STEP_UNDO };
 
-struct awaited {
+struct pending {
     uint64_t line;
     uint32_t priority;
     enum step step;
@@ -32,18 +33,18 @@ struct loader loader_new(struct ctl *ctl, size_t line_limit)
     return (struct loader){.client = &ctl->client,
                            .lines = lines_new(&ctl->memory, STDIN_FILENO, line_limit),
                            .progress = progress_start("jobs in"),
-                           .awaited = buffer_new(&ctl->memory)};
+                           .pending = buffer_new(&ctl->memory)};
 }
 
-static size_t awaited_count(const struct loader *loader)
+static size_t pending_count(const struct loader *loader)
 {
-    return buffer_length(&loader->awaited) / sizeof(struct awaited);
+    return buffer_length(&loader->pending) / sizeof(struct pending);
 }
 
-static void await(struct loader *loader, enum step step, uint64_t line, uint32_t priority)
+static void add_pending(struct loader *loader, enum step step, uint64_t line, uint32_t priority)
 {
-    buffer_add(&loader->awaited, &(struct awaited){line, priority, step}, sizeof(struct awaited));
-    if (loader->awaited.failed)
+    buffer_add(&loader->pending, &(struct pending){line, priority, step}, sizeof(struct pending));
+    if (loader->pending.failed)
         allocated(NULL);
 }
 
@@ -75,11 +76,11 @@ void loader_reject(struct loader *loader, const char *why)
 {
     refuse(loader, loader->lines.number, why);
     report_refused(loader);
-    if (loader->queued == 0 && loader->failures == HOPELESS_FAILURES)
+    if (loader->queued == 0 && loader->failures == MAX_LEADING_FAILURES)
         loader->stopped = true;
 }
 
-static void handle_put(struct loader *loader, struct awaited put, const struct reply *reply)
+static void handle_put(struct loader *loader, struct pending put, const struct reply *reply)
 {
     struct client *client = loader->client;
 
@@ -90,71 +91,72 @@ static void handle_put(struct loader *loader, struct awaited put, const struct r
     } else if (loader->refuses_copies && reply->number <= loader->highest_id) {
         refuse(loader, put.line, "the tube's unique policy dropped the job as a copy");
     } else if (loader->wrong_tube) {
-        client_say_id(client, "delete", reply->number);
-        await(loader, STEP_UNDO, put.line, 0);
+        client_queue_id(client, "delete", reply->number);
+        add_pending(loader, STEP_UNDO, put.line, 0);
         refuse(loader, put.line, "the server could not make the tube");
     } else {
         loader->loaded++;
         loader->highest_id = reply->number;
         if (put.step == STEP_PUT)
             return;
-        client_say_id(client, "reserve-job", reply->number);
-        await(loader, STEP_RESERVE, put.line, 0);
-        client_say(client, "bury %" PRIu64 " %" PRIu32, reply->number, put.priority);
-        await(loader, STEP_BURY, put.line, 0);
+        client_queue_id(client, "reserve-job", reply->number);
+        add_pending(loader, STEP_RESERVE, put.line, 0);
+        client_queue(client, "bury %" PRIu64 " %" PRIu32, reply->number, put.priority);
+        add_pending(loader, STEP_BURY, put.line, 0);
     }
 }
 
-static void handle(struct loader *loader, struct awaited awaited, const struct reply *reply)
+static void handle(struct loader *loader, struct pending pending, const struct reply *reply)
 {
-    if (awaited.step == STEP_USE) {
+    if (pending.step == STEP_USE) {
         loader->wrong_tube = !text_is(reply->word, "USING");
         loader->stopped |= loader->wrong_tube;
-    } else if (awaited.step == STEP_PUT || awaited.step == STEP_PUT_TO_BURY) {
-        handle_put(loader, awaited, reply);
-    } else if (awaited.step == STEP_BURY && !text_is(reply->word, "BURIED")) {
-        refuse(loader, awaited.line, "the job went in, but delayed: the server would not bury it");
-    } else if (awaited.step == STEP_PAUSE && !text_is(reply->word, "PAUSED")) {
-        refuse(loader, awaited.line, "the server would not pause the tube");
+    } else if (pending.step == STEP_PUT || pending.step == STEP_PUT_TO_BURY) {
+        handle_put(loader, pending, reply);
+    } else if (pending.step == STEP_BURY && !text_is(reply->word, "BURIED")) {
+        refuse(loader, pending.line, "the job went in, but delayed: the server would not bury it");
+    } else if (pending.step == STEP_PAUSE && !text_is(reply->word, "PAUSED")) {
+        refuse(loader, pending.line, "the server would not pause the tube");
     }
 }
 
-static struct awaited oldest_awaited(const struct loader *loader)
+static struct pending oldest_pending(const struct loader *loader)
 {
-    struct awaited awaited;
-    memcpy(&awaited, buffer_text(&loader->awaited).data, sizeof awaited);
-    return awaited;
+    struct pending pending;
+    memcpy(&pending, buffer_text(&loader->pending).data, sizeof pending);
+    return pending;
 }
 
-static bool hear_one(struct loader *loader)
+static bool read_reply(struct loader *loader)
 {
-    struct awaited awaited = oldest_awaited(loader);
+    struct pending pending = oldest_pending(loader);
     struct reply reply;
 
-    if (!client_hear(loader->client, &reply)) {
+    if (!client_read(loader->client, &reply)) {
         loader->stopped = true;
         return false;
     }
-    buffer_consume(&loader->awaited, sizeof awaited);
-    handle(loader, awaited, &reply);
+    buffer_consume(&loader->pending, sizeof pending);
+    handle(loader, pending, &reply);
     return true;
 }
 
-/* Sends this batch and hears the one before, so that both ends have work all the time. */
-static void turn_batch(struct loader *loader)
+/* Sends this batch and reads the replies to the one before, so that both ends have work all the
+ * time. */
+static void send_batch(struct loader *loader)
 {
-    size_t sent = awaited_count(loader) - loader->in_flight;
+    size_t sent = pending_count(loader) - loader->in_flight;
 
     client_flush(loader->client);
-    while (loader->in_flight > 0 && hear_one(loader))
+    while (loader->in_flight > 0 && read_reply(loader))
         loader->in_flight--;
     loader->in_flight = sent;
     progress_update(&loader->progress, loader->loaded, 0);
 }
 
-static void settle(struct loader *loader)
+static void read_all_replies(struct loader *loader)
 {
-    while (awaited_count(loader) > 0 && hear_one(loader))
+    while (pending_count(loader) > 0 && read_reply(loader))
         continue;
     loader->in_flight = 0;
     report_refused(loader);
@@ -168,7 +170,7 @@ static void use(struct loader *loader, const char *tube)
     buffer_add_string(&loader->client->output, "use ");
     buffer_add_string(&loader->client->output, tube);
     buffer_add_string(&loader->client->output, "\r\n");
-    await(loader, STEP_USE, loader->lines.number, 0);
+    add_pending(loader, STEP_USE, loader->lines.number, 0);
 }
 
 void loader_put(struct loader *loader, const struct job *job)
@@ -180,22 +182,22 @@ void loader_put(struct loader *loader, const struct job *job)
     use(loader, job->tube);
     if (job->state == STATE_BURIED) {
         struct job hidden = *job;
-        hidden.delay = OUT_OF_REACH;
-        job_say_put(loader->client, &hidden, NULL);
+        hidden.delay = BURY_DELAY;
+        job_queue_put(loader->client, &hidden, NULL);
     } else {
-        job_say_put(loader->client, job, NULL);
+        job_queue_put(loader->client, job, NULL);
     }
-    await(loader, job->state == STATE_BURIED ? STEP_PUT_TO_BURY : STEP_PUT, loader->lines.number,
-          job->priority);
+    add_pending(loader, job->state == STATE_BURIED ? STEP_PUT_TO_BURY : STEP_PUT,
+                loader->lines.number, job->priority);
     loader->queued++;
 }
 
 void loader_pause(struct loader *loader, const char *tube, nanos duration)
 {
     use(loader, tube);
-    client_say(loader->client, "pause-tube %s %s", tube,
-               client_seconds(loader->client, duration).text);
-    await(loader, STEP_PAUSE, loader->lines.number, 0);
+    client_queue(loader->client, "pause-tube %s %s", tube,
+                 client_seconds(loader->client, duration).text);
+    add_pending(loader, STEP_PAUSE, loader->lines.number, 0);
 }
 
 /* Input may come slowly, as from `tail -f`: the jobs so far must not wait for more of it. */
@@ -206,7 +208,7 @@ static void wait_for_input(struct loader *loader)
     if (!descriptor_wait(STDIN_FILENO, POLLIN, 0)) {
         client_flush(loader->client);
         if (!descriptor_wait(STDIN_FILENO, POLLIN, 5 * MILLISECOND))
-            settle(loader);
+            read_all_replies(loader);
         if (!loader->stopped)
             descriptor_wait_unless(STDIN_FILENO, POLLIN, NEVER, signals);
     }
@@ -215,9 +217,9 @@ static void wait_for_input(struct loader *loader)
 
 bool loader_next_line(struct loader *loader, struct text *line)
 {
-    if (awaited_count(loader) - loader->in_flight >= BATCH_COMMANDS ||
+    if (pending_count(loader) - loader->in_flight >= BATCH_COMMANDS ||
         buffer_length(&loader->client->output) >= BATCH_BYTES)
-        turn_batch(loader);
+        send_batch(loader);
     while (!loader->stopped && !lines_ended(&loader->lines)) {
         if (lines_take(&loader->lines, line)) {
             if (line->length > loader->lines.limit)
@@ -230,19 +232,19 @@ bool loader_next_line(struct loader *loader, struct text *line)
                 lines_fill(&loader->lines);
         }
     }
-    settle(loader);
+    read_all_replies(loader);
     return false;
 }
 
 int loader_finish(struct loader *loader, const struct ctl *ctl, const char *verb)
 {
-    settle(loader);
+    read_all_replies(loader);
     progress_clear(&loader->progress);
     if (client_failed(loader->client))
         log_line("%s", loader->client->error);
-    if (awaited_count(loader) > 0)
+    if (pending_count(loader) > 0)
         log_line("from line %" PRIu64 " on, jobs may or may not have gone in",
-                 oldest_awaited(loader).line);
+                 oldest_pending(loader).line);
     if (loader->lines.error)
         log_line("cannot read the input: %s", loader->lines.error);
     else if (!lines_ended(&loader->lines))
@@ -251,7 +253,7 @@ int loader_finish(struct loader *loader, const struct ctl *ctl, const char *verb
     bool complete = !loader->failures && !loader->stopped && !loader->lines.error &&
                     !client_failed(loader->client);
     lines_free(&loader->lines);
-    buffer_free(&loader->awaited);
+    buffer_free(&loader->pending);
     ctl_print_count(ctl, verb, loader->loaded);
     flush_output();
     signals_release(loader->client->interrupt);

@@ -16,7 +16,7 @@ struct loader {
     struct lines lines;
     struct progress progress;
     char tube[NAME_MAX_LENGTH + 1]; /* that the last queued command uses */
-    struct buffer awaited;          /* what each reply still to come is for */
+    struct buffer pending;          /* what each reply still to come is for */
     size_t in_flight;               /* how many of those are from the batch before this one */
     bool wrong_tube;                /* the last `use` was refused */
     bool stopped;

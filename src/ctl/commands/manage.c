@@ -30,8 +30,8 @@ static int act_on_ids(struct ctl *ctl, char **ids, struct action action)
     if (action.addition)
         request_extended(client, action.addition);
     for (char **id = ids; *id; id++)
-        client_say(client, "%s %" PRIu64 "%s%s", action.verb, argument_id(*id),
-                   action.tube ? " " : "", action.tube ? action.tube : "");
+        client_queue(client, "%s %" PRIu64 "%s%s", action.verb, argument_id(*id),
+                     action.tube ? " " : "", action.tube ? action.tube : "");
     for (char **id = ids; *id; id++) {
         struct reply reply;
         if (request_found(client, &reply, action.reply)) {
@@ -74,10 +74,10 @@ static uint64_t kick_on_old_server(struct client *client, const char *tube, enum
         return 0;
     if (state == STATE_DELAYED && buried > 0)
         request_extended(client, "a way to kick delayed jobs while others are buried");
-    client_say(client, "use %s", tube);
-    request_hear(client, "USING");
-    client_say_id(client, "kick", earliest(bound, INT32_MAX));
-    return request_hear(client, "KICKED").number;
+    client_queue(client, "use %s", tube);
+    request_expect(client, "USING");
+    client_queue_id(client, "kick", min(bound, INT32_MAX));
+    return request_expect(client, "KICKED").number;
 }
 
 int command_kick(struct ctl *ctl, char **operands)
@@ -100,7 +100,7 @@ int command_kick(struct ctl *ctl, char **operands)
         ctl_print_count(ctl, "kicked", kick_on_old_server(client, tube, state, bound));
         return 0;
     }
-    client_say(client, "kick-tube %s %s %" PRIu64, tube, state_names[state], bound);
+    client_queue(client, "kick-tube %s %s %" PRIu64, tube, state_names[state], bound);
     ctl_print_count(ctl, "kicked", request_about_tube(client, "KICKED", tube).number);
     return 0;
 }
@@ -143,8 +143,8 @@ int command_move(struct ctl *ctl, char **operands)
         struct reply reply;
         if (wanted != order[i] && wanted != STATE_COUNT)
             continue;
-        client_say(client, "move-jobs %s %s %s %" PRIu64, from, to, state_names[order[i]],
-                   bound - moved);
+        client_queue(client, "move-jobs %s %s %s %" PRIu64, from, to, state_names[order[i]],
+                     bound - moved);
         /* The tube ends with its last job. */
         if (request_found(client, &reply, "MOVED"))
             moved += reply.number;
@@ -178,8 +178,8 @@ int command_flush(struct ctl *ctl, char **operands)
     request_extended(client, "a way to flush tubes");
     if (!confirmed && !confirm_flush(client, tube, state))
         fail("nothing was deleted");
-    client_say(client, "flush-tube %s%s%s", tube, operands[1] ? " " : "",
-               operands[1] ? operands[1] : "");
+    client_queue(client, "flush-tube %s%s%s", tube, operands[1] ? " " : "",
+                 operands[1] ? operands[1] : "");
     ctl_print_count(ctl, "deleted", request_about_tube(client, "FLUSHED", tube).number);
     return 0;
 }
@@ -189,7 +189,7 @@ static int pause_tube(struct ctl *ctl, const char *tube, nanos duration)
     struct client *client = ctl_connect(ctl);
 
     request_exact(client, duration);
-    client_say(client, "pause-tube %s %s", tube, client_seconds(client, duration).text);
+    client_queue(client, "pause-tube %s %s", tube, client_seconds(client, duration).text);
     request_about_tube(client, "PAUSED", tube);
     return 0;
 }
@@ -210,8 +210,8 @@ static int set_draining(struct ctl *ctl, const char *verb, const char *reply)
     struct client *client = ctl_connect(ctl);
 
     request_extended(client, "drain and undrain; SIGUSR1 drains it until it restarts");
-    client_say(client, "%s", verb);
-    request_hear(client, reply);
+    client_queue(client, "%s", verb);
+    request_expect(client, reply);
     return 0;
 }
 

@@ -1,3 +1,4 @@
+/* The table of options, and their parsing and help. */
 #include "options.h"
 
 #include "../util/fail.h"
@@ -56,7 +57,7 @@ static void describe_syntax(struct syntax *syntax)
         if (spec->letter)
             letters += sprintf(letters, "%c%s", spec->letter, spec->value ? ":" : "");
     }
-    /* Otherwise it would pass for short for --token-file, and an error would print the token. */
+    /* Or getopt would read --token as short for --token-file, and an error would print it. */
     syntax->words[OPTION_TOTAL] = (struct option){"token", optional_argument, NULL, CODE_TOKEN};
 }
 

@@ -1,3 +1,4 @@
+/* The policy command. */
 #include "policy.h"
 
 #include "../client/request.h"
@@ -115,8 +116,8 @@ static void set_policy(struct client *client, const char *tube, const struct key
 {
     struct reply reply;
 
-    client_say(client, "set-policy %s %s %s", tube, key->name, word);
-    if (client_hears(client, &reply, "POLICY_SET"))
+    client_queue(client, "set-policy %s %s %s", tube, key->name, word);
+    if (client_read_is(client, &reply, "POLICY_SET"))
         return;
     if (key->kind == KIND_TUBE && text_is(reply.word, "BAD_FORMAT"))
         fail("dead letters from %s cannot go to %s: they would come back in a cycle", tube, word);
@@ -152,7 +153,7 @@ int command_policy(struct ctl *ctl, char **operands)
     for (char **rest = operands; *rest;)
         set_policy(client, tube, take_setting(&rest, word), word);
     if (!*operands) {
-        client_say(client, "stats-policy %s", tube);
+        client_queue(client, "stats-policy %s", tube);
         print_policy(ctl, yaml_to_json(request_about_tube(client, "OK", tube).body));
     }
     return 0;

@@ -1,3 +1,4 @@
+/* The shell's line editor, on libedit: history and completion. */
 #include "prompt.h"
 
 #include "../client/tubes.h"

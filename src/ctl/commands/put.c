@@ -1,3 +1,4 @@
+/* The put command. */
 #include "../client/request.h"
 #include "../util/fail.h"
 #include "commands.h"
@@ -58,14 +59,14 @@ static int put_one(struct ctl *ctl, struct job *job, const char *body, const cha
 
     if (key)
         request_extended(client, "keys");
-    client_say(client, "use %s", job->tube);
-    request_hear(client, "USING");
+    client_queue(client, "use %s", job->tube);
+    request_expect(client, "USING");
     job->body = body ? text_of(body) : read_input(&input);
     if (job->body.length > client->server.max_job_size)
         fail("the job is bigger than the server's limit of %" PRIu64 " bytes (see its -z)",
              client->server.max_job_size);
-    job_say_put(client, job, key);
-    print_inserted(ctl, request_hear(client, "INSERTED"));
+    job_queue_put(client, job, key);
+    print_inserted(ctl, request_expect(client, "INSERTED"));
     lines_free(&input);
     return 0;
 }

@@ -1,3 +1,4 @@
+/* The shell command: sends typed lines to the server, and prints the replies. */
 #include "../client/job.h"
 #include "../client/request.h"
 #include "../display/escape.h"
@@ -20,7 +21,7 @@ struct shell {
     int status;
 };
 
-static bool complain(struct shell *shell, const char *message)
+static bool report_error(struct shell *shell, const char *message)
 {
     log_line("%s", message);
     shell->status = EXIT_FAILURE;
@@ -71,7 +72,7 @@ static void take_size_and_key(struct text *arguments, char key[static KEY_SIZE])
 }
 
 /* False if nothing was sent. */
-static bool say_put(struct shell *shell, struct text arguments)
+static bool queue_put(struct shell *shell, struct text arguments)
 {
     struct job job = {.priority = DEFAULT_PRIORITY, .ttr = DEFAULT_TTR};
     char key[KEY_SIZE] = "";
@@ -86,12 +87,12 @@ static bool say_put(struct shell *shell, struct text arguments)
     /* Even a bad put takes its body, which must not be run as a command. */
     job.body = arguments;
     if (job.body.length == 0 && prompt_read(shell->prompt, "body", &job.body) != PROMPT_LINE)
-        return complain(shell, "no body, so no job");
+        return report_error(shell, "no body, so no job");
     if (!valid)
-        return complain(shell, PUT_USAGE);
+        return report_error(shell, PUT_USAGE);
     if (key[0] && !shell->client->server.extended)
-        return complain(shell, "the server is an old beanstalkd, which lacks keys");
-    job_say_put(shell->client, &job, key[0] ? key : NULL);
+        return report_error(shell, "the server is an old beanstalkd, which lacks keys");
+    job_queue_put(shell->client, &job, key[0] ? key : NULL);
     return true;
 }
 
@@ -119,17 +120,17 @@ static void run_line(struct shell *shell, struct text line)
     struct reply reply;
 
     if (text_is(verb, "put")) {
-        if (!say_put(shell, arguments))
+        if (!queue_put(shell, arguments))
             return;
     } else if (has_line_break(line)) {
-        complain(shell, "a command cannot hold a line break or a NUL");
+        report_error(shell, "a command cannot hold a line break or a NUL");
         return;
     } else {
-        client_say(client, "%.*s", TEXT_ARGS(text_trim(line)));
+        client_queue(client, "%.*s", TEXT_ARGS(text_trim(line)));
     }
     if (text_starts_with(verb, text_of("reserve")))
         client->timeout = NEVER;
-    if (client_hear(client, &reply))
+    if (client_read(client, &reply))
         print_reply(shell, reply);
     client->timeout = client->endpoint->timeout;
 }
@@ -141,7 +142,7 @@ static bool recover(struct shell *shell)
 
     if (!client_failed(client))
         return true;
-    complain(shell, client->error);
+    report_error(shell, client->error);
     if (!prompt_is_interactive(shell->prompt))
         return false;
     name_copy(shell->tube, text_of("default"));
@@ -155,7 +156,7 @@ static void on_interrupt(int signal)
 {
 }
 
-static void converse(struct shell *shell)
+static void run_lines(struct shell *shell)
 {
     struct text line;
 
@@ -187,7 +188,7 @@ int command_shell(struct ctl *ctl, char **operands)
         printf("Connected to %s. Tab completes, 'put BODY' adds a job, Ctrl-D leaves.\n",
                ctl->endpoint.name);
     }
-    converse(&shell);
+    run_lines(&shell);
     prompt_close(shell.prompt);
     return interactive ? EXIT_SUCCESS : shell.status;
 }

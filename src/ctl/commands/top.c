@@ -1,3 +1,4 @@
+/* The top command: samples the statistics of every tube, and shows them with their rates. */
 #include "../client/request.h"
 #include "../client/tubes.h"
 #include "../client/yaml.h"
@@ -10,11 +11,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Keys are not read while the server is being asked. */
-#define PATIENCE (3 * SECOND)
+/* Short, because keys are not read while the server is being asked. */
+#define SERVER_TIMEOUT (3 * SECOND)
 #define INTERVAL_MIN (10 * MILLISECOND)
 
-/* The summary, the titles and the footer; and all the columns but the first. */
+/* The lines that are not tubes, and the width of the columns after the name. */
 enum { OTHER_LINES = 5, NUMBERS_WIDTH = 66, NAME_WIDTH_MIN = 12 };
 
 static const struct column columns[] = {
@@ -30,7 +31,7 @@ static const struct column columns[] = {
     {0},
 };
 
-/* Those that can give the order, from the first. */
+/* The table can be sorted by this many of its first columns. */
 enum { SORTABLE_COLUMNS = 7 };
 
 struct top {
@@ -86,7 +87,7 @@ static void sample(struct top *top)
 
     if (client_failed(client) && !client_open(client))
         return;
-    client_say(client, "stats");
+    client_queue(client, "stats");
     json_t *server = client_expect(client, &reply, "OK") ? yaml_to_json(reply.body) : NULL;
     nanos now = clock_now();
     json_t *tubes = tubes_stats(client);
@@ -121,10 +122,10 @@ static void print_summary(FILE *file, const struct top *top)
     fputs("\n\n", file);
 }
 
-/* A long name gives up its middle, so that the numbers stay on the screen. */
+/* A long name is shortened in the middle, so that the numbers stay on the screen. */
 static json_t *label(const char *name, struct screen screen)
 {
-    int room = (int)latest(elapsed(NUMBERS_WIDTH, screen.width), NAME_WIDTH_MIN);
+    int room = (int)max(saturating_sub(screen.width, NUMBERS_WIDTH), NAME_WIDTH_MIN);
     int length = (int)strlen(name), head = room / 2;
 
     if (screen.width == 0 || length <= room)
@@ -154,7 +155,7 @@ static void print_frame(FILE *file, const struct top *top, struct screen screen,
 
 static size_t rows_that_fit(void)
 {
-    return latest(elapsed(OTHER_LINES, screen_measure().height), 1);
+    return max(saturating_sub(screen_measure().height, OTHER_LINES), 1);
 }
 
 static void draw(struct top *top)
@@ -164,17 +165,17 @@ static void draw(struct top *top)
     char *frame, footer[128];
     FILE *file = allocated(open_memstream(&frame, &size));
 
-    top->scrolled = earliest(top->scrolled, elapsed(room, count));
+    top->scrolled = min(top->scrolled, saturating_sub(count, room));
     print_frame(file, top, screen, room);
     fclose(file);
     snprintf(footer, sizeof footer, "tubes %zu-%zu of %zu by %s   s sort   arrows scroll   q quit",
-             top->scrolled + (count > 0), (size_t)earliest(top->scrolled + room, count), count,
+             top->scrolled + (count > 0), (size_t)min(top->scrolled + room, count), count,
              columns[top->order].title);
     terminal_draw(screen, (struct text){frame, size}, footer);
     free(frame);
 }
 
-static void obey(struct top *top, enum key key)
+static void handle_key(struct top *top, enum key key)
 {
     size_t step = key == KEY_PAGE_UP || key == KEY_PAGE_DOWN ? rows_that_fit() : 1;
 
@@ -183,10 +184,10 @@ static void obey(struct top *top, enum key key)
     else if (key == KEY_DOWN || key == KEY_PAGE_DOWN)
         top->scrolled += step;
     else if (key == KEY_UP || key == KEY_PAGE_UP)
-        top->scrolled -= earliest(step, top->scrolled);
+        top->scrolled -= min(step, top->scrolled);
 }
 
-/* Shows the sample until it is time for the next. False if the user has had enough. */
+/* Shows the sample until it is time for the next. False if the user quits. */
 static bool show(struct top *top, struct terminal *terminal, nanos interval)
 {
     nanos end = clock_now() + interval;
@@ -195,7 +196,7 @@ static bool show(struct top *top, struct terminal *terminal, nanos interval)
         enum key key = terminal_wait(terminal, elapsed(clock_now(), end));
         if (key == KEY_QUIT)
             return false;
-        obey(top, key);
+        handle_key(top, key);
     } while (clock_now() < end);
     return true;
 }
@@ -215,7 +216,7 @@ static void print_frames(struct top *top, nanos interval, uint64_t count)
 
 int command_top(struct ctl *ctl, char **operands)
 {
-    nanos interval = latest(option_duration(&ctl->options, OPTION_INTERVAL, SECOND), INTERVAL_MIN);
+    nanos interval = max(option_duration(&ctl->options, OPTION_INTERVAL, SECOND), INTERVAL_MIN);
     uint64_t count = option_count(&ctl->options, UINT64_MAX);
     struct top top = {.client = ctl_connect(ctl), .order = 1};
     struct terminal terminal;
@@ -223,7 +224,7 @@ int command_top(struct ctl *ctl, char **operands)
     sample(&top);
     request_check(top.client);
     if (count == UINT64_MAX && terminal_enter(&terminal)) {
-        top.client->timeout = ctl->endpoint.timeout = earliest(top.client->timeout, PATIENCE);
+        top.client->timeout = ctl->endpoint.timeout = min(top.client->timeout, SERVER_TIMEOUT);
         while (show(&top, &terminal, interval))
             sample(&top);
         terminal_leave(&terminal);

@@ -56,7 +56,7 @@ static void prepare_job_row(json_t *job, struct text body)
     if (left > 0)
         json_object_set_new(job, "left", json_integer((json_int_t)seconds_rounded_up(left)));
     json_object_set_new(job, "body",
-                        json_stringn_nocheck(body.data, earliest(body.length, PREVIEW_BYTES)));
+                        json_stringn_nocheck(body.data, min(body.length, PREVIEW_BYTES)));
 }
 
 /* Adds the jobs of a page to `jobs`, with their bodies, unless they have gone since. */
@@ -66,7 +66,7 @@ static void add_page(struct ctl *ctl, struct text yaml, json_t *jobs)
 
     for (struct text item; yaml_take_item(&yaml, &item);) {
         json_array_append_new(page, yaml_to_json(item));
-        client_say_id(&ctl->client, "peek", yaml_number(item, "id"));
+        client_queue_id(&ctl->client, "peek", yaml_number(item, "id"));
     }
     for (size_t i = 0; i < json_array_size(page); i++) {
         json_t *job = json_array_get(page, i);
@@ -84,8 +84,8 @@ static void list_state(struct ctl *ctl, const char *tube, enum state state, uint
 {
     for (uint64_t cursor = 0; json_array_size(jobs) < limit;) {
         struct reply reply;
-        client_say(&ctl->client, "list-jobs %s %s %" PRIu64 " %" PRIu64, tube, state_names[state],
-                   earliest(limit - json_array_size(jobs), PAGE_JOBS), cursor);
+        client_queue(&ctl->client, "list-jobs %s %s %" PRIu64 " %" PRIu64, tube, state_names[state],
+                     min(limit - json_array_size(jobs), PAGE_JOBS), cursor);
         if (!request_found(&ctl->client, &reply, "OK"))
             return;
         cursor = yaml_number(reply.body, "next");
@@ -118,7 +118,7 @@ int command_jobs(struct ctl *ctl, char **operands)
     for (enum state state = 0; state < STATE_COUNT; state++) {
         /* Going no further than there were at first keeps this from chasing producers. */
         if (wanted == state || wanted == STATE_COUNT)
-            list_state(ctl, tube, state, earliest(limit, total + PAGE_JOBS), jobs);
+            list_state(ctl, tube, state, min(limit, total + PAGE_JOBS), jobs);
     }
     ctl_print_rows(ctl, columns, jobs);
     flush_output();
@@ -156,8 +156,8 @@ int command_show(struct ctl *ctl, char **operands)
     if (ctl_given(ctl, OPTION_BODY))
         options_allow(&ctl->options, TAKES(BODY), "--body");
     struct client *client = ctl_connect(ctl);
-    client_say_id(client, "stats-job", id);
-    client_say_id(client, "peek", id);
+    client_queue_id(client, "stats-job", id);
+    client_queue_id(client, "peek", id);
     json_t *job = request_found(client, &reply, "OK") ? yaml_to_json(reply.body) : NULL;
     if (!job || !request_found(client, &reply, "FOUND"))
         fail("no such job: %" PRIu64, id);
@@ -184,8 +184,8 @@ int command_connections(struct ctl *ctl, char **operands)
     struct client *client = ctl_connect(ctl);
 
     request_extended(client, "a list of connections");
-    client_say(client, "list-connections");
-    struct text yaml = request_hear(client, "OK").body;
+    client_queue(client, "list-connections");
+    struct text yaml = request_expect(client, "OK").body;
     json_t *connections = allocated(json_array());
     for (struct text item; yaml_take_item(&yaml, &item);)
         json_array_append_new(connections, yaml_to_json(item));

@@ -1,3 +1,4 @@
+/* Prints untrusted bytes safely, and measures their width. */
 #include "escape.h"
 
 #include "../util/body.h"

@@ -1,3 +1,4 @@
+/* Prints JSON values as aligned tables. */
 #include "grid.h"
 
 #include "../util/json.h"
@@ -75,7 +76,7 @@ static size_t widest(const struct column *column, const json_t *rows)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         char cell[CELL_SIZE];
         struct text text = cell_text(column, json_array_get(rows, i), cell);
-        width = latest(width, escape_width(text, CELL_SIZE));
+        width = max(width, escape_width(text, CELL_SIZE));
     }
     return width;
 }
@@ -83,17 +84,17 @@ static size_t widest(const struct column *column, const json_t *rows)
 static void print_row(FILE *file, const struct column *columns, const size_t *widths,
                       const json_t *row)
 {
-    size_t owed = 0; /* spaces, which are not written at the end of a line */
+    size_t pending = 0; /* spaces, which are not written at the end of a line */
 
     for (size_t i = 0; columns[i].title; i++) {
         char cell[CELL_SIZE];
         struct text text = cell_text(&columns[i], row, cell);
-        size_t padding = elapsed(escape_width(text, widths[i]), widths[i]);
+        size_t padding = saturating_sub(widths[i], escape_width(text, widths[i]));
         bool to_right = columns[i].kind == COLUMN_NUMBER || columns[i].kind == COLUMN_SECONDS;
 
-        fprintf(file, "%*s", (int)(owed + (to_right ? padding : 0)), "");
+        fprintf(file, "%*s", (int)(pending + (to_right ? padding : 0)), "");
         escape_print(file, text, widths[i]);
-        owed = GAP + (to_right ? 0 : padding);
+        pending = GAP + (to_right ? 0 : padding);
     }
 }
 
@@ -127,7 +128,7 @@ void grid_print_fields(FILE *file, json_t *object)
     size_t width = 0;
 
     json_object_foreach (object, key, value)
-        width = latest(width, escape_width(text_of(key), CELL_SIZE));
+        width = max(width, escape_width(text_of(key), CELL_SIZE));
     json_object_foreach (object, key, value) {
         char cell[CELL_SIZE];
         escape_print(file, text_of(key), width);

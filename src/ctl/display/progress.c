@@ -1,3 +1,4 @@
+/* The progress line of long commands. */
 #include "progress.h"
 
 #include <inttypes.h>

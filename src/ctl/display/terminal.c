@@ -1,3 +1,4 @@
+/* Full-screen mode: raw keys, signals and redrawing. */
 #include "terminal.h"
 
 #include "../util/value.h"
@@ -27,7 +28,7 @@ static const struct {
     {" ", KEY_PAGE_DOWN},
 };
 
-static void take_screen(const struct terminal *terminal)
+static void enter_raw_mode(const struct terminal *terminal)
 {
     struct termios raw = terminal->saved;
 
@@ -38,7 +39,7 @@ static void take_screen(const struct terminal *terminal)
     fputs(ENTER, stdout);
 }
 
-static void give_screen_back(const struct terminal *terminal)
+static void restore_screen(const struct terminal *terminal)
 {
     fputs(LEAVE, stdout);
     fflush(stdout);
@@ -55,13 +56,13 @@ bool terminal_enter(struct terminal *terminal)
     terminal->signals = signals_catch((int[]){STOP_SIGNALS, SIGQUIT, SIGTSTP, SIGWINCH, 0});
     /* A frame that goes out in one piece does not flicker. */
     setvbuf(stdout, NULL, _IOFBF, 0);
-    take_screen(terminal);
+    enter_raw_mode(terminal);
     return true;
 }
 
 void terminal_leave(struct terminal *terminal)
 {
-    give_screen_back(terminal);
+    restore_screen(terminal);
     close(terminal->signals);
 }
 
@@ -73,9 +74,9 @@ static enum key read_signal(const struct terminal *terminal)
         return KEY_NONE;
     if (signal != SIGTSTP)
         return KEY_QUIT;
-    give_screen_back(terminal);
+    restore_screen(terminal);
     raise(SIGSTOP);
-    take_screen(terminal);
+    enter_raw_mode(terminal);
     return KEY_NONE;
 }
 

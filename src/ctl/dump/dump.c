@@ -9,8 +9,8 @@
 #include "../display/progress.h"
 #include "base/log.h"
 #include "line.h"
+#include "probe.h"
 #include "record.h"
-#include "survey.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -67,12 +67,12 @@ static struct job *next_job(struct dump *dump)
 }
 
 /* Asks for the bodies of the page just filled, and writes the one before while they come. */
-static void turn_page(struct dump *dump)
+static void swap_pages(struct dump *dump)
 {
     struct page *page = dump->asked;
 
     for (size_t i = 0; i < dump->filling->count; i++)
-        client_say_id(dump->client, "peek", dump->filling->jobs[i].id);
+        client_queue_id(dump->client, "peek", dump->filling->jobs[i].id);
     client_flush(dump->client);
     dump->asked = dump->filling;
     dump->filling = page;
@@ -92,8 +92,8 @@ static void turn_page(struct dump *dump)
 /* Leaves no reply outstanding. */
 static void write_page(struct dump *dump)
 {
-    turn_page(dump);
-    turn_page(dump);
+    swap_pages(dump);
+    swap_pages(dump);
 }
 
 /* Returns the next cursor, or 0 on passing the last id. */
@@ -121,14 +121,14 @@ static void scan(struct dump *dump)
 {
     uint64_t last = job_highest_id(dump->client);
 
-    client_say(dump->client, "scan-jobs %d", PAGE_JOBS);
+    client_queue(dump->client, "scan-jobs %d", PAGE_JOBS);
     for (uint64_t cursor = 1; cursor != 0;) {
-        cursor = read_scan(dump, request_hear(dump->client, "OK").body, last);
+        cursor = read_scan(dump, request_expect(dump->client, "OK").body, last);
         if (cursor != 0)
-            client_say(dump->client, "scan-jobs %d %" PRIu64, PAGE_JOBS, cursor);
-        turn_page(dump);
+            client_queue(dump->client, "scan-jobs %d %" PRIu64, PAGE_JOBS, cursor);
+        swap_pages(dump);
     }
-    turn_page(dump);
+    swap_pages(dump);
 }
 
 /* True, once only, for a job that was postponed. */
@@ -149,7 +149,7 @@ static void write_buried(struct dump *dump, const char *tube, uint64_t count)
     for (uint64_t listed = 0, cursor = 0; listed < count && (listed == 0 || cursor != 0);
          listed += PAGE_JOBS) {
         struct reply reply;
-        client_say(dump->client, "list-jobs %s buried %d %" PRIu64, tube, PAGE_JOBS, cursor);
+        client_queue(dump->client, "list-jobs %s buried %d %" PRIu64, tube, PAGE_JOBS, cursor);
         if (!request_found(dump->client, &reply, "OK"))
             return;
         cursor = yaml_number(reply.body, "next");
@@ -170,7 +170,7 @@ static void write_by_id(struct dump *dump)
         size_t asked = 0;
         for (; next < dump->postponed.count && asked < PAGE_JOBS; next++) {
             if (!dump->done[next]) {
-                client_say_id(dump->client, "stats-job", dump->postponed.items[next]);
+                client_queue_id(dump->client, "stats-job", dump->postponed.items[next]);
                 asked++;
             }
         }
@@ -208,7 +208,7 @@ static void write_policy(struct dump *dump, const char *tube, const json_t *stat
 {
     struct reply reply;
 
-    client_say(dump->client, "stats-policy %s", tube);
+    client_queue(dump->client, "stats-policy %s", tube);
     if (!request_found(dump->client, &reply, "OK"))
         return;
     json_t *policy = policy_from_stats(reply.body);
@@ -239,7 +239,7 @@ static void write_all(struct dump *dump)
     if (extended)
         scan(dump);
     else
-        dump->postponed = survey_jobs(dump->client);
+        dump->postponed = probe_job_ids(dump->client);
     if (dump->postponed.count > 0) {
         dump->done = allocated(calloc(dump->postponed.count, sizeof *dump->done));
         for_each_tube(dump, write_buried_in_order);
@@ -265,7 +265,7 @@ int command_dump(struct ctl *ctl, char **operands)
     /* An empty tube does not exist, so this is no error; but it may be a slip of the pen. */
     for (char **tube = operands; *tube; tube++) {
         struct reply reply;
-        client_say(dump->client, "stats-tube %s", *tube);
+        client_queue(dump->client, "stats-tube %s", *tube);
         if (!request_found(dump->client, &reply, "OK"))
             log_line("warning: no such tube: %s", *tube);
     }

@@ -1,3 +1,4 @@
+/* The fast writer and reader for a job's line in a dump. */
 #include "line.h"
 
 #include "../util/body.h"

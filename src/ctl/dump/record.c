@@ -1,3 +1,4 @@
+/* Reads and checks any line of a dump, with jansson. */
 #include "record.h"
 
 #include "../commands/policy.h"

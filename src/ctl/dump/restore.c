@@ -1,3 +1,4 @@
+/* The restore command. */
 #include "../commands/commands.h"
 #include "../commands/loader.h"
 #include "../commands/policy.h"
@@ -35,8 +36,8 @@ static void apply_policy(struct loader *loader, const json_t *settings)
         char word[POLICY_WORD_SIZE];
         struct reply reply;
         policy_word(key, value, word);
-        client_say(loader->client, "set-policy %s %s %s", tube, key, word);
-        if (client_hears(loader->client, &reply, "POLICY_SET") || client_failed(loader->client))
+        client_queue(loader->client, "set-policy %s %s %s", tube, key, word);
+        if (client_read_is(loader->client, &reply, "POLICY_SET") || client_failed(loader->client))
             continue;
         const char *why = reply_refusal(&reply);
         progress_clear(&loader->progress);

@@ -1,3 +1,4 @@
+/* Tells text from binary data, and converts to and from base64. */
 #include "body.h"
 
 #include "fail.h"

@@ -1,3 +1,4 @@
+/* Prints a fatal error and exits. */
 #include "fail.h"
 
 #include "base/log.h"

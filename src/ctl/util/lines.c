@@ -1,3 +1,4 @@
+/* Splits input into lines, and recognises files that are not lines of text. */
 #include "lines.h"
 
 #include "fail.h"

@@ -1,3 +1,4 @@
+/* Parses and formats durations, states, names and numbers. */
 #include "value.h"
 
 #include "fail.h"

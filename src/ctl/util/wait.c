@@ -1,3 +1,4 @@
+/* Wrappers for poll and signalfd. */
 #include "wait.h"
 
 #include "fail.h"
@@ -9,8 +10,7 @@
 
 int poll_timeout(nanos timeout)
 {
-    return timeout == NEVER ? -1
-                            : (int)earliest((timeout + MILLISECOND - 1) / MILLISECOND, INT_MAX);
+    return timeout == NEVER ? -1 : (int)min((timeout + MILLISECOND - 1) / MILLISECOND, INT_MAX);
 }
 
 bool descriptor_wait_unless(int fd, short events, nanos timeout, int interrupt)

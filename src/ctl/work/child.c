@@ -1,3 +1,4 @@
+/* Starts, signals and reaps the process that runs a job. */
 #include "child.h"
 
 #include "../util/fail.h"

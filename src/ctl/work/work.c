@@ -14,7 +14,7 @@
 enum { PARALLEL_MAX = 256 };
 
 struct shift {
-    struct crew crew;
+    struct pool pool;
     atomic_int working;
     int over; /* an eventfd, readable once nobody works */
 };
@@ -30,7 +30,7 @@ static void *run_thread(void *argument)
 {
     struct shift *shift = argument;
 
-    worker_run(&shift->crew);
+    worker_run(&shift->pool);
     if (--shift->working == 0)
         eventfd_write(shift->over, 1);
     return NULL;
@@ -54,10 +54,10 @@ static void wait_for_end(struct shift *shift, int signals)
 {
     while (!descriptor_wait_unless(shift->over, POLLIN, NEVER, signals)) {
         int signal = signals_take(signals);
-        bool again = atomic_exchange(&shift->crew.stopping, true);
+        bool again = atomic_exchange(&shift->pool.stopping, true);
         /* A terminal that closes sends SIGHUP twice, which is nobody insisting. */
         if (again && signal != SIGHUP)
-            eventfd_write(shift->crew.interrupted, 1);
+            eventfd_write(shift->pool.interrupted, 1);
         else if (signal == SIGINT)
             log_line("finishing the current jobs; interrupt again to end them");
     }
@@ -67,7 +67,7 @@ int command_work(struct ctl *ctl, char **operands)
 {
     int count = (int)option_number(&ctl->options, OPTION_PARALLEL, 1, PARALLEL_MAX, 1);
     struct shift shift = {
-        .crew = {.endpoint = &ctl->endpoint,
+        .pool = {.endpoint = &ctl->endpoint,
                  .tube = argument_tube(operands[0]),
                  .argv = operands + 1,
                  .retry_delay = option_duration(&ctl->options, OPTION_RETRY_DELAY, 10 * SECOND),
@@ -89,6 +89,6 @@ int command_work(struct ctl *ctl, char **operands)
         pthread_join(threads[i], NULL);
     close(signals);
     close(shift.over);
-    close(shift.crew.interrupted);
-    return shift.crew.status;
+    close(shift.pool.interrupted);
+    return shift.pool.status;
 }

@@ -22,7 +22,7 @@
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 struct worker {
-    struct crew *crew;
+    struct pool *pool;
     struct client client;
     nanos backoff;
     bool reserve_sent;
@@ -39,27 +39,27 @@ struct worker {
 };
 
 /* True for the first to ask, who says why. */
-static bool stop_crew(struct crew *crew, int status)
+static bool stop_pool(struct pool *pool, int status)
 {
-    crew->status = status;
-    return !atomic_exchange(&crew->stopping, true);
+    pool->status = status;
+    return !atomic_exchange(&pool->stopping, true);
 }
 
 static void abandon(struct worker *worker)
 {
-    if (stop_crew(worker->crew, EXIT_FAILURE))
+    if (stop_pool(worker->pool, EXIT_FAILURE))
         log_line("%s", worker->client.error);
 }
 
 static void set_hold(struct worker *worker, int hold)
 {
-    worker->crew->reclaiming += (hold == HOLD_BROKEN) - (worker->hold == HOLD_BROKEN);
+    worker->pool->reclaiming += (hold == HOLD_BROKEN) - (worker->hold == HOLD_BROKEN);
     worker->hold = hold;
 }
 
 static void nap(const struct worker *worker, nanos duration)
 {
-    for (nanos end = clock_now() + duration; clock_now() < end && !worker->crew->stopping;)
+    for (nanos end = clock_now() + duration; clock_now() < end && !worker->pool->stopping;)
         poll(NULL, 0, poll_timeout(RECONNECT_MIN));
 }
 
@@ -67,7 +67,7 @@ static void note_loss(struct worker *worker)
 {
     if (worker->client.denied)
         abandon(worker);
-    else if (!atomic_exchange(&worker->crew->offline, true))
+    else if (!atomic_exchange(&worker->pool->offline, true))
         log_line("%s; reconnecting", worker->client.error);
     if (worker->hold == HOLD_FIRM)
         set_hold(worker, HOLD_BROKEN);
@@ -78,15 +78,15 @@ static void note_loss(struct worker *worker)
 static bool join(struct worker *worker)
 {
     struct client *client = &worker->client;
-    const char *tube = worker->crew->tube;
+    const char *tube = worker->pool->tube;
     struct reply reply;
 
     if (!client_open(client))
         return false;
-    client_say(client, "watch %s", tube);
+    client_queue(client, "watch %s", tube);
     if (!client_expect(client, &reply, "WATCHING") || strcmp(tube, "default") == 0)
         return !client_failed(client);
-    client_say(client, "ignore default");
+    client_queue(client, "ignore default");
     return client_expect(client, &reply, "WATCHING");
 }
 
@@ -95,8 +95,8 @@ static bool describe(struct worker *worker, struct job *job)
 {
     struct reply reply;
 
-    client_say_id(&worker->client, "stats-job", worker->job.id);
-    if (!client_hears(&worker->client, &reply, "OK"))
+    client_queue_id(&worker->client, "stats-job", worker->job.id);
+    if (!client_read_is(&worker->client, &reply, "OK"))
         return false;
     job_from_stats(job, reply.body);
     return true;
@@ -116,8 +116,8 @@ static bool is_same_job(struct worker *worker)
     if (!describe(worker, &job) || strcmp(job.tube, worker->job.tube) != 0 ||
         job_is_younger(&job, held_for) || job.state == STATE_BURIED)
         return false;
-    client_say_id(client, "peek", job.id);
-    return client_hears(client, &reply, "FOUND") && text_equals(reply.body, worker->job.body);
+    client_queue_id(client, "peek", job.id);
+    return client_read_is(client, &reply, "FOUND") && text_equals(reply.body, worker->job.body);
 }
 
 static void report_lost(const struct worker *worker)
@@ -131,8 +131,8 @@ static void reclaim(struct worker *worker)
     bool held = is_same_job(worker);
 
     if (held) {
-        client_say_id(&worker->client, "reserve-job", worker->job.id);
-        held = client_hears(&worker->client, &reply, "RESERVED");
+        client_queue_id(&worker->client, "reserve-job", worker->job.id);
+        held = client_read_is(&worker->client, &reply, "RESERVED");
     }
     if (client_failed(&worker->client))
         return;
@@ -145,12 +145,12 @@ static void reclaim(struct worker *worker)
 static void reconnect(struct worker *worker)
 {
     note_loss(worker);
-    worker->backoff = earliest(2 * worker->backoff, RECONNECT_MAX);
+    worker->backoff = min(2 * worker->backoff, RECONNECT_MAX);
     if (!join(worker))
         return;
     worker->backoff = RECONNECT_MIN;
-    if (atomic_exchange(&worker->crew->offline, false))
-        log_line("connected to %s again", worker->crew->endpoint->name);
+    if (atomic_exchange(&worker->pool->offline, false))
+        log_line("connected to %s again", worker->pool->endpoint->name);
     if (worker->hold == HOLD_BROKEN)
         reclaim(worker);
 }
@@ -165,9 +165,9 @@ static nanos keep_hold(struct worker *worker)
     if (client_failed(client))
         reconnect(worker);
     if (!client_failed(client) && worker->hold == HOLD_FIRM) {
-        client_say_id(client, "touch", worker->job.id);
-        if (client_hears(client, &reply, "TOUCHED") && describe(worker, &job))
-            return latest(job.ttr * SECOND / 3, FIRST_TOUCH);
+        client_queue_id(client, "touch", worker->job.id);
+        if (client_read_is(client, &reply, "TOUCHED") && describe(worker, &job))
+            return max(job.ttr * SECOND / 3, FIRST_TOUCH);
         if (!client_failed(client)) {
             set_hold(worker, HOLD_BROKEN);
             reclaim(worker);
@@ -183,7 +183,7 @@ static int supervise(struct worker *worker, struct child *child)
 {
     struct client *client = &worker->client;
     struct pollfd fds[] = {
-        {child->ended, POLLIN, 0}, {worker->crew->interrupted, POLLIN, 0}, {-1, POLLIN, 0}};
+        {child->ended, POLLIN, 0}, {worker->pool->interrupted, POLLIN, 0}, {-1, POLLIN, 0}};
 
     for (nanos wait = FIRST_TOUCH;;) {
         fds[2].fd = client_failed(client) ? -1 : client->fd;
@@ -202,8 +202,8 @@ static int supervise(struct worker *worker, struct child *child)
 
 static void send_reserve(struct worker *worker, nanos wait)
 {
-    client_say(&worker->client, "reserve-with-timeout %s",
-               client_seconds(&worker->client, wait).text);
+    client_queue(&worker->client, "reserve-with-timeout %s",
+                 client_seconds(&worker->client, wait).text);
     worker->reserve_sent = true;
 }
 
@@ -214,16 +214,16 @@ static void try_to_settle(struct worker *worker, bool succeeded, nanos delay)
     struct reply reply;
 
     if (succeeded) {
-        client_say_id(client, "delete", worker->job.id);
+        client_queue_id(client, "delete", worker->job.id);
     } else {
         describe(worker, &job);
-        client_say(client, "release %" PRIu64 " %" PRIu32 " %s", worker->job.id, job.priority,
-                   client_seconds(client, delay).text);
+        client_queue(client, "release %" PRIu64 " %" PRIu32 " %s", worker->job.id, job.priority,
+                     client_seconds(client, delay).text);
     }
     /* In the same round trip, and without waiting, which might hold back the first reply. */
-    if (!worker->crew->stopping)
+    if (!worker->pool->stopping)
         send_reserve(worker, 0);
-    if (!client_hear(client, &reply))
+    if (!client_read(client, &reply))
         return;
     if (reply_refusal(&reply)) {
         client_reject(client, &reply);
@@ -240,11 +240,11 @@ static void settle(struct worker *worker, bool succeeded, nanos delay)
     for (int last_tries = 2; worker->hold != HOLD_NONE;) {
         if (!client_failed(&worker->client)) {
             try_to_settle(worker, succeeded, delay);
-        } else if (worker->crew->stopping &&
-                   (last_tries-- == 0 || descriptor_wait(worker->crew->interrupted, POLLIN, 0))) {
+        } else if (worker->pool->stopping &&
+                   (last_tries-- == 0 || descriptor_wait(worker->pool->interrupted, POLLIN, 0))) {
             log_line("job %" PRIu64 " ended with no server to tell, and may run again",
                      worker->job.id);
-            worker->crew->status = EXIT_FAILURE;
+            worker->pool->status = EXIT_FAILURE;
             set_hold(worker, HOLD_NONE);
         } else {
             note_loss(worker);
@@ -261,14 +261,14 @@ static void report_failure(const struct worker *worker, int status)
     log_line("job %" PRIu64 " failed with %s %d; releasing it with a delay of %s", worker->job.id,
              WIFEXITED(status) ? "status" : "signal",
              WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
-             duration_format(delay, worker->crew->retry_delay));
-    if (worker->crew->until_empty)
-        worker->crew->status = EXIT_FAILURE;
+             duration_format(delay, worker->pool->retry_delay));
+    if (worker->pool->until_empty)
+        worker->pool->status = EXIT_FAILURE;
 }
 
 static void run_job(struct worker *worker, const struct reply *reserved)
 {
-    struct crew *crew = worker->crew;
+    struct pool *pool = worker->pool;
     struct child child;
 
     buffer_consume(&worker->body, buffer_length(&worker->body));
@@ -281,17 +281,17 @@ static void run_job(struct worker *worker, const struct reply *reserved)
     worker->reserved_at = clock_now();
     set_hold(worker, HOLD_FIRM);
 
-    int error = child_start(&child, crew->argv, &worker->job);
+    int error = child_start(&child, pool->argv, &worker->job);
     if (error) {
-        if (stop_crew(crew, error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN))
-            log_line("cannot run %s: %s", crew->argv[0], error_text(error));
+        if (stop_pool(pool, error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN))
+            log_line("cannot run %s: %s", pool->argv[0], error_text(error));
         settle(worker, false, 0);
         return;
     }
     int status = supervise(worker, &child);
     if (status != 0)
         report_failure(worker, status);
-    settle(worker, status == 0, crew->retry_delay);
+    settle(worker, status == 0, pool->retry_delay);
 }
 
 /* A pause or a limit can keep ready jobs back, so a reserve that gets none does not tell. */
@@ -299,7 +299,7 @@ static bool is_empty(struct worker *worker)
 {
     struct reply reply;
 
-    client_say(&worker->client, "stats-tube %s", worker->crew->tube);
+    client_queue(&worker->client, "stats-tube %s", worker->pool->tube);
     return client_expect(&worker->client, &reply, "OK") && stats_jobs(reply.body, STATE_READY) == 0;
 }
 
@@ -312,39 +312,39 @@ static bool take_turn(struct worker *worker)
     if (client_failed(client)) {
         note_loss(worker);
         nap(worker, worker->backoff);
-        if (!worker->crew->stopping)
+        if (!worker->pool->stopping)
             reconnect(worker);
         return true;
     }
     if (!worker->reserve_sent) {
         /* Jobs that other workers are still running have come back as ready. */
-        if (worker->crew->reclaiming > 0) {
+        if (worker->pool->reclaiming > 0) {
             nap(worker, RECONNECT_MIN);
             return true;
         }
         send_reserve(worker, RESERVE_WAIT);
     }
     worker->reserve_sent = false;
-    if (client_hears(client, &reply, "RESERVED"))
+    if (client_read_is(client, &reply, "RESERVED"))
         run_job(worker, &reply);
     else if (text_is(reply.word, "TIMED_OUT"))
-        return !(worker->crew->until_empty && is_empty(worker));
+        return !(worker->pool->until_empty && is_empty(worker));
     else
         client_reject(client, &reply);
     return true;
 }
 
-void worker_run(struct crew *crew)
+void worker_run(struct pool *pool)
 {
     struct memory memory;
     memory_init(&memory, SIZE_MAX);
-    struct worker worker = {.crew = crew,
-                            .client = client_new(crew->endpoint, &memory),
+    struct worker worker = {.pool = pool,
+                            .client = client_new(pool->endpoint, &memory),
                             .backoff = RECONNECT_MIN,
                             .body = buffer_new(&memory)};
 
-    name_copy(worker.job.tube, text_of(crew->tube));
-    worker.client.interrupt = crew->interrupted;
+    name_copy(worker.job.tube, text_of(pool->tube));
+    worker.client.interrupt = pool->interrupted;
     if (worker.client.timeout != NEVER)
         worker.client.timeout += SECOND; /* that a reserve may wait */
     if (!join(&worker))
@@ -352,7 +352,7 @@ void worker_run(struct crew *crew)
     else
         send_reserve(&worker, 0);
     /* A reserve that was sent is heard out: dropping its job would count as an attempt. */
-    while ((!crew->stopping || worker.reserve_sent) && take_turn(&worker))
+    while ((!pool->stopping || worker.reserve_sent) && take_turn(&worker))
         continue;
     client_close(&worker.client);
     buffer_free(&worker.body);

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 /* What the workers share. */
-struct crew {
+struct pool {
     const struct endpoint *endpoint;
     const char *tube;
     char **argv;
@@ -20,5 +20,5 @@ struct crew {
     atomic_int status;     /* for the program to exit with */
 };
 
-/* Works until the crew stops or, if that is asked for, no job is ready. */
-void worker_run(struct crew *crew);
+/* Works until the pool stops or, if that is asked for, no job is ready. */
+void worker_run(struct pool *pool);

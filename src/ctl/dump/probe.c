@@ -1,8 +1,10 @@
-/* An old server tells neither its lowest id nor its highest, and after a restart with a log they
+/* Finds the jobs on a 1.x server by trying ids.
+ *
+ * Such a server tells neither its lowest id nor its highest, and after a restart with a log they
  * can be anywhere. But it shows the job at the head of each queue, and how many jobs it has. So the
  * search spreads out from those heads, twice as far each round, until one of two things proves it
  * complete: it found as many jobs as there were, or it tried every id that there can be. */
-#include "survey.h"
+#include "probe.h"
 
 #include "../client/job.h"
 #include "../client/request.h"
@@ -12,7 +14,7 @@
 
 enum { BATCH = 1000 };
 
-struct survey {
+struct probe {
     struct client *client;
     struct ids found;
     struct progress progress;
@@ -25,29 +27,29 @@ struct survey {
 };
 
 /* Counts of the server's. Even a refused put may use up an id. */
-struct state_counts {
+struct totals {
     uint64_t jobs, puts;
 };
 
-static struct state_counts take_census(struct client *client)
+static struct totals read_totals(struct client *client)
 {
     struct text stats = request_stats(client, NULL);
-    return (struct state_counts){stats_jobs(stats, STATE_COUNT), yaml_number(stats, "cmd-put")};
+    return (struct totals){stats_jobs(stats, STATE_COUNT), yaml_number(stats, "cmd-put")};
 }
 
-static struct ids find_heads(const struct survey *survey)
+static struct ids find_heads(const struct probe *probe)
 {
     static const char *const peeks[] = {"peek-ready", "peek-delayed", "peek-buried"};
-    struct client *client = survey->client;
+    struct client *client = probe->client;
     json_t *names = tubes_names(client);
     struct ids heads = {0};
 
     request_check(client);
     for (size_t i = 0; i < json_array_size(names); i++) {
-        client_say(client, "use %s", json_string_value(json_array_get(names, i)));
+        client_queue(client, "use %s", json_string_value(json_array_get(names, i)));
         for (size_t peek = 0; peek < sizeof peeks / sizeof *peeks; peek++)
-            client_say(client, "%s", peeks[peek]);
-        request_hear(client, "USING");
+            client_queue(client, "%s", peeks[peek]);
+        request_expect(client, "USING");
         for (size_t peek = 0; peek < sizeof peeks / sizeof *peeks; peek++) {
             struct reply reply;
             if (request_found(client, &reply, "FOUND"))
@@ -57,75 +59,75 @@ static struct ids find_heads(const struct survey *survey)
     json_decref(names);
     /* Reserved jobs head no queue, but are most likely among the oldest or the newest. */
     ids_add(&heads, 1);
-    ids_add(&heads, survey->puts);
+    ids_add(&heads, probe->puts);
     qsort(heads.items, heads.count, sizeof *heads.items, ids_compare);
     return heads;
 }
 
-static void try_batch(struct survey *survey, uint64_t first, uint64_t last)
+static void try_batch(struct probe *probe, uint64_t first, uint64_t last)
 {
-    nanos uptime = survey->uptime + elapsed(survey->began, clock_now());
+    nanos uptime = probe->uptime + elapsed(probe->began, clock_now());
 
     for (uint64_t id = first; id <= last; id++)
-        client_say_id(survey->client, "stats-job", id);
+        client_queue_id(probe->client, "stats-job", id);
     for (uint64_t id = first; id <= last; id++) {
         struct reply reply;
         struct job job;
-        if (!request_found(survey->client, &reply, "OK"))
+        if (!request_found(probe->client, &reply, "OK"))
             continue;
-        ids_add(&survey->found, id);
+        ids_add(&probe->found, id);
         /* Ids count up from wherever this run of the server began, which is below this job's. */
         job_from_stats(&job, reply.body);
         if (job_is_younger(&job, uptime))
-            survey->highest = earliest(survey->highest, id + survey->puts);
+            probe->highest = min(probe->highest, id + probe->puts);
     }
-    survey->tried += last - first + 1;
-    progress_update(&survey->progress, survey->tried, 0);
+    probe->tried += last - first + 1;
+    progress_update(&probe->progress, probe->tried, 0);
 }
 
 /* Tries the ids within `reach` of a head. True if those were all that there can be. */
-static bool try_around(struct survey *survey, const struct ids *heads, uint64_t reach)
+static bool try_around(struct probe *probe, const struct ids *heads, uint64_t reach)
 {
     uint64_t next = 1;
     bool gapless = true;
 
-    survey->found.count = 0;
-    for (size_t i = 0; i < heads->count && next <= survey->highest; i++) {
+    probe->found.count = 0;
+    for (size_t i = 0; i < heads->count && next <= probe->highest; i++) {
         uint64_t head = heads->items[i];
         if (head > next + reach) {
             next = head - reach;
             gapless = false;
         }
-        for (uint64_t last; next <= (last = earliest(head + reach, survey->highest));) {
-            last = earliest(last, next + BATCH - 1);
-            try_batch(survey, next, last);
+        for (uint64_t last; next <= (last = min(head + reach, probe->highest));) {
+            last = min(last, next + BATCH - 1);
+            try_batch(probe, next, last);
             next = last + 1;
         }
     }
-    return gapless && next > survey->highest;
+    return gapless && next > probe->highest;
 }
 
-struct ids survey_jobs(struct client *client)
+struct ids probe_job_ids(struct client *client)
 {
     struct text stats = request_stats(client, NULL);
-    struct survey survey = {
+    struct probe probe = {
         .client = client,
         .progress = progress_start("ids tried"),
         .began = clock_now(),
         .uptime = yaml_number(stats, "uptime") * SECOND,
         .puts = yaml_number(stats, "cmd-put"),
     };
-    survey.highest = client->server.logged ? UINT64_MAX : survey.puts;
+    probe.highest = client->server.logged ? UINT64_MAX : probe.puts;
     uint64_t reach = stats_jobs(stats, STATE_COUNT) + BATCH;
-    struct ids heads = find_heads(&survey);
+    struct ids heads = find_heads(&probe);
 
     for (bool complete = false; !complete; reach *= 2) {
-        struct state_counts before = take_census(client);
-        complete = try_around(&survey, &heads, reach) || before.jobs == 0;
+        struct totals before = read_totals(client);
+        complete = try_around(&probe, &heads, reach) || before.jobs == 0;
         /* A job that was found was either counted before, or put since. */
-        complete |= survey.found.count >= before.jobs + (take_census(client).puts - before.puts);
+        complete |= probe.found.count >= before.jobs + (read_totals(client).puts - before.puts);
     }
-    progress_clear(&survey.progress);
+    progress_clear(&probe.progress);
     free(heads.items);
-    return survey.found;
+    return probe.found;
 }

@@ -6,4 +6,4 @@
 
 /* In rising order, the id of every job that exists throughout the call, and perhaps of some that
  * do not. Changes no job. Ends the program on a failure. */
-struct ids survey_jobs(struct client *client);
+struct ids probe_job_ids(struct client *client);
