@@ -16,6 +16,9 @@ struct tls_files {
 struct tls *tls_new(struct tls_files files);
 void tls_free(struct tls *tls);
 
+/* Whether the certificate was within its dates when it was read. */
+bool tls_is_current(const struct tls *tls);
+
 /* Reads the files again, for handshakes to come. A bad file is logged and changes nothing. */
 bool tls_reload(struct tls *tls);
 

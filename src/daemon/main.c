@@ -1,4 +1,5 @@
 /* Puts the parts together, runs the loop, and takes them apart again. */
+#include "available_memory.h"
 #include "base/buffer.h"
 #include "base/log.h"
 #include "net/server.h"
@@ -95,8 +96,7 @@ static bool start_engine(struct daemon *daemon)
     const struct options *options = &daemon->options;
 
     /* The rest is for buffers, for what workers need to drain the queue, and for the kernel. */
-    daemon->memory.limit =
-        options->max_memory ? options->max_memory : process_available_memory() / 4 * 3;
+    daemon->memory.limit = options->max_memory ? options->max_memory : available_memory() / 4 * 3;
     daemon->engine = engine_new(&daemon->memory, clock_now(), process_random());
     if (!daemon->engine) {
         log_line("cannot start: out of memory");
@@ -167,6 +167,13 @@ static bool start(struct daemon *daemon)
            web_start(daemon->web, daemon->loop, &daemon->service, &daemon->security);
 }
 
+/* For --check. Opens no socket and no log, so it can run beside the server itself. */
+static bool check(struct daemon *daemon)
+{
+    return security_load(&daemon->security, &daemon->options) &&
+           security_is_current(&daemon->security);
+}
+
 /* Takes a daemon that has started in whole or in part. */
 static bool stop(struct daemon *daemon)
 {
@@ -201,8 +208,8 @@ int main(int argc, char **argv)
 
     process_prepare();
     memory_init(&daemon.memory, SIZE_MAX);
-    bool started = start(&daemon);
-    if (started) {
+    bool started = daemon.options.only_checks ? check(&daemon) : start(&daemon);
+    if (started && !daemon.options.only_checks) {
         security_check_reloadable(&daemon.options);
         announce(&daemon);
         systemd_notify("READY=1");

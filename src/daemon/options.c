@@ -1,26 +1,37 @@
+/* One table of flags drives the parser and the help.
+ *
+ * A command line that beanstalkd 1.12 starts with must start here too, or an upgraded service would
+ * stay down. So only the last value of a repeated flag is checked, and 1.12's own numbers are
+ * capped with a warning where the newer flags refuse. */
 #include "options.h"
 
 #include "base/log.h"
 #include "base/number.h"
+#include "flag_value.h"
 #include "net/address.h"
-#include "net/listen.h"
 #include "protocol/service.h"
 
 #include <getopt.h>
+#include <grp.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 enum { DEFAULT_LOG_FILE_SIZE = 10 << 20 };
 
 enum kind {
     FLAG_SWITCH,
-    FLAG_TALLY,
+    FLAG_COUNTER,
     FLAG_STRING,
+    FLAG_DIRECTORY,
     FLAG_STRINGS,
     FLAG_ADDRESSES,
     FLAG_NUMBER,
     FLAG_SIZE,
     FLAG_MILLISECONDS,
+    FLAG_MODE,
+    FLAG_GROUP,
     FLAG_NEVER,
     FLAG_IGNORED,
     FLAG_VERSION,
@@ -28,8 +39,8 @@ enum kind {
 };
 
 struct flag {
-    char letter; /* 0 if it only has a long form */
-    const char *name;
+    char letter;       /* 0 if it only has a long form */
+    const char *name;  /* NULL if it only has a letter */
     const char *value; /* what the help calls it; NULL if it takes none */
     enum kind kind;
     size_t field;
@@ -41,10 +52,16 @@ struct flag {
 
 /* clang-format off */
 static const struct flag flags[] = {
-    {'l', "listen", "ADDR", FLAG_STRINGS, FIELD(listen), 0, 0,
-     "listen on an IP address, a host name or unix:PATH; repeatable (127.0.0.1)"},
-    {'p', "port", "PORT", FLAG_NUMBER, FIELD(port), 0, UINT16_MAX,
+    {'l', NULL, "ADDR", FLAG_STRINGS, FIELD(hosts), 0, 0,
+     "listen on an IP address, a host name or unix:PATH (127.0.0.1)"},
+    {0, "listen", "ADDR", FLAG_STRINGS, FIELD(added_hosts), 0, 0,
+     "the same, but repeatable: each adds an address"},
+    {'p', "port", "PORT", FLAG_STRING, FIELD(port), 0, 0,
      "listen on this port (11300)"},
+    {0, "socket-mode", "MODE", FLAG_MODE, FIELD(socket_permissions.mode), 1, 0777,
+     "give Unix sockets this mode (660 with a group, or else by the umask)"},
+    {0, "socket-group", "GROUP", FLAG_GROUP, FIELD(socket_permissions.group), 0, 0,
+     "give Unix sockets this group"},
     {0, "http", "ADDR:PORT", FLAG_STRING, FIELD(http_address), 0, 0,
      "serve the dashboard, metrics and health checks"},
     {0, "http-tls", NULL, FLAG_SWITCH, FIELD(http_tls), 0, 0,
@@ -73,7 +90,7 @@ static const struct flag flags[] = {
      "refuse new jobs beyond this much memory (75% of what there is)"},
     {0, "max-connections", "N", FLAG_NUMBER, FIELD(max_connections), 1, INT32_MAX,
      "refuse further connections (what the descriptor limit allows)"},
-    {'b', "binlog", "DIR", FLAG_STRING, FIELD(log_directory), 0, 0,
+    {'b', "binlog", "DIR", FLAG_DIRECTORY, FIELD(log_directory), 0, 0,
      "keep jobs on disk, in this directory"},
     {'f', "sync-interval", "MS", FLAG_MILLISECONDS, FIELD(sync_interval), 0, UINT32_MAX,
      "sync within this many milliseconds; 0 is before each reply (0)"},
@@ -85,8 +102,10 @@ static const struct flag flags[] = {
      "start from a damaged log, keeping every intact record"},
     {0, "no-spin", NULL, FLAG_SWITCH, FIELD(no_spin), 0, 0,
      "never poll before sleeping: less CPU, slower for a lone client"},
-    {'V', "verbose", NULL, FLAG_TALLY, FIELD(verbosity), 0, 0,
-     "log each connection"},
+    {'V', "verbose", NULL, FLAG_COUNTER, FIELD(verbosity), 0, 0,
+     "log each connection; twice, each command and reply too"},
+    {0, "check", NULL, FLAG_SWITCH, FIELD(only_checks), 0, 0,
+     "check the flags and the files that SIGHUP reads, and exit"},
     {'c', "compact", NULL, FLAG_IGNORED, 0, 0, 0, "accepted and ignored"},
     {'n', "no-compact", NULL, FLAG_IGNORED, 0, 0, 0, "accepted and ignored"},
     {'v', "version", NULL, FLAG_VERSION, 0, 0, 0, "show the version and the optional parts"},
@@ -106,8 +125,11 @@ static void print_help(void)
     printf("Usage: beanstalkd [OPTIONS]\n\nA work queue. Defaults are in parentheses.\n\n");
     for (const struct flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
         char form[64];
-        snprintf(form, sizeof form, "%s %s", flag->name, flag->value ? flag->value : "");
-        if (flag->letter)
+        snprintf(form, sizeof form, "%s %s", flag->name ? flag->name : "",
+                 flag->value ? flag->value : "");
+        if (!flag->name)
+            printf("  -%c%-26s%s\n", flag->letter, form, flag->help);
+        else if (flag->letter)
             printf("  -%c, --%-22s%s\n", flag->letter, form, flag->help);
         else
             printf("      --%-22s%s\n", form, flag->help);
@@ -118,17 +140,34 @@ static void print_help(void)
 static enum options_outcome refuse(const struct flag *flag, const char *value, const char *why)
 {
     if (flag->letter)
-        log_line("-%c (--%s): '%s' %s", flag->letter, flag->name, value, why);
+        log_line("-%c: '%s' %s", flag->letter, value, why);
     else
         log_line("--%s: '%s' %s", flag->name, value, why);
     return OPTIONS_WRONG;
 }
 
-static enum options_outcome set_number(const struct flag *flag, const char *value, uint64_t *number)
+/* What a number of 1.12's counts as when it is out of range. */
+static uint64_t cap(const struct flag *flag, bool is_negative)
+{
+    if (flag->letter == 's')
+        return DEFAULT_LOG_FILE_SIZE; /* the largest could fill the disk */
+    return flag->letter == 'f' && is_negative ? 0 : flag->max;
+}
+
+static enum options_outcome set_number(const struct flag *flag, const char *value, uint64_t *field)
 {
     bool is_size = flag->kind == FLAG_SIZE;
-    if (!(is_size ? number_parse_size : number_parse)(text_of(value), flag->max, number) ||
-        *number < flag->min) {
+    struct loose_number number;
+    bool is_number = flag_value_number(value, is_size, &number);
+
+    if (is_number && !number.is_negative && number.magnitude >= flag->min &&
+        number.magnitude <= flag->max) {
+        *field = number.magnitude;
+    } else if (is_number && flag->letter) {
+        *field = cap(flag, number.is_negative);
+        log_line("warning: -%c: '%s' is out of range, and counts as %" PRIu64, flag->letter, value,
+                 *field);
+    } else {
         char why[128];
         snprintf(why, sizeof why, "is not a %s from %" PRIu64 " to %" PRIu64 "%s",
                  is_size ? "size" : "number", flag->min, flag->max,
@@ -136,7 +175,30 @@ static enum options_outcome set_number(const struct flag *flag, const char *valu
         return refuse(flag, value, why);
     }
     if (flag->kind == FLAG_MILLISECONDS)
-        *number *= MILLISECOND;
+        *field *= MILLISECOND;
+    return OPTIONS_RUN;
+}
+
+static enum options_outcome set_mode(const struct flag *flag, const char *value, mode_t *field)
+{
+    char *end;
+    unsigned long mode = strtoul(value, &end, 8);
+
+    if (*end || mode < flag->min || mode > flag->max)
+        return refuse(flag, value, "is not an octal mode, such as 660");
+    *field = (mode_t)mode;
+    return OPTIONS_RUN;
+}
+
+/* A number need not have a name, as in a container. */
+static enum options_outcome set_group(const struct flag *flag, const char *value, gid_t *field)
+{
+    const struct group *group = getgrnam(value);
+    uint64_t id = group ? group->gr_gid : 0;
+
+    if (!group && !number_parse(text_of(value), LISTEN_NO_GROUP - 1, &id))
+        return refuse(flag, value, "is not a group");
+    *field = (gid_t)id;
     return OPTIONS_RUN;
 }
 
@@ -147,39 +209,72 @@ static bool is_tcp_address(const char *value)
     return address_split(value, host, &port) && !listen_is_unix(value);
 }
 
-static enum options_outcome apply(const struct flag *flag, const char *value, void *field)
+static enum options_outcome append(const struct flag *flag, const char *value,
+                                   struct string_list *list)
 {
-    struct string_list *list = field;
+    if (flag->kind == FLAG_ADDRESSES && !is_tcp_address(value))
+        return refuse(flag, value, "is not ADDR:PORT, such as 0.0.0.0:11301 or [::]:11301");
+    if (list->count == OPTIONS_MAX_REPEATS)
+        return refuse(flag, value, "is one too many");
+    list->items[list->count++] = value;
+    return OPTIONS_RUN;
+}
 
-    if (flag->value && *value == '\0')
+static enum options_outcome set_value(const struct flag *flag, char *given, void *field)
+{
+    /* A directory that is there may hold jobs, however it came by its name. */
+    if (flag->kind == FLAG_DIRECTORY && access(given, F_OK) == 0) {
+        if (*given == ' ')
+            log_line("warning: -%c: using '%s', which starts with a space, since it exists",
+                     flag->letter, given);
+        *(const char **)field = given;
+        return OPTIONS_RUN;
+    }
+
+    const char *value = flag_value_trim(given);
+    /* An empty -l or -p does no harm where systemd passes the sockets. */
+    if (*value == '\0' && flag->letter != 'l' && flag->letter != 'p')
         return refuse(flag, value, "is empty");
+    if (*given == ' ' && flag_value_holds_flags(value))
+        return refuse(flag, value, "holds more flags: give each as an argument of its own");
+    if (flag->kind == FLAG_DIRECTORY && flag_value_is_unexpanded(value))
+        return refuse(flag, value, "does not look like a directory: give its full path");
+
     switch (flag->kind) {
-    case FLAG_SWITCH:
-        *(bool *)field = true;
-        break;
-    case FLAG_TALLY:
-        ++*(int *)field;
-        break;
-    case FLAG_STRING:
-        *(const char **)field = value;
-        break;
     case FLAG_STRINGS:
     case FLAG_ADDRESSES:
-        if (flag->kind == FLAG_ADDRESSES && !is_tcp_address(value))
-            return refuse(flag, value, "is not ADDR:PORT, such as 0.0.0.0:11301 or [::]:11301");
-        if (list->count == OPTIONS_MAX_REPEATS)
-            return refuse(flag, value, "is one too many");
-        list->items[list->count++] = value;
-        break;
+        return append(flag, value, field);
     case FLAG_NUMBER:
     case FLAG_SIZE:
     case FLAG_MILLISECONDS:
         return set_number(flag, value, field);
+    case FLAG_MODE:
+        return set_mode(flag, value, field);
+    case FLAG_GROUP:
+        return set_group(flag, value, field);
+    default:
+        *(const char **)field = value;
+        return OPTIONS_RUN;
+    }
+}
+
+/* `value` is NULL for a flag that takes none. */
+static enum options_outcome apply(struct options *options, const struct flag *flag, char *value)
+{
+    void *field = (char *)options + flag->field;
+
+    switch (flag->kind) {
+    case FLAG_SWITCH:
+        *(bool *)field = true;
+        return OPTIONS_RUN;
+    case FLAG_COUNTER:
+        ++*(int *)field;
+        return OPTIONS_RUN;
     case FLAG_NEVER:
         *(nanos *)field = NEVER;
-        break;
+        return OPTIONS_RUN;
     case FLAG_IGNORED:
-        break;
+        return OPTIONS_RUN;
     case FLAG_VERSION:
         printf("beanstalkd %s\noptional parts: %s\n", BUILD_VERSION,
                *BUILD_FEATURES ? BUILD_FEATURES : "none");
@@ -187,34 +282,69 @@ static enum options_outcome apply(const struct flag *flag, const char *value, vo
     case FLAG_HELP:
         print_help();
         return OPTIONS_DONE;
+    default:
+        return set_value(flag, value, field);
     }
-    return OPTIONS_RUN;
+}
+
+/* The table, in the form that getopt_long takes. */
+struct grammar {
+    struct option long_forms[FLAG_COUNT + 1];
+    char letters[2 * FLAG_COUNT + 1];
+};
+
+static void write_grammar(struct grammar *grammar)
+{
+    struct option *long_form = grammar->long_forms;
+    char *letter = grammar->letters;
+
+    for (const struct flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
+        if (flag->name)
+            *long_form++ = (struct option){flag->name, flag->value != NULL, NULL, code_of(flag)};
+        if (flag->letter)
+            *letter++ = flag->letter;
+        if (flag->letter && flag->value)
+            *letter++ = ':';
+    }
+}
+
+/* The index in `flags`, or -1. */
+static int find_flag(int code)
+{
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        if (code_of(&flags[i]) == code)
+            return i;
+    }
+    return -1;
 }
 
 static enum options_outcome read_flags(struct options *options, int argc, char **argv)
 {
-    struct option long_forms[FLAG_COUNT + 1] = {0};
-    char letters[2 * FLAG_COUNT + 1] = "", *letter = letters;
+    struct grammar grammar = {0};
+    char *last_values[FLAG_COUNT] = {0};
+    enum options_outcome outcome = OPTIONS_RUN;
+    int code;
 
-    for (int i = 0; i < FLAG_COUNT; i++) {
-        long_forms[i] =
-            (struct option){flags[i].name, flags[i].value != NULL, NULL, code_of(&flags[i])};
-        if (flags[i].letter)
-            *letter++ = flags[i].letter;
-        if (flags[i].letter && flags[i].value)
-            *letter++ = ':';
-    }
+    write_grammar(&grammar);
+    while (outcome == OPTIONS_RUN &&
+           (code = getopt_long(argc, argv, grammar.letters, grammar.long_forms, NULL)) != -1) {
+        int index = find_flag(code);
+        if (index < 0)
+            return OPTIONS_WRONG; /* getopt_long has said why */
+        const struct flag *flag = &flags[index];
 
-    for (int code; (code = getopt_long(argc, argv, letters, long_forms, NULL)) != -1;) {
-        enum options_outcome outcome = OPTIONS_WRONG; /* getopt_long has said why */
-        for (const struct flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
-            if (code_of(flag) == code)
-                outcome = apply(flag, optarg, (char *)options + flag->field);
-        }
-        if (outcome != OPTIONS_RUN)
-            return outcome;
+        if (flag->kind == FLAG_NEVER)
+            last_values[find_flag('f')] = NULL;
+        if (flag->value && flag->kind != FLAG_STRINGS && flag->kind != FLAG_ADDRESSES)
+            last_values[index] = optarg;
+        else
+            outcome = apply(options, flag, optarg);
     }
-    return OPTIONS_RUN;
+    for (int i = 0; i < FLAG_COUNT && outcome == OPTIONS_RUN; i++) {
+        if (last_values[i])
+            outcome = apply(options, &flags[i], last_values[i]);
+    }
+    return outcome;
 }
 
 /* What is wrong with these flags together, or NULL. */
@@ -240,7 +370,7 @@ static const char *find_conflict(const struct options *options)
 enum options_outcome options_parse(struct options *options, int argc, char **argv)
 {
     *options = (struct options){
-        .port = OPTIONS_NO_PORT,
+        .socket_permissions.group = LISTEN_NO_GROUP,
         .max_job_size = SERVICE_DEFAULT_MAX_JOB_SIZE,
         .log_file_size = DEFAULT_LOG_FILE_SIZE,
     };

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/clock.h"
+#include "net/listen.h"
 #include "net/tls.h"
 
 #include <stdbool.h>
 
-enum { OPTIONS_MAX_REPEATS = 256, OPTIONS_DEFAULT_PORT = 11300, OPTIONS_NO_PORT = 65536 };
+enum { OPTIONS_MAX_REPEATS = 256 };
 
 struct string_list {
     const char *items[OPTIONS_MAX_REPEATS];
@@ -15,8 +16,10 @@ struct string_list {
 
 /* The strings are borrowed from argv; NULL means not given. */
 struct options {
-    struct string_list listen;
-    uint64_t port; /* or OPTIONS_NO_PORT */
+    struct string_list hosts;       /* of -l, where a later one may replace an earlier */
+    struct string_list added_hosts; /* of --listen */
+    const char *port;               /* unchecked, since only a TCP address needs it */
+    struct socket_permissions socket_permissions;
     const char *http_address;
     bool http_tls;
     struct string_list http_hosts;
@@ -36,6 +39,7 @@ struct options {
     uint64_t log_file_size;
     bool salvage;
 
+    bool only_checks;
     bool no_spin;
     int verbosity;
 };

@@ -1,12 +1,10 @@
 #include "process.h"
 
 #include "base/log.h"
-#include "base/number.h"
 
 #include <errno.h>
 #include <grp.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <malloc.h>
 #include <pwd.h>
 #include <signal.h>
@@ -20,7 +18,7 @@ void process_prepare(void)
     signal(SIGPIPE, SIG_IGN);
     /* Big arrays get mappings of their own, which grow without being copied. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    /* memory_trim decides when memory goes back. free() would, each time the queue empties. */
+    /* Otherwise free() gives memory back each time the queue empties. memory_trim does it later. */
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     /* The log's threads hardly allocate, and each arena takes 64 MB of address space. */
     mallopt(M_ARENA_MAX, 1);
@@ -32,54 +30,6 @@ uint64_t process_raise_descriptor_limit(void)
     getrlimit(RLIMIT_NOFILE, &limit);
     struct rlimit raised = {limit.rlim_max, limit.rlim_max};
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
-}
-
-/* UINT64_MAX if there is no such file, or it says "max". */
-static uint64_t read_limit(const char *path)
-{
-    char line[32];
-    uint64_t limit = UINT64_MAX;
-
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return limit;
-    if (fgets(line, sizeof line, file))
-        number_parse((struct text){line, strcspn(line, "\n")}, UINT64_MAX, &limit);
-    fclose(file);
-    return limit;
-}
-
-/* The lowest limit of a cgroup and those above it. Cuts `group` down on the way. */
-static uint64_t lowest_limit(const char *mount, char *group, const char *name)
-{
-    uint64_t lowest = UINT64_MAX;
-    for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
-        char path[2 * PATH_MAX];
-        *end = '\0';
-        snprintf(path, sizeof path, "%s%s/%s", mount, group, name);
-        uint64_t limit = read_limit(path);
-        lowest = min(limit, lowest);
-    }
-    return lowest;
-}
-
-uint64_t process_available_memory(void)
-{
-    uint64_t available = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-
-    FILE *groups = fopen("/proc/self/cgroup", "re");
-    if (!groups)
-        return available;
-    for (char line[PATH_MAX], *found; fgets(line, sizeof line, groups);) {
-        uint64_t limit = UINT64_MAX;
-        if (strncmp(line, "0::", 3) == 0)
-            limit = lowest_limit("/sys/fs/cgroup", line + 3, "memory.max");
-        else if ((found = strstr(line, ":memory:")))
-            limit = lowest_limit("/sys/fs/cgroup/memory", found + 8, "memory.limit_in_bytes");
-        available = min(limit, available);
-    }
-    fclose(groups);
-    return available;
 }
 
 bool process_become(const char *user)

@@ -11,9 +11,6 @@ void process_prepare(void);
 /* Raises the soft descriptor limit to the hard one, and returns it. */
 uint64_t process_raise_descriptor_limit(void);
 
-/* The machine's memory, or the cgroup's limit if that is lower. */
-uint64_t process_available_memory(void);
-
 /* Takes the user's id and group, and drops all other groups. Logs the cause of a failure. */
 bool process_become(const char *user);
 

@@ -35,6 +35,11 @@ void security_free(struct security *security)
         access_free(security->access);
 }
 
+bool security_is_current(const struct security *security)
+{
+    return !security->tls || tls_is_current(security->tls);
+}
+
 void security_check_reloadable(const struct options *options)
 {
     const char *paths[] = {options->token_file, options->tls.certificate, options->tls.key,

@@ -14,6 +14,10 @@ struct security {
 bool security_load(struct security *security, const struct options *options);
 void security_free(struct security *security);
 
+/* False if the certificate has expired or is not valid yet, which a start allows but a reload does
+ * not. security_load has logged it. */
+bool security_is_current(const struct security *security);
+
 /* Warns of files that were read before -u took effect, and that a reload will not be able to. */
 void security_check_reloadable(const struct options *options);
 

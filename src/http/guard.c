@@ -8,21 +8,6 @@ enum { HOST_SIZE = 256 };
 
 static const struct text bearer = TEXT("Bearer ");
 
-bool guard_is_loopback(int socket)
-{
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-    } address = {0};
-    socklen_t length = sizeof address;
-
-    getsockname(socket, &address.any, &length);
-    if (address.any.sa_family == AF_INET)
-        return ntohl(address.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return address.any.sa_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr);
-}
-
 static bool is_known_name(const struct http *http, const char *name)
 {
     for (int i = 0; i < http->settings.host_count; i++) {

@@ -3,8 +3,6 @@
 
 #include "exchange.h"
 
-bool guard_is_loopback(int socket);
-
 /* A name that is not ours means that someone else's domain has been pointed at this server. */
 bool guard_knows_host(const struct exchange *exchange);
 

@@ -1,6 +1,10 @@
-/* Drives libmicrohttpd from the loop, through its epoll descriptor. */
+/* The HTTP server: drives libmicrohttpd from the daemon's loop, through its epoll descriptor.
+ *
+ * In a turn's run phase, MHD_run reads requests and writes responses, if a socket or a timer has
+ * made that due. A response that has to wait, for the disk or for its next time slice, is "parked":
+ * its connection is suspended. The reply phase resumes those that can go on. */
 #include "base/log.h"
-#include "guard.h"
+#include "net/listen.h"
 #include "net/turn.h"
 #include "routes.h"
 
@@ -17,7 +21,7 @@ enum {
 #define SHARE_OF_TURN (500 * MICROSECOND)
 
 /* What is kept for a connection, across its requests. */
-struct visitor {
+struct peer {
     struct deadline deadline;
     void *credentials; /* of its TLS session */
 };
@@ -30,9 +34,9 @@ static enum MHD_Result on_request(void *http, struct MHD_Connection *connection,
     struct exchange *exchange = *state;
 
     if (!exchange) {
-        struct visitor *visitor =
+        struct peer *peer =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-        *state = exchange = visitor ? exchange_new(http, connection, &visitor->deadline) : NULL;
+        *state = exchange = peer ? exchange_new(http, connection, &peer->deadline) : NULL;
         if (!exchange)
             return MHD_NO;
         /* To respond this early leaves the body unread, and closes the connection. */
@@ -61,37 +65,44 @@ static enum MHD_Result on_accept(void *access, const struct sockaddr *peer, sock
 }
 
 /* NULL if memory ran out, and the connection's first request then closes it. */
-static struct visitor *visitor_new(struct http *http, struct MHD_Connection *connection)
+static struct peer *peer_new(struct http *http, struct MHD_Connection *connection)
 {
-    struct visitor *visitor = calloc(1, sizeof *visitor);
-    if (!visitor)
+    struct peer *peer = calloc(1, sizeof *peer);
+    if (!peer)
         return NULL;
 
     deadline_init(
-        &visitor->deadline, http->loop,
+        &peer->deadline, http->loop,
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     if (http->settings.tls)
-        visitor->credentials = tls_configure_session(
+        peer->credentials = tls_configure_session(
             http->settings.tls,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
-    return visitor;
+    return peer;
 }
 
-static void visitor_free(struct visitor *visitor)
+static void peer_free(struct peer *peer)
 {
-    deadline_stop(&visitor->deadline);
-    if (visitor->credentials)
-        tls_release(visitor->credentials);
-    free(visitor);
+    deadline_stop(&peer->deadline);
+    if (peer->credentials)
+        tls_release(peer->credentials);
+    free(peer);
 }
 
-static void on_connection(void *http, struct MHD_Connection *connection, void **visitor,
+static void on_connection(void *context, struct MHD_Connection *connection, void **peer,
                           enum MHD_ConnectionNotificationCode event)
 {
-    if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *visitor = visitor_new(http, connection);
-    else if (*visitor)
-        visitor_free(*visitor);
+    struct http *http = context;
+
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        *peer = peer_new(http, connection);
+        return;
+    }
+    if (*peer)
+        peer_free(*peer);
+    /* At its limit of connections libmicrohttpd stops watching the listening socket, and it starts
+     * again only in the run after one has closed. */
+    http->is_due = true;
 }
 
 /* libmicrohttpd will not start without a source of certificates. Each session gets credentials that
@@ -124,13 +135,15 @@ static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
     MHD_run(http->daemon);
 }
 
-/* By now the turn's tasks have run, and the journal has settled what it could. */
+/* Comes after the engine's tasks and the log's writes, which are what parked exchanges wait for. */
 static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     struct http *http = container_of(watcher, struct http, reply_phase);
     MHD_UNSIGNED_LONG_LONG milliseconds;
 
-    if (http->has_run && MHD_get_timeout(http->daemon, &milliseconds))
+    if (http->is_due)
+        turn_set_timer(loop, &http->alarm, 0);
+    else if (http->has_run && MHD_get_timeout(http->daemon, &milliseconds))
         turn_set_timer(loop, &http->alarm, (double)milliseconds / 1000);
     http->has_run = false;
 
@@ -185,7 +198,7 @@ struct http *http_start(struct ev_loop *loop, struct service *service,
     if (http) {
         *http = (struct http){.loop = loop, .service = service, .settings = settings};
         http->is_due = true; /* the first run is what puts the socket under watch */
-        http->is_loopback = guard_is_loopback(settings.socket);
+        http->is_loopback = listen_socket_is_local(settings.socket);
         list_init(&http->parked);
         http->daemon = start_daemon(http);
     }

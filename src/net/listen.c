@@ -36,6 +36,23 @@ static void add_fd(struct listen_set *set, int fd, bool is_tls)
     set->fds[set->count++] = fd;
 }
 
+/* The file has its permissions before anyone can connect. The mode comes from the umask, since
+ * chmod would follow a link that someone had put in the file's place. */
+static bool bind_path(int fd, const struct sockaddr_un *address,
+                      const struct socket_permissions *permissions)
+{
+    gid_t group = permissions ? permissions->group : LISTEN_NO_GROUP;
+    mode_t mode = permissions ? permissions->mode : 0, usual = umask(0);
+
+    if (mode == 0 && group != LISTEN_NO_GROUP)
+        mode = 0660;
+    umask(mode ? ~mode & 0777 : usual);
+    bool is_bound = bind(fd, (const struct sockaddr *)address, sizeof *address) == 0;
+    umask(usual);
+    return is_bound &&
+           (group == LISTEN_NO_GROUP || lchown(address->sun_path, (uid_t)-1, group) == 0);
+}
+
 /* Returns 0 or an errno. */
 static int add_socket(struct listen_set *set, const struct sockaddr *address, socklen_t length,
                       bool takes_ipv4)
@@ -46,9 +63,12 @@ static int add_socket(struct listen_set *set, const struct sockaddr *address, so
     if (fd < 0)
         return errno;
 
+    bool is_bound =
+        address->sa_family == AF_UNIX
+            ? bind_path(fd, (const struct sockaddr_un *)address, set->permissions)
+            : set_tcp_options(fd, address->sa_family, takes_ipv4) && bind(fd, address, length) == 0;
     /* The kernel cuts the backlog down to its own limit. */
-    if ((address->sa_family != AF_UNIX && !set_tcp_options(fd, address->sa_family, takes_ipv4)) ||
-        bind(fd, address, length) != 0 || listen(fd, INT_MAX) != 0) {
+    if (!is_bound || listen(fd, INT_MAX) != 0) {
         int error = errno;
         close(fd);
         return error;
@@ -79,6 +99,10 @@ static const char *listen_on_path(struct listen_set *set, const char *path)
         return "the path is empty";
     if (strlen(path) >= sizeof address.sun_path)
         return "the path is too long for a socket";
+    for (int i = 0; i < set->count; i++) {
+        if (set->paths[i] && strcmp(set->paths[i], path) == 0)
+            return NULL;
+    }
     memcpy(address.sun_path, path, strlen(path));
     if (lstat(path, &status) == 0) {
         if (!S_ISSOCK(status.st_mode))
@@ -88,6 +112,8 @@ static const char *listen_on_path(struct listen_set *set, const char *path)
     }
 
     int error = add_socket(set, (struct sockaddr *)&address, sizeof address, false);
+    if (error == EPERM && set->permissions && set->permissions->group != LISTEN_NO_GROUP)
+        return "only root or a member of the --socket-group may give the socket that group";
     if (error)
         return strerror(error);
     set->paths[set->count - 1] = path;
@@ -144,19 +170,59 @@ static int add_tcp_socket(struct listen_set *set, const struct addrinfo *address
     return add_socket(set, address->ai_addr, address->ai_addrlen, takes_ipv4);
 }
 
-static const char *listen_on_host(struct listen_set *set, struct text host, unsigned port,
-                                  bool takes_ipv4)
+/* Returns 0 or an error of getaddrinfo. */
+static int resolve(struct text host, unsigned port, struct addrinfo **found)
 {
-    /* With AI_PASSIVE, "*" is every address of both families. */
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV | AI_PASSIVE};
-    struct addrinfo *found;
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     char name[NI_MAXHOST], service[16];
 
+    if (text_equals(host, text_of("*")))
+        host = text_of("0.0.0.0"); /* as in 1.12, which left IPv6 closed */
     if (host.length > 2 && host.data[0] == '[' && host.data[host.length - 1] == ']')
         host = (struct text){host.data + 1, host.length - 2};
     snprintf(name, sizeof name, "%.*s", (int)host.length, host.data);
     snprintf(service, sizeof service, "%u", port);
-    int error = getaddrinfo(name, service, &hints, &found);
+    return getaddrinfo(name, service, &hints, found);
+}
+
+static bool is_local(const union endpoint *address)
+{
+    if (address->any.sa_family == AF_INET)
+        return ntohl(address->ipv4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return address->any.sa_family == AF_UNIX ||
+           (address->any.sa_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&address->ipv6.sin6_addr));
+}
+
+bool listen_host_is_local(const char *host)
+{
+    struct addrinfo *found;
+    bool all_are = true;
+
+    if (listen_is_unix(host))
+        return true;
+    if (resolve(text_of(host), 0, &found) != 0)
+        return false;
+    for (const struct addrinfo *address = found; address; address = address->ai_next) {
+        union endpoint endpoint = {0};
+        memcpy(&endpoint, address->ai_addr, address->ai_addrlen);
+        all_are &= is_local(&endpoint);
+    }
+    freeaddrinfo(found);
+    return all_are;
+}
+
+bool listen_socket_is_local(int fd)
+{
+    union endpoint bound = {0};
+    socklen_t length = sizeof bound;
+    return getsockname(fd, &bound.any, &length) == 0 && is_local(&bound);
+}
+
+static const char *listen_on_host(struct listen_set *set, struct text host, unsigned port,
+                                  bool takes_ipv4)
+{
+    struct addrinfo *found;
+    int error = resolve(host, port, &found);
     if (error)
         return gai_strerror(error);
 

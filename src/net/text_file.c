@@ -1,4 +1,4 @@
-#include "text_file.h"
+#include "net/text_file.h"
 
 #include "base/log.h"
 
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Returns what went wrong, or NULL. */
-static const char *read_from(struct text_file *file, int fd)
+static const char *read_from(struct text_file *file, int fd, const char *if_binary)
 {
     static const struct text byte_order_mark = TEXT("\xEF\xBB\xBF");
     struct stat status;
@@ -29,19 +29,19 @@ static const char *read_from(struct text_file *file, int fd)
     file->is_public = status.st_mode & S_IROTH;
     file->text = (struct text){file->bytes, file->size};
     if (memchr(file->bytes, '\0', file->size))
-        return "it is binary or UTF-16; save it as UTF-8 text";
+        return if_binary;
     if (text_starts_with(file->text, byte_order_mark))
         file->text = text_after(file->text, byte_order_mark.length);
     return NULL;
 }
 
-bool text_file_read(struct text_file *file, const char *path)
+bool text_file_read(struct text_file *file, const char *path, const char *if_binary)
 {
     *file = (struct text_file){0};
 
     /* Opening a FIFO would otherwise stop the server. */
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    const char *failure = fd < 0 ? strerror(errno) : read_from(file, fd);
+    const char *failure = fd < 0 ? strerror(errno) : read_from(file, fd, if_binary);
     if (fd >= 0)
         close(fd);
     if (failure) {

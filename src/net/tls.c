@@ -1,7 +1,7 @@
 #include "net/tls.h"
 
 #include "base/log.h"
-#include "text_file.h"
+#include "net/text_file.h"
 
 #include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
@@ -13,7 +13,7 @@
 static const char priorities[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1:-RSA:-DHE-RSA:-GROUP-DH-ALL:"
                                  "-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305";
 
-/* Room for a client's chain of certificates, and the most that a stranger can make us hold. */
+/* Room for a client's chain of certificates, and the most that an unknown peer can make us hold. */
 enum { MAX_HANDSHAKE_SIZE = 32 * 1024 };
 
 struct tls_credentials {
@@ -25,7 +25,15 @@ struct tls {
     struct tls_files files;
     gnutls_priority_t priority;
     struct tls_credentials *current;
+    bool is_out_of_date;
 };
+
+static bool read_pem(struct text_file *file, const char *path)
+{
+    return text_file_read(file, path,
+                          "PEM is needed, and this is DER, PKCS#12 or UTF-16; convert it with "
+                          "'openssl x509', 'openssl pkey' or 'openssl pkcs12 -nodes'");
+}
 
 static gnutls_datum_t datum_of(const struct text_file *file)
 {
@@ -57,7 +65,7 @@ static bool load_key_pair(gnutls_certificate_credentials_t to, const struct tls_
 {
     struct text_file chain, key = {0};
 
-    bool ok = text_file_read(&chain, files->certificate) && text_file_read(&key, files->key) &&
+    bool ok = read_pem(&chain, files->certificate) && read_pem(&key, files->key) &&
               has_pem(&chain, files->certificate, "CERTIFICATE") &&
               has_pem(&key, files->key, "PRIVATE KEY");
     if (ok) {
@@ -79,7 +87,7 @@ static bool load_key_pair(gnutls_certificate_credentials_t to, const struct tls_
 static bool load_client_ca(gnutls_certificate_credentials_t to, const char *path)
 {
     struct text_file file;
-    if (!text_file_read(&file, path))
+    if (!read_pem(&file, path))
         return false;
 
     bool ok = has_pem(&file, path, "CERTIFICATE");
@@ -111,7 +119,7 @@ static struct tls_credentials *load(const struct tls_files *files)
     return NULL;
 }
 
-/* Logs it if so. */
+/* Logs a certificate that has expired or is not valid yet. */
 static bool is_out_of_date(const struct tls_credentials *credentials, const char *path)
 {
     gnutls_x509_crt_t certificate;
@@ -149,8 +157,8 @@ struct tls *tls_new(struct tls_files files)
         tls_free(tls);
         return NULL;
     }
-    /* No reason to keep the other listeners down. */
-    is_out_of_date(tls->current, files.certificate);
+    /* This does not stop the start, which would keep the other listeners down too. */
+    tls->is_out_of_date = is_out_of_date(tls->current, files.certificate);
     return tls;
 }
 
@@ -160,6 +168,11 @@ void tls_free(struct tls *tls)
         tls_release(tls->current);
     gnutls_priority_deinit(tls->priority);
     free(tls);
+}
+
+bool tls_is_current(const struct tls *tls)
+{
+    return !tls->is_out_of_date;
 }
 
 bool tls_reload(struct tls *tls)
@@ -173,6 +186,7 @@ bool tls_reload(struct tls *tls)
     }
     tls_release(tls->current);
     tls->current = fresh;
+    tls->is_out_of_date = false;
     return true;
 }
 

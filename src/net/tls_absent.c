@@ -13,6 +13,7 @@ struct tls *tls_new(struct tls_files files)
 
 /* clang-format off */
 void tls_free(struct tls *tls) { abort(); }
+bool tls_is_current(const struct tls *tls) { abort(); }
 bool tls_reload(struct tls *tls) { abort(); }
 struct tls_credentials *tls_configure_session(struct tls *tls, void *session) { abort(); }
 void tls_release(struct tls_credentials *credentials) { abort(); }

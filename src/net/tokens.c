@@ -1,7 +1,7 @@
 #include "tokens.h"
 
 #include "base/log.h"
-#include "text_file.h"
+#include "net/text_file.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -159,7 +159,7 @@ static bool add_lines(struct tokens *tokens, struct text text, const char *path)
 struct tokens *tokens_read(const char *path)
 {
     struct text_file file;
-    if (!text_file_read(&file, path))
+    if (!text_file_read(&file, path, TEXT_FILE_NOT_UTF8))
         return NULL;
 
     struct tokens *tokens = calloc(1, sizeof *tokens);

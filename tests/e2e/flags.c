@@ -3,6 +3,7 @@
 
 #include <pwd.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static struct test_server *launch(int port, const char *flags)
@@ -71,17 +72,91 @@ TEST(it_listens_on_ipv6)
     expect_service(dial_address("::1", test_server_start("-l ::1")->port));
 }
 
-static const char *const wildcards[] = {"-l 127.0.0.1 -l 0.0.0.0", "-l 0.0.0.0 -l 127.0.0.1",
-                                        "-l '*'"};
+/* Flags, and all that is then listened on. */
+static const char *const hosts[][2] = {
+    {"-l 0.0.0.0 -l 127.0.0.1", "127.0.0.1:11300"},
+    {"-l :: -l 127.0.0.1", "127.0.0.1:11300"},
+    {"-l 192.0.2.1 -l 127.0.0.1", "127.0.0.1:11300"},
+    {"-l '' -l 127.0.0.1", "127.0.0.1:11300"},
+    {"-l 0.0.0.0 -l unix:socket", "unix:socket"},
+    {"-l unix:socket -l unix:socket", "unix:socket"},
+    {"-l unix:missing/socket -l 127.0.0.1", "127.0.0.1:11300"},
+    {"-l unix:socket -p unused", "unix:socket"},
+    {"-l 127.0.0.1 -l 0.0.0.0", "0.0.0.0:11300"},
+    {"-l '*'", "0.0.0.0:11300"},
+    {"-l 127.0.0.1 -l unix:socket", "127.0.0.1:11300, unix:socket"},
+    {"-l 0.0.0.0 --listen unix:socket", "0.0.0.0:11300, unix:socket"},
+    {"--listen 0.0.0.0 --listen 127.0.0.1", "0.0.0.0:11300"},
+    {"'-l 127.0.0.2' '-p 11301'", "127.0.0.2:11301"},
+    {"-l 127.0.0.1 -p junk -p +70000", "127.0.0.1:4464"},
+};
 
-TEST_EACH(a_wildcard_stands_for_the_addresses_that_it_covers, ROWS(wildcards))
+static struct test_server *launch_in(const char *directory, const char *flags)
 {
-    test_needs_own_network();
-    struct test_server *server = launch(0, wildcards[_i]);
+    struct test_server *server = test_server_launch(
+        test_format("env -C %s \"$(realpath $BUILD/beanstalkd)\" %s", directory, flags), 0);
 
     test_server_await_log(server, "listening on");
-    assert_contains(test_server_log(server), "0.0.0.0:11300");
-    ck_assert_ptr_null(strstr(test_server_log(server), "127.0.0.1"));
+    return server;
+}
+
+TEST_EACH(only_the_last_l_may_face_a_network, ROWS(hosts))
+{
+    test_needs_own_network();
+    assert_contains(test_server_log(launch_in(test_directory(), hosts[_i][0])),
+                    test_format("listening on %s;", hosts[_i][1]));
+}
+
+static const char *const socket_modes[][2] = {
+    {"", "750"},
+    {"--socket-mode 666", "666"},
+    {"--socket-mode 0600 --socket-group $(id -g)", "600"},
+    {"--socket-group $(id -gn)", "660"},
+};
+
+TEST_EACH(a_socket_gets_its_mode, ROWS(socket_modes))
+{
+    const char *directory = test_directory();
+
+    umask(027);
+    launch_in(directory, test_format("-l unix:socket -b log %s", socket_modes[_i][0]));
+    ck_assert_str_eq(test_run(NULL, "stat --printf %%a %s/socket", directory).out,
+                     socket_modes[_i][1]);
+    ck_assert_str_eq(test_run(NULL, "find %s/log -perm /027", directory).out, "");
+}
+
+TEST(a_socket_gets_its_group)
+{
+    test_needs_root();
+    const char *directory = test_directory();
+
+    launch_in(directory, "-l unix:socket --socket-group 4242");
+    ck_assert_str_eq(test_run(NULL, "stat --printf %%g:%%a %s/socket", directory).out, "4242:660");
+}
+
+static const char *const spellings[] = {"'-b data'", "'-b  data '", "-b=data", "-b 'data\r'",
+                                        "-b '' -b data"};
+
+TEST_EACH(a_directory_is_found_however_it_is_spelled, ROWS(spellings))
+{
+    const char *directory = test_directory();
+
+    launch_in(directory, test_format("-p 0 %s", spellings[_i]));
+    ck_assert_str_eq(test_run(NULL, "ls -A %s", directory).out, "data\n");
+}
+
+/* Version 2.0.0 made such directories. */
+TEST(a_directory_that_starts_with_a_space_is_not_abandoned)
+{
+    const char *directory = test_directory();
+    int port = test_port();
+    struct test_server *server = launch_in(directory, test_format("-p %d -b './ data'", port));
+
+    put_job(dial_address("127.0.0.1", port), "x");
+    test_server_stop(server);
+    server = launch_in(directory, test_format("-p %d '-b data'", port));
+    assert_contains(test_server_log(server), "starts with a space");
+    expect_state(dial_address("127.0.0.1", port), 1, "ready");
 }
 
 TEST(a_stale_socket_is_replaced_but_not_a_live_one_or_a_file)
@@ -121,14 +196,66 @@ TEST(it_restarts_at_once_on_the_same_port)
 }
 
 static const char *const job_sizes[][2] = {
-    {"", "65535"},      {"-z 10", "10"},         {"-z10", "10"},
-    {"-z 2K", "2048"},  {"-z 1G", "1073741824"}, {"--max-job-size 3M", "3145728"},
-    {"-c -n", "65535"},
+    {"", "65535"},         {"-z 10", "10"},         {"-z10", "10"},
+    {"-z 2K", "2048"},     {"-z 1G", "1073741824"}, {"--max-job-size 3M", "3145728"},
+    {"-c -n", "65535"},    {"'-z 10'", "10"},       {"-z +010", "10"},
+    {"-z junk -z 7", "7"},
 };
 
 TEST_EACH(the_job_size_is_set_in_bytes_or_larger_units, ROWS(job_sizes))
 {
     expect_field(dial_new_server(job_sizes[_i][0]), "stats", "max-job-size", job_sizes[_i][1]);
+}
+
+static const char *const capped[][3] = {
+    {"-z 4000000000", "max-job-size", "1073741824"},
+    {"-z 99999999999999999999999", "max-job-size", "1073741824"},
+    {"-z -1", "max-job-size", "1073741824"},
+    {"-s 4000000000", "binlog-max-size", "10485760"},
+    {"-s -1", "binlog-max-size", "10485760"},
+};
+
+TEST_EACH(a_size_out_of_range_is_capped_with_a_warning, ROWS(capped))
+{
+    struct test_server *server = test_server_start(capped[_i][0]);
+
+    expect_field(dial(server), "stats", capped[_i][1], capped[_i][2]);
+    assert_contains(test_server_log(server), test_format("counts as %s", capped[_i][2]));
+}
+
+static const char *const sync_flags[][2] = {
+    {"-f5 -F", "never synced"},
+    {"-F -f5", "within 5 ms"},
+    {"-F -f -1", "before each reply"},
+};
+
+TEST_EACH(the_last_word_on_syncing_counts, ROWS(sync_flags))
+{
+    test_server_await_log(
+        test_server_start(test_format("-b %s %s", test_directory(), sync_flags[_i][0])),
+        sync_flags[_i][1]);
+}
+
+/* Shell commands that write a cgroup's files, and the limit that follows. */
+static const char *const cgroups[][2] = {
+    {"echo 400000000 >memory.max; echo max >memory.high", "300000000"},
+    {"echo max >memory.max; echo 200000000 >memory.high", "150000000"},
+    {"echo 100000000 >memory.max; echo 200000000 >memory.high", "75000000"},
+};
+
+#define WITH_OWN_MOUNTS "unshare --map-root-user --mount "
+
+TEST_EACH(the_memory_limit_follows_the_cgroup, ROWS(cgroups))
+{
+    test_needs_command("grep -q ^0:: /proc/self/cgroup && " WITH_OWN_MOUNTS
+                       "mount -t tmpfs none /sys/fs/cgroup",
+                       "cgroups of version 2 and a mount namespace");
+    const char *program = test_format(
+        WITH_OWN_MOUNTS "sh -c 'mount -t tmpfs none /sys/fs/cgroup && (cd /sys/fs/cgroup; %s) && "
+                        "exec $BUILD/beanstalkd \"$@\"' sh",
+        cgroups[_i][0]);
+
+    expect_field(dial(test_server_start_as(program, "")), "stats", "max-memory", cgroups[_i][1]);
 }
 
 TEST(any_small_size_of_log_file_will_do)
@@ -150,14 +277,22 @@ static const char *const bad_flags[][2] = {
     {"-Q", "Q"},
     {"-z", "z"},
     {"stray", "stray"},
-    {"-p http", "http"},
-    {"-p 65536", "65536"},
+    {"-p no-such-service", "no-such-service"},
     {"-p -1", "-1"},
     {"-z 10X", "10X"},
-    {"-z 2G", "2G"},
     {"-z 17179869184G", "17179869184G"},
     {"-u no-such-user", "no-such-user"},
     {"-l unix:/no/such/directory", "/no/such/directory"},
+    {"-l ''", "cannot listen"},
+    {"-b ''", "is empty"},
+    {"-b -V", "does not look like a directory"},
+    {"-b '~/jobs'", "does not look like a directory"},
+    {"-b '$JOBS'", "does not look like a directory"},
+    {"'-b jobs -p 11300'", "holds more flags"},
+    {"--socket-mode 660", "need --listen unix:PATH"},
+    {"--socket-mode 999", "octal"},
+    {"--socket-group no-such-group", "no-such-group"},
+    {"--max-memory -1", "-1"},
     {"--max-memory lots", "lots"},
     {"--max-connections many", "many"},
 };

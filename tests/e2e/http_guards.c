@@ -2,6 +2,8 @@
 #include "access.h"
 #include "http.h"
 
+#include <poll.h>
+
 #define BEARER(token) "Authorization: Bearer " token "\r\n"
 #define ON_A_NETWORK "--http 0.0.0.0:$PORT --allow 127.0.0.1"
 
@@ -72,6 +74,7 @@ TEST(a_link_from_another_site_opens_the_page)
 
 TEST_EACH(on_a_network_without_tokens_only_metrics_and_health_are_served, 2)
 {
+    test_needs_own_network();
     struct site site = site_start(_i ? ON_A_NETWORK " --trust 127.0.0.1=admin" : ON_A_NETWORK);
 
     assert_contains(test_server_log(site.server), "the dashboard needs --token-file");
@@ -100,6 +103,8 @@ static const struct {
 
 TEST_EACH(tokens_and_trust_give_the_same_roles_as_on_a_connection, ROWS(roles))
 {
+    if (strstr(roles[_i].flags, ON_A_NETWORK))
+        test_needs_own_network();
     const char *flags = test_format("--token-file %s %s", token_file(ALL_TOKENS), roles[_i].flags);
     struct site site = with_headers(site_start(flags), roles[_i].headers);
 
@@ -166,6 +171,8 @@ TEST(a_request_past_a_limit_is_refused_without_being_read)
 
 TEST_EACH(neither_kind_of_client_can_use_up_the_descriptors_of_the_other, 2)
 {
+    if (_i)
+        test_needs_own_network();
     struct site site;
     site.server = test_server_start_as("prlimit --nofile=100 $BUILD/beanstalkd",
                                        site_flags(&site, _i ? ON_A_NETWORK : ""));
@@ -184,6 +191,29 @@ TEST_EACH(neither_kind_of_client_can_use_up_the_descriptors_of_the_other, 2)
     }
     test_server_await_log(site.server, "cannot take more connections");
     AWAIT(get(site, "/healthz").status == 200);
+}
+
+/* The server is stopped meanwhile, so that it finds them all closed in one turn. */
+TEST(it_answers_after_all_its_connections_close_together)
+{
+    struct site site = site_start("");
+    struct test_client *clients[64];
+
+    for (int i = 0; i < ROWS(clients); i++) {
+        clients[i] = dial_site(site);
+        say(clients[i], "GET /healthz HTTP/1.1\r\nHost: localhost\r\n");
+        assert_contains(hear(clients[i]), "200");
+    }
+    AWAIT(is_idle(site.server));
+    kill(site.server->pid, SIGSTOP);
+    for (int i = 0; i < ROWS(clients); i++)
+        hang_up(clients[i]);
+    struct test_client *probe = send_request(dial_site(site), site, "GET /healthz", "");
+    kill(site.server->pid, SIGCONT);
+
+    /* Well before the idle timeout would wake the server. */
+    ck_assert_int_eq(poll(&(struct pollfd){.fd = probe->fd, .events = POLLIN}, 1, 7000), 1);
+    ck_assert_int_eq(read_response(probe).status, 200);
 }
 
 TEST(a_bad_address_is_explained)

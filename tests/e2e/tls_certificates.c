@@ -84,6 +84,8 @@ static const char *const damage[][2] = {
     {": >$C", "holds no PEM block named CERTIFICATE"},
     {"cp $C $K", "holds no PEM block named PRIVATE KEY"},
     {"cp $C2 $C", "do not match"},
+    {"sed /---/d $C2 | base64 -d >$C", "PEM is needed"},
+    {"sed /---/d $K2 | base64 -d >$K", "PEM is needed"},
     {"head -n 3 $C2 >$C", "is cut short"},
 };
 
@@ -154,4 +156,41 @@ TEST_EACH(flags_that_do_not_add_up_are_refused, ROWS(mistakes))
     setenv("PAIR", test_certificate_flags(certificate), true);
     setenv("KEY", certificate->key_file, true);
     expect_no_start(mistakes[_i][0], mistakes[_i][1]);
+}
+
+/* Further flags, and whether the server starts. */
+static const struct {
+    const char *flags;
+    bool starts;
+} plain_ports[] = {
+    {"-l 0.0.0.0", false},
+    {"--listen 0.0.0.0 --listen 127.0.0.1", false},
+    {"-l 127.0.0.1", true},
+    {"-l 0.0.0.0 --allow 10.0.0.0/8", true},
+    {"-l 0.0.0.0 --trust 0.0.0.0/0=client", true},
+};
+
+TEST_EACH(client_certificates_leave_no_plain_port_open_by_accident, ROWS(plain_ports))
+{
+    test_needs_own_network();
+    struct test_certificate *own = test_certificate(CERTIFICATE_SERVER, NULL, 1);
+    const char *flags = test_format("--tls-listen 0.0.0.0:11301 %s --tls-client-ca %s %s",
+                                    test_certificate_flags(own), own->file, plain_ports[_i].flags);
+
+    if (plain_ports[_i].starts)
+        test_server_await_log(test_server_launch(test_format("$BUILD/beanstalkd %s", flags), 0),
+                              "listening on");
+    else
+        expect_no_start(flags, "does not guard the plain port 0.0.0.0:");
+}
+
+TEST_EACH(a_check_fails_where_a_reload_would, 2)
+{
+    struct test_certificate *own = test_certificate(CERTIFICATE_SERVER, NULL, _i ? -1 : 1);
+    struct test_run run =
+        test_run(NULL, "exec $BUILD/beanstalkd --check --tls-listen 127.0.0.1:%d %s",
+                 test_server_start("")->port, test_certificate_flags(own));
+
+    ck_assert_int_eq(run.status, _i);
+    assert_contains(run.err, _i ? "has expired" : "");
 }

@@ -12,7 +12,10 @@ struct text_file {
     bool is_public; /* any user may read it */
 };
 
-/* Logs the cause of a failure, after which there is nothing to free. */
-bool text_file_read(struct text_file *file, const char *path);
+#define TEXT_FILE_NOT_UTF8 "it is binary or UTF-16; save it as UTF-8 text"
+
+/* Logs the cause of a failure, after which there is nothing to free. `if_binary` is the cause to
+ * give for a file that is not text. */
+bool text_file_read(struct text_file *file, const char *path, const char *if_binary);
 /* Wipes the contents first. Harmless on a file that is all zero. */
 void text_file_free(struct text_file *file);
