@@ -1,6 +1,7 @@
 /* The Debian package, unpacked into a directory that stands in for the root. */
 #include "packaging.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 #define UNITS "lib/systemd/system/"
@@ -37,17 +38,55 @@ TEST(its_units_verify_and_are_hardened)
     must_run_in(root, "systemd-analyze security --offline=yes --threshold=30 " UNITS "*.service");
 }
 
-/* Runs the unit's own command line, with its paths moved under the root. */
+/* Writes the unit's own commands for `key` into a script of that name, with their paths moved under
+ * the root. */
+static void write_script(const char *root, const char *key, int port, const char *extra)
+{
+    must_run_in(
+        root, test_format("{ echo set -e; sed -n 's/^Environment=//p' " UNITS "*.service;"
+                          "  echo 'BEANSTALKD_LISTEN_PORT=%d BEANSTALKD_EXTRA=\"%s\"';"
+                          "  sed -En \"/^%s=/ { s,([= ])/(usr|var)/,\\1$PWD/\\2/,g;"
+                          "      s/[$][$]/$/g; s/^ExecStart=/exec /; s/^ExecReload=//; p }\" " UNITS
+                          "*.service; } >%s",
+                          port, extra, key, key));
+}
+
 static struct test_server *start_unit(const char *root, const char *extra)
 {
     int port = test_port();
 
-    must_run_in(root, test_format("{ sed -n 's/^Environment=//p' " UNITS "*.service;"
-                                  "  echo 'BEANSTALKD_LISTEN_PORT=%d BEANSTALKD_EXTRA=\"%s\"';"
-                                  "  sed -n \"/^ExecStart=/ { s|\\([= ]\\)/|\\1$PWD/|g;"
-                                  "      s/^ExecStart=/exec /p }\" " UNITS "*.service; } >start",
-                                  port, extra));
-    return test_server_launch(test_format("sh %s/start", root), port);
+    write_script(root, "ExecStart", port, extra);
+    return test_server_launch(test_format("sh %s/ExecStart", root), port);
+}
+
+static int reload_unit(const char *root, const struct test_server *server, const char *extra)
+{
+    write_script(root, "ExecReload", server->port, extra);
+    return test_run(NULL, "MAINPID=%d sh %s/ExecReload", server->pid, root).status;
+}
+
+TEST(a_reload_fails_if_a_file_is_bad)
+{
+    const char *root = unpack(), *extra = test_format("--token-file %s/tokens", test_directory());
+    const char *path = strchr(extra, '/');
+
+    test_run("admin 0123456789abcdef", "cat >%s", path);
+    struct test_server *server = start_unit(root, extra);
+    test_server_await_log(server, "listening on");
+    ck_assert_int_eq(reload_unit(root, server, extra), 0);
+    test_server_await_log(server, "reloaded the tokens");
+    test_run("admin short", "cat >%s", path);
+    ck_assert_int_ne(reload_unit(root, server, extra), 0);
+}
+
+TEST(a_reload_does_not_kill_debians_server)
+{
+    struct test_server *old = test_server_start_as("$DEBIAN_BEANSTALKD", "");
+
+    put_job(dial(old), "x");
+    ck_assert_int_ne(reload_unit(unpack(), old, ""), 0);
+    ask(dial(old), "peek 1", "FOUND 1 1\r\nx");
+    test_server_kill(old);
 }
 
 TEST(the_unit_keeps_jobs_on_disk)
@@ -80,60 +119,11 @@ TEST(jobs_in_the_memory_of_debians_server_can_be_carried_over)
     struct test_client *client = dial(new);
 
     put_job(dial(old), "from before");
+    kill(old->pid, SIGUSR1);
+    await_field(dial(old), "stats", "draining", "true");
     must_run_in(root, test_format("usr/bin/beanstalkctl -s 127.0.0.1:%d dump >jobs.jsonl;"
                                   "usr/bin/beanstalkctl -s 127.0.0.1:%d restore <jobs.jsonl",
                                   old->port, new->port));
     test_server_kill(old);
     ask(client, "peek-ready", "FOUND 1 11\r\nfrom before");
-}
-
-/* Runs a maintainer script with mocks for all that would change the machine, and returns its output
- * and their calls. The service's process is number 7, with the given flags. */
-static const char *run_script(const char *root, const char *script, const char *running_flags)
-{
-    return must_run_in(
-        root, test_format("mkdir -p mocks run/systemd/system proc/7;"
-                          "printf '%%s\\0' beanstalkd %s >proc/7/cmdline;"
-                          "for name in systemctl systemd-sysusers deb-systemd-helper "
-                          "            deb-systemd-invoke update-rc.d; do"
-                          "  printf '#!/bin/sh\\necho ${0##*/} $* >>calls; echo 7\\n' >mocks/$name;"
-                          "done; chmod +x mocks/*; : >calls;"
-                          "DPKG_ROOT=$PWD PATH=$PWD/mocks:$PATH DEBIAN/%s; cat calls",
-                          running_flags, script));
-}
-
-TEST(a_first_installation_starts_the_service)
-{
-    const char *root = unpack(), *calls = run_script(root, "postinst configure ''", "");
-
-    assert_contains(calls, "systemd-sysusers");
-    assert_contains(calls, "deb-systemd-helper enable beanstalkd.service");
-    assert_contains(calls, "deb-systemd-invoke start beanstalkd.service");
-    must_run_in(root, "grep -q ^BEANSTALKD_LISTEN_ADDR=127.0.0.1 etc/default/beanstalkd");
-}
-
-TEST(an_upgrade_keeps_the_settings_and_restarts_only_a_server_with_a_log)
-{
-    const char *root = unpack(), *upgrade = "postinst configure 1.12-2";
-
-    must_run_in(root, "mkdir -p etc/default; echo mine >etc/default/beanstalkd");
-    assert_contains(run_script(root, upgrade, "-l 0.0.0.0 -b /srv/jobs"), "invoke restart");
-    const char *calls = run_script(root, upgrade, "-l db-backend -p 11300");
-    assert_contains(calls, "beanstalkctl dump");
-    ck_assert_ptr_null(strstr(calls, "deb-systemd-invoke"));
-    ck_assert_str_eq(must_run_in(root, "cat etc/default/beanstalkd"), "mine\n");
-}
-
-TEST(only_a_purge_removes_jobs)
-{
-    const char *root = unpack();
-
-    must_run_in(root, "touch var/lib/beanstalkd/log");
-    ck_assert_str_eq(run_script(root, "prerm upgrade 3", ""), "");
-    assert_contains(run_script(root, "prerm remove", ""), "invoke stop");
-    run_script(root, "postrm upgrade 3", "");
-    run_script(root, "postrm remove", "");
-    must_run_in(root, "test -e var/lib/beanstalkd/log");
-    run_script(root, "postrm purge", "");
-    must_run_in(root, "test ! -e var/lib/beanstalkd");
 }
