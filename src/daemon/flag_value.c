@@ -10,7 +10,6 @@
 
 char *flag_value_trim(char *value)
 {
-    value += *value == '=';
     while (isspace((unsigned char)*value))
         value++;
     for (char *end = value + strlen(value); end > value && isspace((unsigned char)end[-1]);)

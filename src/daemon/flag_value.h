@@ -4,9 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The value without the blanks around it, or the "=" of "-b=DIR". A container's exec form makes one
- * argument of "-b /data", and a script from Windows ends its lines in CR. Cuts `value` short in
- * place. */
+/* The value without the blanks around it. A container's exec form makes one argument of "-b /data",
+ * and a script from Windows ends its lines in CR. Cuts `value` short in place. */
 char *flag_value_trim(char *value);
 
 /* Whether more flags follow within the value, as in the one argument "-b /data -p 11300". */

@@ -231,7 +231,8 @@ static enum options_outcome set_value(const struct flag *flag, char *given, void
         return OPTIONS_RUN;
     }
 
-    const char *value = flag_value_trim(given);
+    /* getopt_long takes the "=" off "--binlog=DIR", but not off "-b=DIR". */
+    const char *value = flag_value_trim(given + (flag->letter && *given == '='));
     /* An empty -l or -p does no harm where systemd passes the sockets. */
     if (*value == '\0' && flag->letter != 'l' && flag->letter != 'p')
         return refuse(flag, value, "is empty");
