@@ -1,4 +1,5 @@
-/* Small files of settings, which may hold secrets. */
+/* Reads a small file of settings into memory, and wipes it afterwards, since it may hold secrets.
+ */
 #pragma once
 
 #include "base/text.h"

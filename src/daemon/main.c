@@ -1,4 +1,5 @@
-/* Puts the parts together, runs the loop, and takes them apart again. */
+/* The daemon's main function: starts each part in order, runs the event loop, handles the signals,
+ * and shuts down. */
 #include "available_memory.h"
 #include "base/buffer.h"
 #include "base/log.h"
@@ -95,7 +96,7 @@ static bool start_engine(struct daemon *daemon)
 {
     const struct options *options = &daemon->options;
 
-    /* The rest is for buffers, for what workers need to drain the queue, and for the kernel. */
+    /* The last quarter is for what workers need to drain a full queue, and for the kernel. */
     daemon->memory.limit = options->max_memory ? options->max_memory : available_memory() / 4 * 3;
     daemon->engine = engine_new(&daemon->memory, clock_now(), process_random());
     if (!daemon->engine) {
@@ -174,10 +175,12 @@ static bool check(struct daemon *daemon)
            security_is_current(&daemon->security);
 }
 
-/* Takes a daemon that has started in whole or in part. */
+/* Also cleans up after a start that failed part of the way. False if the log could not be synced.
+ */
 static bool stop(struct daemon *daemon)
 {
-    /* The log closes first, so that it never hears of the connections closing. */
+    /* The log closes first, so that it does not record the jobs of closing connections as failed.
+     */
     bool is_stored = !daemon->storage || storage_stop(daemon->storage);
     web_stop(daemon->web);
     if (daemon->server && is_stored)

@@ -1,4 +1,4 @@
-/* The command line. */
+/* Parses the command line, and holds what it says. */
 #pragma once
 
 #include "base/clock.h"

@@ -1,4 +1,4 @@
-/* The process in its surroundings: limits, identity and privileges. */
+/* Sets up the process (malloc, the descriptor limit, its user), and describes it for `stats`. */
 #pragma once
 
 #include "protocol/service.h"
@@ -16,7 +16,7 @@ bool process_become(const char *user);
 
 uint64_t process_random(void);
 
-/* What the facts borrow. */
+/* Holds the strings that a struct process_facts points to. */
 struct identity {
     struct utsname system;
     char id[17];

@@ -1,4 +1,4 @@
-/* Access rules and TLS, as the flags ask for them. */
+/* Loads the access rules, the tokens and the TLS certificate, and reloads them on SIGHUP. */
 #pragma once
 
 #include "net/access.h"

@@ -70,7 +70,8 @@ static bool shares_port(const struct string_list *addresses, const char *address
 
 static bool open_tls(struct listen_set *set, const struct string_list *addresses)
 {
-    /* Apart at first, so that an overlap with a plain address is an error. */
+    /* In a set of their own, since within one set an overlap with a plain address would be merged
+     * instead of refused. */
     struct listen_set tls = {0};
     bool ok = true;
 

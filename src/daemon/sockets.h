@@ -1,4 +1,5 @@
-/* Which sockets the server listens on. */
+/* Opens the protocol's listening sockets, from the flags or from systemd, and checks that the flags
+ * for TLS and Unix sockets fit them. */
 #pragma once
 
 #include "base/buffer.h"

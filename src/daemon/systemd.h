@@ -1,4 +1,4 @@
-/* What a service manager gives the server, and expects of it. */
+/* systemd's socket activation and readiness notification. */
 #pragma once
 
 #include "net/listen.h"

@@ -11,14 +11,15 @@ struct deadline {
     struct ev_loop *loop;
     ev_timer timer;
     int socket;   /* shut down when time runs out; its owner then closes it */
-    size_t moved; /* bytes that have not yet been turned into time */
+    size_t moved; /* body bytes since the timer was set; they extend it when it fires */
     bool is_paused, has_passed;
 };
 
 /* Starts it too. It must be stopped before the socket is closed. */
 void deadline_init(struct deadline *deadline, struct ev_loop *loop, int socket);
 void deadline_restart(struct deadline *deadline);
-/* Until the next restart the delay is the server's, so time runs out only if the peer has left. */
+/* For while the peer waits for the server. Until the next restart, time runs out only if the peer
+ * has left. */
 void deadline_pause(struct deadline *deadline);
 void deadline_stop(struct deadline *deadline);
 

@@ -7,7 +7,7 @@
 /* How much of a response is made ahead of what the client has taken. */
 enum { READ_AHEAD = 48 * 1024 };
 
-static const char *const standing_headers[][2] = {
+static const char *const security_headers[][2] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
      "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -111,7 +111,7 @@ static bool fill(struct exchange *exchange)
 
     text->failed |= exchange->deadline->has_passed;
     while (!exchange->is_complete && !text->failed && buffer_length(text) < READ_AHEAD &&
-           !exchange_is_waiting(exchange) && clock_now() < exchange->http->share_ends)
+           !exchange_is_waiting(exchange) && clock_now() < exchange->http->slice_ends)
         exchange->source->produce(exchange);
     if (exchange->is_complete)
         close_source(exchange);
@@ -144,8 +144,8 @@ static ssize_t read_body(void *context, uint64_t position, char *to, size_t room
 static bool add_headers(const struct exchange *exchange, struct MHD_Response *response)
 {
     bool added = MHD_add_response_header(response, "Content-Type", exchange->content_type);
-    for (size_t i = 0; i < sizeof standing_headers / sizeof *standing_headers; i++)
-        added &= MHD_add_response_header(response, standing_headers[i][0], standing_headers[i][1]);
+    for (size_t i = 0; i < sizeof security_headers / sizeof *security_headers; i++)
+        added &= MHD_add_response_header(response, security_headers[i][0], security_headers[i][1]);
     if (exchange->status == MHD_HTTP_UNAUTHORIZED)
         added &= MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
     if (exchange->status == MHD_HTTP_METHOD_NOT_ALLOWED)

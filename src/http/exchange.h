@@ -1,4 +1,8 @@
-/* One request and its response. */
+/* One HTTP request and its response.
+ *
+ * A handler either writes the whole body into `text`, or sets a `source` that produces it a little
+ * at a time, as the client takes it and within the turn's time slice. While a source has nothing to
+ * give, the exchange is parked: see http.c. */
 #pragma once
 
 #include "base/buffer.h"
@@ -19,7 +23,7 @@ struct http {
     ev_prepare run_phase, reply_phase;
     bool is_due, has_run;
 
-    nanos share_ends;   /* responses grow no further in this turn of the loop */
+    nanos slice_ends;   /* responses grow no further in this turn of the loop */
     struct list parked; /* exchanges whose connections are suspended */
 };
 

@@ -1,4 +1,4 @@
-/* Prometheus's text format. */
+/* Writes metrics in Prometheus's text exposition format. */
 #pragma once
 
 #include "base/buffer.h"

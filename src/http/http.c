@@ -18,7 +18,7 @@ enum {
 };
 
 /* How long all responses together may be worked on in one turn of the loop. */
-#define SHARE_OF_TURN (500 * MICROSECOND)
+#define TIME_SLICE (500 * MICROSECOND)
 
 /* What is kept for a connection, across its requests. */
 struct peer {
@@ -131,7 +131,7 @@ static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
     http->is_due = false;
     http->has_run = true;
     http->service->engine->now = clock_now();
-    http->share_ends = http->service->engine->now + SHARE_OF_TURN;
+    http->slice_ends = http->service->engine->now + TIME_SLICE;
     MHD_run(http->daemon);
 }
 

@@ -40,10 +40,10 @@ static const char *add_rule(struct rules *rules, struct text network, enum role 
     if (rules->count == MAX_RULES)
         return "is one too many";
     struct rule *rule = &rules->items[rules->count];
-    const char *fault = network_parse(network, &rule->network);
+    const char *error = network_parse(network, &rule->network);
     rule->role = role;
-    rules->count += !fault;
-    return fault;
+    rules->count += !error;
+    return error;
 }
 
 /* The narrowest that holds the peer, and of equals the last; NULL if none does. */
@@ -60,27 +60,27 @@ static const struct rule *find_rule(const struct rules *rules, const struct sock
 
 bool access_allow(struct access *access, const char *network)
 {
-    const char *fault = add_rule(&access->allowed, text_of(network), ROLE_NONE);
-    if (fault)
-        log_line("--allow: '%s' %s", network, fault);
-    return !fault;
+    const char *error = add_rule(&access->allowed, text_of(network), ROLE_NONE);
+    if (error)
+        log_line("--allow: '%s' %s", network, error);
+    return !error;
 }
 
 bool access_trust(struct access *access, const char *network_and_role)
 {
     struct text rest = text_of(network_and_role), network = text_take_until(&rest, '=');
     enum role role = rest.length > 0 ? tokens_parse_role(text_after(rest, 1)) : ROLE_NONE;
-    const char *fault = NULL;
+    const char *error = NULL;
 
     if (role == ROLE_NONE)
-        fault = "does not end in =observer, =client or =admin";
+        error = "does not end in =observer, =client or =admin";
     else if (text_equals(network, text_of("unix")))
         access->unix_role = role;
     else
-        fault = add_rule(&access->trusted, network, role);
-    if (fault)
-        log_line("--trust: '%s' %s", network_and_role, fault);
-    return !fault;
+        error = add_rule(&access->trusted, network, role);
+    if (error)
+        log_line("--trust: '%s' %s", network_and_role, error);
+    return !error;
 }
 
 bool access_use_tokens(struct access *access, const char *path)

@@ -124,21 +124,21 @@ static bool is_out_of_date(const struct tls_credentials *credentials, const char
 {
     gnutls_x509_crt_t certificate;
     gnutls_datum_t der;
-    const char *fault = NULL;
+    const char *error = NULL;
 
     if (gnutls_x509_crt_init(&certificate) < 0)
         return false;
     if (gnutls_certificate_get_crt_raw(credentials->certificates, 0, 0, &der) == 0 &&
         gnutls_x509_crt_import(certificate, &der, GNUTLS_X509_FMT_DER) == 0) {
         if (gnutls_x509_crt_get_expiration_time(certificate) < time(NULL))
-            fault = "has expired";
+            error = "has expired";
         else if (gnutls_x509_crt_get_activation_time(certificate) > time(NULL))
-            fault = "is not valid yet";
+            error = "is not valid yet";
     }
     gnutls_x509_crt_deinit(certificate);
-    if (fault)
-        log_line("the certificate %s %s, so clients will refuse it", path, fault);
-    return fault;
+    if (error)
+        log_line("the certificate %s %s, so clients will refuse it", path, error);
+    return error;
 }
 
 struct tls *tls_new(struct tls_files files)

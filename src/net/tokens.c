@@ -98,7 +98,7 @@ static struct text take_word(struct text *line)
     return take_while(line, false, " \t");
 }
 
-static const char *find_fault(struct text token)
+static const char *check_token(struct text token)
 {
     for (size_t i = 0; i < token.length; i++) {
         if (token.data[i] < '!' || token.data[i] > '~')
@@ -127,8 +127,8 @@ static const char *add_line(struct tokens *tokens, struct text line)
         return "there is no token after the role";
     if (take_word(&line).length > 0)
         return "there is more after the token (a comment starts with #)";
-    if (find_fault(token))
-        return find_fault(token);
+    if (check_token(token))
+        return check_token(token);
 
     uint64_t id = XXH3_64bits(token.data, token.length) | 1;
     enum role earlier = tokens_role_of_id(tokens, id);
@@ -144,9 +144,9 @@ static const char *add_line(struct tokens *tokens, struct text line)
 static bool add_lines(struct tokens *tokens, struct text text, const char *path)
 {
     for (int number = 1; text.length > 0; number++) {
-        const char *fault = add_line(tokens, take_line(&text));
-        if (fault) {
-            log_line("%s, line %d: %s", path, number, fault);
+        const char *error = add_line(tokens, take_line(&text));
+        if (error) {
+            log_line("%s, line %d: %s", path, number, error);
             return false;
         }
     }

@@ -1,4 +1,4 @@
-/* The token file: lines of ROLE TOKEN, and comments. */
+/* Parses the token file (lines of ROLE TOKEN, and comments), and checks tokens in constant time. */
 #pragma once
 
 #include "net/access.h"

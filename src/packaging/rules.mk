@@ -4,7 +4,7 @@ TARBALL := $(BUILD)/beanstalkd-$(VERSION).tar.gz
 DEB = $(BUILD)/beanstalkd_$(VERSION)_$(shell dpkg --print-architecture).deb
 DEB_MAINTAINER ?= Local build <root@localhost>
 
-# The service waits for a word from the server, which takes libsystemd.
+# The service is of Type=notify, which needs libsystemd.
 ifeq ($(call have,libsystemd),yes)
 DATA_FILES += $(BUILD)/beanstalkd.service:lib/systemd/system \
               src/packaging/beanstalkd.socket:lib/systemd/system \
