@@ -12,7 +12,7 @@ struct server_settings {
     struct tls *tls; /* NULL if no socket is for TLS */
     uint64_t max_connections;
     bool spins;    /* polls briefly before sleeping, while requests come that fast */
-    int verbosity; /* 1 logs connections coming and going */
+    int verbosity; /* 1 logs connections coming and going, and 2 also commands and replies */
 };
 
 /* The sockets stay the caller's. NULL, having logged the cause, on failure. */

@@ -57,6 +57,7 @@ enum command_id {
     COMMAND_UNDRAIN,
     COMMAND_SET_POLICY,
     COMMAND_STATS_POLICY,
+    COMMAND_DELETE_BATCH,
     COMMAND_COUNT,
 };
 
@@ -64,13 +65,26 @@ enum argument_type {
     ARGUMENT_NONE,
     ARGUMENT_U32,
     ARGUMENT_U64,
+    ARGUMENT_BOUND,     /* a count, which may have a sign or a fraction; negative is no bound */
+    ARGUMENT_BODY_SIZE, /* of the body that follows the line */
     ARGUMENT_PAGE_SIZE, /* 1 to COMMAND_MAX_PAGE */
     ARGUMENT_SECONDS,
-    ARGUMENT_TIMEOUT, /* seconds, or a whole number so large that it means never */
+    ARGUMENT_TIMEOUT, /* seconds; a negative or huge number means never */
     ARGUMENT_TUBE,
     ARGUMENT_STATE,
-    ARGUMENT_KEY, /* idp:<key>[:<seconds>] */
     ARGUMENT_WORD,
+    ARGUMENT_TAIL, /* all the remaining words, which the handler reads */
+};
+
+enum command_flag {
+    COMMAND_ON_USED_TUBE = 1 << 0,
+    COMMAND_ON_WATCHED_TUBES = 1 << 1,
+    COMMAND_CHOOSES_TUBES = 1 << 2, /* so its refusal ends the connection */
+    COMMAND_ADDS_JOB = 1 << 3,      /* its body arrives in a new job */
+    COMMAND_HOLDS_JOBS = 1 << 4,    /* so it needs a connection, and HTTP refuses it */
+    COMMAND_AUDITED = 1 << 5,       /* logged, with its sender and its outcome */
+    COMMAND_SECRET = 1 << 6,        /* its arguments are never logged */
+    COMMAND_PADDED = 1 << 7,        /* any spaces may surround its arguments, as in beanstalkd */
 };
 
 enum {
@@ -79,6 +93,8 @@ enum {
     /* With the CRLF. */
     COMMAND_MAX_STANDARD_LINE = 224,
     COMMAND_MAX_LINE = 1024,
+    /* The most that a command's own `max_line` may be: a verb and a page of ids. */
+    COMMAND_MAX_LONG_LINE = 32 + 21 * COMMAND_MAX_PAGE,
 };
 
 struct parameter {
@@ -93,9 +109,33 @@ struct command {
     enum role role; /* the least that may run it */
     struct parameter parameters[COMMAND_MAX_ARGUMENTS];
     const char *summary;
+
+    unsigned flags;    /* enum command_flag */
+    uint32_t max_line; /* if not the usual one */
+    uint32_t max_text; /* for a command whose body is not a job: the most bytes that it may have */
+    /* Makes a line with a bad tail malformed, before any body is waited for. May be NULL. */
+    bool (*accepts_tail)(struct text tail);
 };
 
 extern const struct command commands[COMMAND_COUNT];
 
 /* NULL if there is no such verb. */
 const struct command *command_find(struct text name);
+
+static inline bool command_is_standard(const struct command *command)
+{
+    return command < &commands[COMMAND_FIRST_ADDITION];
+}
+
+static inline bool command_has_body(const struct command *command)
+{
+    return command->flags & COMMAND_ADDS_JOB || command->max_text > 0;
+}
+
+/* The longest line that it can have, with the CRLF. NULL stands for an unknown verb. */
+static inline size_t command_max_line(const struct command *command)
+{
+    if (command && command->max_line)
+        return command->max_line;
+    return command && !command_is_standard(command) ? COMMAND_MAX_LINE : COMMAND_MAX_STANDARD_LINE;
+}

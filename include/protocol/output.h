@@ -21,6 +21,9 @@ struct output {
     size_t gated;    /* bytes after those, which may be once the journal reaches: */
     uint64_t gate_position;
     size_t unfinished; /* bytes at the back, of a reply that is still being written */
+
+    size_t counted;  /* of its footprint, in the service's `buffered` */
+    uint64_t traced; /* how much text, sent or not, the trace has seen */
 };
 
 /* NULL if memory ran out. */
@@ -30,6 +33,12 @@ void output_free(struct output *output);
 static inline size_t output_length(const struct output *output)
 {
     return buffer_length(&output->text) + output->body_length;
+}
+
+/* The memory that it takes, without the pinned bodies. */
+static inline size_t output_footprint(const struct output *output)
+{
+    return sizeof *output + output->text.capacity + output->attachments.capacity;
 }
 
 /* Running out of memory shows in `text.failed`. */

@@ -1,4 +1,4 @@
-/* What all sessions share. */
+/* What all sessions share: the engine, settings, counters, and the memory that is in transit. */
 #pragma once
 
 #include "engine/engine.h"
@@ -13,20 +13,43 @@ struct process_facts {
     void (*read_cpu_time)(nanos *user, nanos *system); /* may be NULL */
 };
 
+enum log_kind {
+    LOG_TRACE,  /* a command or a reply */
+    LOG_NOTICE, /* something that an operator may need to know later */
+};
+
+/* The protocol does no I/O, so it logs through this. `message` is printable ASCII. */
+struct service_log {
+    void (*write)(struct service_log *log, const struct session *session, enum log_kind kind,
+                  const char *message);
+};
+
 struct service {
     struct engine *engine;
     uint32_t max_job_size;
     bool draining;
-    uint64_t work_per_feed; /* what one session may do before the others have had their turn */
+    bool traces;             /* logs every command and reply; needs `log` */
+    struct service_log *log; /* NULL logs nothing */
+    uint64_t work_per_feed;  /* what one session may do before the others have had their turn */
     struct process_facts facts;
     nanos started;
+
+    /* Memory in the connections' buffers. Sessions count their output, and hosts add the rest. */
+    size_t buffered;
+    /* The one session whose reply may outgrow the buffers' budget, and is not counted; or NULL. */
+    struct session *long_reply;
+    struct list bodies; /* that are arriving, the one that has been silent longest first */
+    size_t body_bytes;  /* the memory that they hold */
 
     struct radix connections; /* the sessions that are connections, by id */
     uint64_t connection_count, total_connections, refused_connections;
     uint64_t command_counts[COMMAND_COUNT];
 };
 
-enum { SERVICE_DEFAULT_MAX_JOB_SIZE = 65535 };
+enum {
+    SERVICE_DEFAULT_MAX_JOB_SIZE = 65535,
+    SERVICE_LEAST_BUFFER_BUDGET = 4 * 1024 * 1024,
+};
 
 /* Takes over the engine's events. There is nothing to free once every session is closed. */
 void service_init(struct service *service, struct engine *engine);
@@ -36,3 +59,26 @@ static inline uint32_t service_uptime(const struct service *service)
 {
     return (uint32_t)((service->engine->now - service->started) / SECOND);
 }
+
+/* What `buffered` may reach. It comes on top of the memory limit. */
+static inline size_t service_buffer_budget(const struct service *service)
+{
+    return service->engine->memory->limit / 16 + SERVICE_LEAST_BUFFER_BUDGET;
+}
+
+/* From half of the budget on, connections are read and answered in small pieces. */
+static inline bool service_is_short_of_buffers(const struct service *service)
+{
+    return service->buffered > service_buffer_budget(service) / 2;
+}
+
+enum put_obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_DRAINING,
+    OBSTACLE_MEMORY,
+    OBSTACLE_SLOW_DISK, /* the put would wait, and in the end be refused */
+    OBSTACLE_DISK,
+};
+
+/* What would stop a put of an allowed size now, in a tube without limits. Changes nothing. */
+enum put_obstacle service_put_obstacle(const struct service *service);

@@ -150,6 +150,8 @@ static bool add_headers(const struct exchange *exchange, struct MHD_Response *re
         added &= MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
     if (exchange->status == MHD_HTTP_METHOD_NOT_ALLOWED)
         added &= MHD_add_response_header(response, "Allow", exchange->allowed_methods);
+    if (exchange->duplicate)
+        added &= MHD_add_response_header(response, "Beanstalkd-Duplicate", exchange->duplicate);
     return added;
 }
 

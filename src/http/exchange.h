@@ -52,6 +52,7 @@ struct exchange {
     unsigned status;
     const char *content_type;
     const char *allowed_methods;
+    const char *duplicate; /* why a put added nothing, or NULL */
     struct buffer text; /* of the response, and not yet sent; `failed` gives the response up */
     bool is_complete;
     const struct source *source;

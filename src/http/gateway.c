@@ -1,4 +1,5 @@
 /* /api/command: one command of the protocol, run by a session like any other, and its reply. */
+#include "net/address.h"
 #include "protocol/session.h"
 #include "routes.h"
 
@@ -10,12 +11,17 @@ static const struct text line_end = TEXT("\r\n");
 
 struct call {
     struct session session;
-    bool has_replied;
+    char address[SESSION_ADDRESS_SIZE];
 };
 
 /* A parked exchange is looked at in every turn anyway. */
 static void ignore_wake(struct session *session)
 {
+}
+
+static void describe(const struct session *session, char address[SESSION_ADDRESS_SIZE])
+{
+    memcpy(address, container_of(session, struct call, session)->address, SESSION_ADDRESS_SIZE);
 }
 
 static struct session *session_of(const struct exchange *exchange)
@@ -29,10 +35,10 @@ static void feed(struct session *session, struct text input)
     session_feed(session, input, false, &has_more_to_do);
 }
 
-/* The body of a put that was refused is dropped here, where it cannot pass for commands. */
+/* The body of a command that was refused is dropped here, where it cannot pass for commands. */
 static void take_body(struct exchange *exchange, struct text piece)
 {
-    if (session_of(exchange)->phase == PHASE_BODY)
+    if (session_wants_body(session_of(exchange)))
         feed(session_of(exchange), piece);
 }
 
@@ -49,58 +55,63 @@ static bool is_waiting(struct exchange *exchange)
 {
     struct session *session = session_of(exchange);
 
-    if (session->phase == PHASE_LISTING || session->phase == PHASE_ABORTED)
+    if (session_is_slicing(session))
+        return session_awaits_buffers(session);
+    if (session_is_aborted(session))
         return false;
-    return session->output ? next_output(session).length == 0 : session->phase == PHASE_IN_TASK;
+    return session->output ? next_output(session).length == 0 : session_awaits_engine(session);
 }
 
-static unsigned status_of(struct text reply)
+static unsigned status_of(enum outcome outcome)
 {
-    static const struct {
-        const char *word;
-        unsigned status;
-    } failures[] = {
-        {"BAD_FORMAT", MHD_HTTP_BAD_REQUEST},
-        {"UNKNOWN_COMMAND", MHD_HTTP_BAD_REQUEST},
-        {"UNAUTHORIZED", MHD_HTTP_FORBIDDEN},
-        {"NOT_FOUND", MHD_HTTP_NOT_FOUND},
-        {"JOB_TOO_BIG", MHD_HTTP_CONTENT_TOO_LARGE},
-        {"OUT_OF_MEMORY", MHD_HTTP_SERVICE_UNAVAILABLE},
-    };
-    for (size_t i = 0; i < sizeof failures / sizeof *failures; i++) {
-        if (text_starts_with(reply, text_of(failures[i].word)))
-            return failures[i].status;
+    switch (outcome) {
+    case OUTCOME_UNKNOWN_COMMAND:
+    case OUTCOME_BAD_FORMAT:
+    case OUTCOME_EXPECTED_CRLF:
+        return MHD_HTTP_BAD_REQUEST;
+    case OUTCOME_UNAUTHORIZED:
+        return MHD_HTTP_FORBIDDEN;
+    case OUTCOME_NOT_FOUND:
+        return MHD_HTTP_NOT_FOUND;
+    case OUTCOME_NOT_IGNORED:
+        return MHD_HTTP_CONFLICT;
+    case OUTCOME_TOO_BIG:
+        return MHD_HTTP_CONTENT_TOO_LARGE;
+    case OUTCOME_DRAINING:
+    case OUTCOME_NO_ROOM:
+    case OUTCOME_TIMED_OUT:
+    case OUTCOME_DEADLINE_SOON:
+        return MHD_HTTP_SERVICE_UNAVAILABLE;
+    case OUTCOME_OK:
+    case OUTCOME_SAME_KEY:
+    case OUTCOME_SAME_BODY:
+        break;
     }
     return MHD_HTTP_OK;
 }
 
 static void pass_on(struct exchange *exchange, struct text output)
 {
-    struct call *call = exchange->state;
+    struct session *session = session_of(exchange);
+    enum outcome outcome = session_outcome(session);
 
-    /* DRAINING is a failure only where it refuses a put. */
-    if (!call->has_replied && call->session.phase == PHASE_REFUSED_BODY &&
-        text_starts_with(output, text_of("DRAINING")))
-        exchange->status = MHD_HTTP_SERVICE_UNAVAILABLE;
-    else if (!call->has_replied)
-        exchange->status = status_of(output);
-    call->has_replied = true;
-
-    if (output.length > BYTES_PER_STEP)
-        output.length = BYTES_PER_STEP;
+    exchange->status = status_of(outcome);
+    if (outcome == OUTCOME_SAME_KEY || outcome == OUTCOME_SAME_BODY)
+        exchange->duplicate = outcome == OUTCOME_SAME_KEY ? "key" : "unique";
+    output.length = min(output.length, BYTES_PER_STEP);
     buffer_add_text(&exchange->text, output);
-    session_sent(&call->session, output.length);
+    session_sent(session, output.length);
 }
 
 static void produce(struct exchange *exchange)
 {
     struct session *session = session_of(exchange);
 
-    if (session->phase == PHASE_ABORTED)
+    if (session_is_aborted(session))
         exchange->text.failed = true;
-    else if (session->phase == PHASE_BODY)
+    else if (session_wants_body(session))
         feed(session, line_end);
-    else if (session->phase == PHASE_LISTING)
+    else if (session_is_slicing(session))
         feed(session, text_of(""));
     else if (session->output)
         pass_on(exchange, next_output(session));
@@ -113,19 +124,20 @@ static void end_call(struct exchange *exchange)
     session_close(session_of(exchange));
 }
 
+/* NULL if there is none of that name. */
+static const struct command *command_of(struct text line)
+{
+    return command_find(text_take_until(&line, ' '));
+}
+
 static bool is_one_line(struct text line)
 {
     for (size_t i = 0; i < line.length; i++) {
         if (iscntrl((unsigned char)line.data[i]))
             return false;
     }
-    return line.length > 0 && line.length + line_end.length <= COMMAND_MAX_LINE;
-}
-
-/* NULL if there is none of that name. */
-static const struct command *command_of(struct text line)
-{
-    return command_find(text_take_until(&line, ' '));
+    return line.length > 0 && line.length + line_end.length <=
+                                  max(command_max_line(command_of(line)), COMMAND_MAX_LINE);
 }
 
 /* NULL if there is nothing wrong with the request that the session would not find. */
@@ -137,11 +149,10 @@ static const char *find_fault(const struct exchange *exchange, struct text line,
         return "A tube's name is " NAME_RULE ".";
 
     const struct command *command = command_of(line);
-    if (command == &commands[COMMAND_RESERVE] || command == &commands[COMMAND_RESERVE_JOB] ||
-        command == &commands[COMMAND_RESERVE_WITH_TIMEOUT])
+    if (command && command->flags & COMMAND_HOLDS_JOBS)
         return "A request cannot hold a job: reserve over a connection.";
-    if (exchange->body_size > 0 && command != &commands[COMMAND_PUT])
-        return "Only put takes a body.";
+    if (exchange->body_size > 0 && !(command && command_has_body(command)))
+        return "This command takes no body.";
     return NULL;
 }
 
@@ -151,7 +162,7 @@ static void feed_line(struct exchange *exchange, struct text line)
     const struct command *command = command_of(line);
     uint64_t *counts = exchange->http->service->command_counts;
     uint64_t count = command ? counts[command - commands] : 0;
-    char whole[COMMAND_MAX_LINE];
+    char whole[COMMAND_MAX_LONG_LINE];
 
     memcpy(mempcpy(whole, line.data, line.length), line_end.data, line_end.length);
     feed(session_of(exchange), (struct text){whole, line.length + line_end.length});
@@ -168,13 +179,15 @@ static void run(struct exchange *exchange, struct text line, struct text tube)
         return;
     }
     feed_line(exchange, line);
-    if (session->phase == PHASE_BODY && session->remaining != exchange->body_size)
-        exchange_answer(exchange, MHD_HTTP_BAD_REQUEST, "The body is not the size that put gives.");
+    if (session_wants_body(session) && session_body_left(session) != exchange->body_size)
+        exchange_answer(exchange, MHD_HTTP_BAD_REQUEST,
+                        "The body is not the size that <bytes> gives.");
 }
 
 void serve_command(struct exchange *exchange)
 {
-    static const struct session_host host = {.wake = ignore_wake};
+    static const struct session_host host = {
+        .wake = ignore_wake, .describe = describe, .is_http = true};
     static const struct source source = {produce, end_call, is_waiting, take_body};
     struct text line = exchange_parameter(exchange, "line");
     struct text tube = exchange_parameter(exchange, "tube");
@@ -189,8 +202,12 @@ void serve_command(struct exchange *exchange)
     enum role role = exchange->is_post ? exchange->role : ROLE_OBSERVER;
     struct call *call = exchange_stream(exchange, &source, sizeof *call);
     exchange->content_type = "application/octet-stream";
-    if (call && session_open(&call->session, exchange->http->service, &host, role))
-        run(exchange, line, tube);
-    else
+    if (!call || !session_open(&call->session, exchange->http->service, &host, role)) {
         exchange->text.failed = true;
+        return;
+    }
+    address_of_peer(MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                        ->connect_fd,
+                    call->address);
+    run(exchange, line, tube);
 }

@@ -2,44 +2,16 @@
 
 #include "routes.h"
 
-/* The log makes room for what it is asked about, so it is not asked about a giant. */
-enum { LARGEST_DISK_PROBE = 1 << 20 };
-
-/* Big puts are refused first, and so is one that makes its tube's heap grow. A size that would
- * hardly fit in an empty server does not count. */
-static bool has_memory(const struct service *service)
+const char *health_obstacle(const struct service *service)
 {
-    struct memory *memory = service->engine->memory;
-    size_t wanted = (size_t)service->max_job_size + ENGINE_HEADROOM;
-
-    if (memory->last_refused > wanted)
-        wanted = memory->last_refused;
-    return memory_has_room(memory, min(wanted, memory->limit / 4));
-}
-
-static bool has_disk(const struct service *service)
-{
-    struct journal *journal = service->engine->journal;
-    struct job probe = {
-        .tube = service->engine->default_tube,
-        .size = (uint32_t)min(service->max_job_size, LARGEST_DISK_PROBE),
+    static const char *const words[] = {
+        [OBSTACLE_NONE] = NULL,
+        [OBSTACLE_DRAINING] = "draining",
+        [OBSTACLE_MEMORY] = "out of memory",
+        [OBSTACLE_SLOW_DISK] = "the disk is not keeping up",
+        [OBSTACLE_DISK] = "the log cannot be written",
     };
-    return journal->has_room(journal, &probe);
-}
-
-const char *health_obstacle(struct service *service)
-{
-    const struct journal *journal = service->engine->journal;
-
-    if (service->draining)
-        return "draining";
-    if (!has_memory(service))
-        return "out of memory";
-    if (journal && journal->congested)
-        return "the disk is not keeping up";
-    if (journal && !has_disk(service))
-        return "the log cannot be written";
-    return NULL;
+    return words[service_put_obstacle(service)];
 }
 
 void serve_health(struct exchange *exchange)

@@ -81,7 +81,7 @@ static bool admit(struct server *server, int fd, const struct sockaddr *peer, bo
         is_full(server) && strangers_close_oldest(server, "a newcomer needs its place");
     if (is_full(server)) {
         complain(server, "--max-connections is reached");
-        turn_away(server, fd, is_tls ? NULL : "TOO_MANY_CONNECTIONS\r\n");
+        turn_away(server, fd, is_tls ? NULL : "OUT_OF_MEMORY\r\n");
     } else if (!connection_open(server, fd, is_tls, access_role_of_peer(access, peer))) {
         complain(server, "out of memory");
         turn_away(server, fd, is_tls ? NULL : "OUT_OF_MEMORY\r\n");

@@ -18,7 +18,6 @@ enum {
     READS_BEFORE_CLOSE = 16,
 };
 
-_Static_assert((int)INPUT_LIMIT > COMMAND_MAX_LINE, "part of a line must not stop the reading");
 _Static_assert((int)ADDRESS_TEXT_SIZE <= SESSION_ADDRESS_SIZE, "an address must fit");
 
 static void log_event(const struct connection *connection, const char *event)
@@ -98,7 +97,8 @@ static void discard(struct server *server, struct connection *connection)
 static bool fill(struct server *server, struct connection *connection, int fd, bool is_tls,
                  enum role role)
 {
-    static const struct session_host host = {on_wake, describe, login_authenticate};
+    static const struct session_host host = {
+        .wake = on_wake, .describe = describe, .authenticate = login_authenticate};
     struct memory *memory = server->service->engine->memory;
 
     *connection = (struct connection){.input = buffer_new(memory)};
@@ -145,9 +145,7 @@ void connection_close(struct connection *connection)
     int fd = connection->watcher.fd;
     bool is_at_end = connection->is_at_end;
 
-    if (connection->session.phase == PHASE_ENDED_BY_HTTP)
-        log_event(connection, "closed: it sent an HTTP request, as a web page might");
-    else if (server->settings.verbosity > 0)
+    if (server->settings.verbosity > 0)
         log_event(connection, "closed");
 
     session_close(&connection->session);
@@ -161,9 +159,15 @@ void connection_close(struct connection *connection)
         connection_close_socket(server, fd);
 }
 
-void connection_end(struct connection *connection, enum session_phase phase)
+void connection_end(struct connection *connection)
 {
-    session_end(&connection->session, phase);
+    session_end(&connection->session);
+    on_wake(&connection->session);
+}
+
+void connection_abort(struct connection *connection)
+{
+    session_abort(&connection->session);
     on_wake(&connection->session);
 }
 
@@ -216,12 +220,12 @@ static struct arrival receive(struct connection *connection, char *fresh)
 static bool read_and_run(struct connection *connection)
 {
     struct session *session = &connection->session;
-    char *fresh = connection_server(connection)->scratch + INPUT_LIMIT;
+    char *fresh = connection_server(connection)->scratch + COMMAND_MAX_LONG_LINE;
     struct text kept = buffer_text(&connection->input);
 
     struct arrival arrival = receive(connection, fresh);
     if (arrival.failed) {
-        session_end(session, PHASE_ABORTED);
+        session_abort(session);
         return false;
     }
     if (arrival.is_at_end) {
@@ -237,13 +241,13 @@ static bool read_and_run(struct connection *connection)
     if (input.length > 0 && !session_is_over(session))
         buffer_add_text(&connection->input, input);
     if (connection->input.failed)
-        session_end(session, PHASE_ABORTED);
+        session_abort(session);
     return arrival.is_full && !connection->has_work_left;
 }
 
 static bool has_room_for_input(const struct connection *connection)
 {
-    return buffer_length(&connection->input) < INPUT_LIMIT;
+    return !connection->has_work_left || buffer_length(&connection->input) < INPUT_LIMIT;
 }
 
 static bool has_unsent_records(const struct connection *connection)
@@ -260,7 +264,7 @@ static bool has_sent_last_reply(const struct connection *connection)
 /* Input that reaches a closed socket resets it, which loses what the kernel has yet to send. */
 static bool has_finished(const struct connection *connection)
 {
-    return connection->session.phase == PHASE_ABORTED ||
+    return session_is_aborted(&connection->session) ||
            (has_sent_last_reply(connection) &&
             (connection->is_at_end || !tcp_is_draining(connection->watcher.fd)));
 }
@@ -285,7 +289,7 @@ void connection_run(struct connection *connection)
     connection->is_readable = false;
 
     if (connection->is_at_end && !connection->has_work_left)
-        session_end(session, PHASE_ENDED);
+        session_end(session);
     connection->awaits_reply = true;
     list_append(session_is_over(session) ? &server->to_part : &server->to_reply, &connection->link);
 }
@@ -314,7 +318,7 @@ static bool send_output(struct connection *connection)
     if (sent > 0)
         session_sent(session, (size_t)sent);
     else if (sent < 0)
-        session_end(session, PHASE_ABORTED);
+        session_abort(session);
     return !has_unsent_records(connection) && (!session->output || session->output->released == 0);
 }
 
@@ -339,7 +343,7 @@ void connection_reply(struct connection *connection)
     connection->awaits_reply = false;
     if (connection->stranger)
         strangers_charge(connection);
-    bool is_blocked = session->phase != PHASE_ABORTED && !send_output(connection);
+    bool is_blocked = !session_is_aborted(session) && !send_output(connection);
     if (has_finished(connection)) {
         connection_close(connection);
         return;
@@ -354,13 +358,13 @@ void connection_reply(struct connection *connection)
     /* Once the session is over, input is dropped, so that the peer gets on to its reading. */
     bool reads = !connection->is_at_end && !is_held_back && has_room_for_input(connection);
     watch_for(connection, (reads ? EV_READ : 0) | (is_blocked ? EV_WRITE : 0));
-    watch_for_hangup(connection, !reads && session->phase == PHASE_RESERVING);
+    watch_for_hangup(connection, !reads && session_is_reserving(session));
 
     /* A worker that is woken with nothing more to run needs no second turn. */
-    bool has_input =
-        connection->input.data || connection->is_at_end || session->phase == PHASE_LISTING;
+    bool has_input = connection->input.data || connection->is_at_end || session_is_slicing(session);
     connection->is_due =
         connection->has_work_left && has_input && session_can_run(session) && !is_held_back;
+    is_gated |= session_awaits_buffers(session);
     list_append(connection->is_due ? &server->to_run
                 : is_gated         ? &server->gated
                                    : &server->resting,

@@ -45,7 +45,8 @@ struct connection *connection_next(struct server *server, uint64_t *next_id);
 bool connection_open(struct server *server, int fd, bool is_tls, enum role role);
 void connection_close(struct connection *connection);
 /* session_end, from outside the connection's own turn. */
-void connection_end(struct connection *connection, enum session_phase phase);
+void connection_end(struct connection *connection);
+void connection_abort(struct connection *connection);
 /* Closes a socket without the reset that would cost the peer its last replies. */
 void connection_close_socket(struct server *server, int fd);
 

@@ -53,13 +53,11 @@ static void review(struct server *server, struct connection *connection)
 {
     struct session *session = &connection->session;
 
-    session->role = access_role_of_token_id(server->settings.access, connection->token_id);
+    session_set_role(session,
+                     access_role_of_token_id(server->settings.access, connection->token_id));
     if (session->role == ROLE_NONE) {
         acceptor_log_refusal(server, connection->watcher.fd, "its token has been removed");
-        connection_end(connection, PHASE_ABORTED);
-    } else if (session->phase == PHASE_RESERVING &&
-               session->role < commands[COMMAND_RESERVE].role) {
-        client_stop_waiting(session->service->engine, session->client);
+        connection_abort(connection);
     }
 }
 

@@ -15,7 +15,7 @@ static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
         if (!(connection = connection_next(server, &server->patrol.next_id)))
             return;
         if (tcp_peer_has_vanished(connection->watcher.fd))
-            connection_end(connection, PHASE_ABORTED);
+            connection_abort(connection);
     }
 }
 

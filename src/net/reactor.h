@@ -5,6 +5,7 @@
 #include "hangups.h"
 #include "net/server.h"
 #include "patrol.h"
+#include "peer_log.h"
 #include "strangers.h"
 #include "tls_stream.h"
 
@@ -20,6 +21,7 @@ struct server {
     struct server_settings settings;
     struct acceptor acceptor;
     struct hangups hangups;
+    struct peer_log log;
     struct patrol patrol;
     struct strangers strangers;
     uint64_t next_to_review; /* a connection's id, or 0 */
@@ -43,5 +45,5 @@ struct server {
     bool is_busy, is_spinning;
 
     /* Every read lands here, so idle connections own no buffer. */
-    char scratch[INPUT_LIMIT + READ_SIZE + TLS_RECORD_SIZE];
+    char scratch[COMMAND_MAX_LONG_LINE + READ_SIZE + TLS_RECORD_SIZE];
 };

@@ -171,6 +171,8 @@ struct server *server_start(struct ev_loop *loop, struct service *service,
     ev_set_priority(&server->reply_phase, TURN_REPLY);
     ev_prepare_start(loop, &server->run_phase);
     ev_prepare_start(loop, &server->reply_phase);
+    peer_log_start(&server->log, loop, service);
+    service->traces = settings.verbosity > 1;
     patrol_start(server);
     strangers_start(server);
     acceptor_start(server, sockets);
@@ -186,8 +188,8 @@ static void end_sessions(struct server *server, bool only_waiting)
 {
     uint64_t next_id = 0;
     for (struct connection *connection; (connection = connection_next(server, &next_id));) {
-        if (!only_waiting || connection->session.phase == PHASE_RESERVING)
-            connection_end(connection, PHASE_ENDED);
+        if (!only_waiting || session_is_reserving(&connection->session))
+            connection_end(connection);
     }
 }
 
@@ -221,6 +223,7 @@ void server_stop(struct server *server)
             connection_close(connection);
     } while (server->connection_count > 0);
 
+    peer_log_stop(&server->log, server->service);
     hangups_stop(&server->hangups, loop);
     ev_prepare_stop(loop, &server->run_phase);
     ev_prepare_stop(loop, &server->reply_phase);

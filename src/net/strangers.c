@@ -62,7 +62,7 @@ void strangers_charge(struct connection *connection)
 
     connection->stranger->reply_bytes += session->output ? output_length(session->output) : 0;
     if (connection->stranger->reply_bytes > MAX_REPLY_BYTES)
-        session_end(session, PHASE_ENDED);
+        session_end(session);
 }
 
 bool strangers_close_oldest(struct server *server, const char *cause)

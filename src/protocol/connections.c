@@ -11,7 +11,7 @@ enum {
 
 void run_quit(struct session *session, const struct request *request)
 {
-    session_end(session, PHASE_ENDED);
+    session_end(session);
 }
 
 void run_auth(struct session *session, const struct request *request)
@@ -24,9 +24,9 @@ void run_auth(struct session *session, const struct request *request)
         reply_line(session, "AUTHENTICATED");
         return;
     }
-    reply_line(session, "UNAUTHORIZED");
+    reply_refusal(session, OUTCOME_UNAUTHORIZED);
     if (++session->failed_logins == MAX_FAILED_LOGINS)
-        session_end(session, PHASE_ENDED);
+        session_end(session);
 }
 
 void run_close_connection(struct session *session, const struct request *request)
@@ -34,7 +34,7 @@ void run_close_connection(struct session *session, const struct request *request
     struct session *other =
         radix_find(&session->service->connections, request->arguments[0].number);
     if (other) {
-        session_end(other, other == session ? PHASE_ENDED : PHASE_ABORTED);
+        (other == session ? session_end : session_abort)(other);
         other->host->wake(other);
     }
     reply_to_change(session, other ? RESULT_OK : RESULT_NOT_FOUND, "CLOSED");
@@ -59,16 +59,19 @@ static void add_watches(struct session *session, const struct client *client)
 static void add_held_jobs(struct session *session, const struct client *client)
 {
     struct buffer *buffer = reply_buffer(session);
+    nanos now = engine_of(session)->now, held_since = now;
 
     buffer_add_string(buffer, "  jobs: [");
     for (uint32_t i = 0; i < client->held.count && i < MAX_NAMED; i++) {
-        uint64_t id = container_of(client->held.entries[i].node, struct job, node)->id;
-        reply_shows_id(session, id);
+        const struct job *job = container_of(client->held.entries[i].node, struct job, node);
+        held_since = earliest(held_since, job_since(job));
+        reply_shows_id(session, job->id);
         buffer_add_string(buffer, i > 0 ? ", " : "");
-        buffer_add_number(buffer, id);
+        buffer_add_number(buffer, job->id);
         engine_of(session)->work++;
     }
     yaml_number(buffer, "]\n  job-count: ", client->held.count);
+    yaml_number(buffer, "  held-for: ", (now - held_since) / SECOND);
 }
 
 static void add_entry(struct session *session, const struct session *other)
@@ -90,30 +93,27 @@ static void add_entry(struct session *session, const struct session *other)
     engine_of(session)->work += WORK_PER_ENTRY;
 }
 
+static bool list_next_connection(struct session *session, size_t start)
+{
+    const struct session *other =
+        radix_find_from(&session->service->connections, session->cursor.id);
+
+    if (other) {
+        add_entry(session, other);
+        session->cursor.id = other->id + 1;
+    } else {
+        reply_end_data(session, start);
+    }
+    return other;
+}
+
 void run_list_connections(struct session *session, const struct request *request)
 {
+    static const struct slicer slicer = {.step = list_next_connection};
     size_t start = reply_begin_data(session);
 
     yaml_start(reply_buffer(session));
     if (session->service->connection_count == 0)
         buffer_add_string(reply_buffer(session), "[]\n");
-    reply_suspend_data(session, start);
-    session->phase = PHASE_LISTING;
-    session->next_tube = NULL;
-    session->next_id = 0;
-}
-
-void connections_go_on_listing(struct session *session)
-{
-    const struct session *other = radix_find_from(&session->service->connections, session->next_id);
-    size_t start = reply_resume_data(session);
-
-    if (other) {
-        add_entry(session, other);
-        reply_suspend_data(session, start);
-        session->next_id = other->id + 1;
-    } else {
-        reply_end_data(session, start);
-        session->phase = PHASE_LINE;
-    }
+    reply_in_slices(session, start, &slicer, (union cursor){.id = 0});
 }

@@ -1,5 +1,5 @@
-/* The commands' handlers, by file. Each gets valid arguments and writes exactly one reply, now or
- * through the engine's events. */
+/* The commands' handlers, by file. Each gets valid arguments, and its whole body if it has one. It
+ * writes exactly one reply: now, in slices, or through the engine's events. */
 #pragma once
 
 #include "reply.h"
@@ -9,20 +9,18 @@ typedef void handler(struct session *session, const struct request *request);
 
 /* put.c */
 handler run_put;
-/* Answers a put that is turned down, and drops its body. */
-void put_refuse(struct session *session, const struct request *request, const char *reply);
-/* Takes what it can of an arriving body and its CRLF, and returns how much. */
-size_t put_take_body(struct session *session, struct text input);
+bool put_accepts_tags(struct text tags);
 
 /* work.c */
 handler run_use, run_watch, run_ignore;
 handler run_reserve, run_reserve_job, run_delete, run_release, run_bury, run_touch;
+handler run_delete_batch;
+bool work_accepts_ids(struct text ids);
 void work_answer_reserve(struct session *session, enum result result, struct job *job);
 
 /* inspect.c */
 handler run_peek, run_peek_ready, run_peek_delayed, run_peek_buried, run_list_jobs, run_scan_jobs;
 handler run_list_tubes, run_list_tube_used, run_list_tubes_watched;
-void inspect_go_on_listing(struct session *session);
 
 /* stats.c */
 handler run_stats, run_stats_tube, run_stats_job;
@@ -40,7 +38,6 @@ void policies_add_help(struct buffer *buffer);
 
 /* connections.c */
 handler run_quit, run_auth, run_list_connections, run_close_connection;
-void connections_go_on_listing(struct session *session);
 
 /* help.c */
 handler run_help;

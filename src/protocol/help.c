@@ -1,3 +1,4 @@
+/* The `help` command, which is made from the command table. */
 #include "handlers.h"
 
 enum { SUMMARY_COLUMN = 40 };

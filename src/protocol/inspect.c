@@ -3,6 +3,8 @@
 #include "handlers.h"
 #include "yaml.h"
 
+enum { NAMES_PER_SLICE = 16 };
+
 static void show(struct session *session, struct job *job)
 {
     if (job)
@@ -71,7 +73,8 @@ void run_list_jobs(struct session *session, const struct request *request)
 {
     const struct argument *arguments = request->arguments;
     struct job *jobs[COMMAND_MAX_PAGE];
-    struct page page = {jobs, arguments[2].number, request->count > 3 ? arguments[3].number : 0};
+    struct page page = {jobs, reply_page_size(session, arguments[2].number),
+                        request->count > 3 ? arguments[3].number : 0};
 
     struct tube *tube = named_tube(session, request);
     if (!tube)
@@ -88,10 +91,11 @@ void run_scan_jobs(struct session *session, const struct request *request)
     const struct engine *engine = engine_of(session);
     struct job *jobs[COMMAND_MAX_PAGE];
     struct page page = {.jobs = jobs};
+    size_t size = reply_page_size(session, request->arguments[0].number);
 
     struct job *job =
         engine_find_job_from(engine, request->count > 1 ? request->arguments[1].number : 0);
-    while (job && page.count < request->arguments[0].number) {
+    while (job && page.count < size) {
         jobs[page.count++] = job;
         job = engine_find_job_from(engine, job->id + 1);
     }
@@ -100,48 +104,67 @@ void run_scan_jobs(struct session *session, const struct request *request)
     reply_page(session, &page);
 }
 
-static void list_tubes_from(struct session *session, size_t start, struct list *link)
+/* The cursor holds the next tube, so that it cannot go away between slices. */
+static void release_next_tube(struct session *session)
+{
+    tube_release(engine_of(session), session->cursor.pointer);
+}
+
+static bool list_some_tubes(struct session *session, size_t start)
 {
     struct engine *engine = engine_of(session);
+    struct tube *tube = session->cursor.pointer;
 
-    for (uint64_t work = engine->work; link != &engine->tubes; link = link->next, engine->work++) {
-        struct tube *tube = container_of(link, struct tube, link);
-        if (!engine_has_time(engine, work)) {
-            reply_suspend_data(session, start);
-            session->phase = PHASE_LISTING;
-            session->next_tube = tube_hold(tube);
-            return;
-        }
+    for (int i = 0; i < NAMES_PER_SLICE; i++, engine->work++) {
         yaml_word(reply_buffer(session), "- ", tube_name(tube));
+        if (tube->link.next == &engine->tubes) {
+            reply_end_data(session, start);
+            return false;
+        }
+        tube = container_of(tube->link.next, struct tube, link);
     }
-    reply_end_data(session, start);
-    session->phase = PHASE_LINE;
+    tube_hold(tube);
+    release_next_tube(session);
+    session->cursor.pointer = tube;
+    return true;
 }
 
 void run_list_tubes(struct session *session, const struct request *request)
 {
+    static const struct slicer slicer = {list_some_tubes, release_next_tube};
+    struct tube *first = container_of(engine_of(session)->tubes.next, struct tube, link);
     size_t start = reply_begin_data(session);
+
     yaml_start(reply_buffer(session));
-    list_tubes_from(session, start, engine_of(session)->tubes.next);
+    reply_in_slices(session, start, &slicer, (union cursor){.pointer = tube_hold(first)});
 }
 
-void inspect_go_on_listing(struct session *session)
+/* Only its own commands change what a session watches, so the cursor stays valid. */
+static bool list_some_watches(struct session *session, size_t start)
 {
-    struct tube *tube = session->next_tube;
-    list_tubes_from(session, reply_resume_data(session), &tube->link);
-    tube_release(engine_of(session), tube);
+    struct list *link = session->cursor.pointer;
+
+    for (int i = 0; i < NAMES_PER_SLICE; i++, engine_of(session)->work++) {
+        const struct watch *watch = container_of(link, struct watch, client_link);
+        yaml_word(reply_buffer(session), "- ", tube_name(watch->tube));
+        link = link->next;
+        if (link == &session->client->watches) {
+            reply_end_data(session, start);
+            return false;
+        }
+    }
+    session->cursor.pointer = link;
+    return true;
 }
 
 void run_list_tubes_watched(struct session *session, const struct request *request)
 {
+    static const struct slicer slicer = {.step = list_some_watches};
     size_t start = reply_begin_data(session);
 
     yaml_start(reply_buffer(session));
-    list_for_each (link, &session->client->watches) {
-        const struct watch *watch = container_of(link, struct watch, client_link);
-        yaml_word(reply_buffer(session), "- ", tube_name(watch->tube));
-    }
-    reply_end_data(session, start);
+    reply_in_slices(session, start, &slicer,
+                    (union cursor){.pointer = session->client->watches.next});
 }
 
 void run_list_tube_used(struct session *session, const struct request *request)

@@ -1,71 +1,40 @@
+/* Putting a job, once its body has arrived. */
 #include "engine/key.h"
 #include "handlers.h"
 
-#include <assert.h>
+enum { PRIORITY, DELAY, TTR };
 
-enum { PRIORITY, DELAY, TTR, SIZE, KEY };
+struct tags {
+    struct text key; /* empty if there is none */
+    nanos key_lasts;
+};
 
-void put_refuse(struct session *session, const struct request *request, const char *reply)
+/* idp:<key>[:<seconds>] */
+static bool parse_key(struct text word, struct tags *tags)
 {
-    reply_line(session, reply);
-    session->phase = PHASE_REFUSED_BODY;
-    session->remaining = request->arguments[SIZE].number + 2;
+    static const struct text prefix = TEXT("idp:");
+
+    if (!text_starts_with(word, prefix) || tags->key.length > 0)
+        return false;
+    word = text_after(word, prefix.length);
+    tags->key = text_take_until(&word, ':');
+    return name_is_valid(tags->key) &&
+           (word.length == 0 || number_parse_seconds(text_after(word, 1), &tags->key_lasts));
 }
 
-static struct job *begin_job(struct session *session, const struct request *request)
+static bool parse_tags(struct text tail, struct tags *tags)
 {
-    struct engine *engine = engine_of(session);
-    const struct argument *arguments = request->arguments;
-
-    struct job *job = client_begin_put(engine, session->client, (uint32_t)arguments[SIZE].number);
-    if (!job)
-        return NULL;
-    job->priority = (uint32_t)arguments[PRIORITY].number;
-    job->delay = arguments[DELAY].number;
-    job->ttr = (uint32_t)arguments[TTR].number;
-    if (request->count > KEY && !key_attach(engine, job, tube_name(session->client->used),
-                                            arguments[KEY].text, arguments[KEY].number)) {
-        job_free(engine, job);
-        return NULL;
+    *tags = (struct tags){0};
+    while (tail.length > 0) {
+        if (!parse_key(request_take_word(&tail), tags))
+            return false;
     }
-    return job;
+    return true;
 }
 
-void run_put(struct session *session, const struct request *request)
+bool put_accepts_tags(struct text tags)
 {
-    if (request->arguments[SIZE].number > session->service->max_job_size) {
-        put_refuse(session, request, "JOB_TOO_BIG");
-        return;
-    }
-    if (session->service->draining) {
-        put_refuse(session, request, "DRAINING");
-        return;
-    }
-    session->job = begin_job(session, request);
-    if (!session->job) {
-        put_refuse(session, request, "OUT_OF_MEMORY");
-        return;
-    }
-    session->phase = PHASE_BODY;
-    session->remaining = session->job->size;
-}
-
-static char *rest_of_body(const struct session *session)
-{
-    return session->job->body + session->job->size - session->remaining;
-}
-
-struct iovec session_body_space(const struct session *session)
-{
-    if (session->phase != PHASE_BODY)
-        return (struct iovec){0};
-    return (struct iovec){rest_of_body(session), session->remaining};
-}
-
-void session_took_body(struct session *session, size_t count)
-{
-    assert(session->phase == PHASE_BODY && count <= session->remaining);
-    session->remaining -= count;
+    return parse_tags(tags, &(struct tags){0});
 }
 
 static void insert(struct session *session, struct job *job)
@@ -74,6 +43,7 @@ static void insert(struct session *session, struct job *job)
         [JOB_READY] = " READY",   [JOB_DELAYED] = " DELAYED",  [JOB_RESERVED] = " RESERVED",
         [JOB_BURIED] = " BURIED", [JOB_DETACHED] = " DELETED",
     };
+    uint64_t new_id = engine_of(session)->next_id;
     struct put_outcome outcome;
 
     enum result result = client_put(engine_of(session), session->client, job, &outcome);
@@ -81,6 +51,8 @@ static void insert(struct session *session, struct job *job)
         reply_failure(session, result);
         return;
     }
+    if (outcome.id != new_id)
+        session->outcome = outcome.repeats_key ? OUTCOME_SAME_KEY : OUTCOME_SAME_BODY;
     output_await_journal(session->output);
     buffer_add_string(reply_buffer(session), "INSERTED ");
     buffer_add_number(reply_buffer(session), outcome.id);
@@ -89,24 +61,21 @@ static void insert(struct session *session, struct job *job)
     reply_line(session, "");
 }
 
-size_t put_take_body(struct session *session, struct text input)
+void run_put(struct session *session, const struct request *request)
 {
-    size_t length = min(input.length, session->remaining);
+    struct engine *engine = engine_of(session);
+    struct job *job = request->job;
+    struct tags tags;
 
-    memcpy(rest_of_body(session), input.data, length);
-    session_took_body(session, length);
-    if (input.length - length < 2)
-        return length;
-
-    session->phase = PHASE_LINE;
-    if (memcmp(input.data + length, "\r\n", 2) != 0) {
-        client_cancel_put(engine_of(session), session->job);
-        reply_line(session, "EXPECTED_CRLF");
-    } else if (session->service->draining) {
-        client_cancel_put(engine_of(session), session->job);
-        reply_line(session, "DRAINING");
-    } else {
-        insert(session, session->job);
+    job->priority = (uint32_t)request->arguments[PRIORITY].number;
+    job->delay = request->arguments[DELAY].number;
+    job->ttr = (uint32_t)request->arguments[TTR].number;
+    parse_tags(request->tail, &tags);
+    if (tags.key.length > 0 &&
+        !key_attach(engine, job, tube_name(session->client->used), tags.key, tags.key_lasts)) {
+        job_free(engine, job);
+        reply_failure(session, RESULT_NO_ROOM);
+        return;
     }
-    return length + 2;
+    insert(session, job);
 }

@@ -5,15 +5,55 @@
 /* Formatting this much takes about as long as handling a job. */
 enum { DATA_PER_UNIT_OF_WORK = 128 };
 
+enum { SHORT_PAGE = 16 };
+
+static void add_refusal(struct session *session, enum outcome outcome)
+{
+    static const char *const words[] = {
+        [OUTCOME_UNKNOWN_COMMAND] = "UNKNOWN_COMMAND",
+        [OUTCOME_BAD_FORMAT] = "BAD_FORMAT",
+        [OUTCOME_EXPECTED_CRLF] = "EXPECTED_CRLF",
+        [OUTCOME_UNAUTHORIZED] = "UNAUTHORIZED",
+        [OUTCOME_NOT_FOUND] = "NOT_FOUND",
+        [OUTCOME_NOT_IGNORED] = "NOT_IGNORED",
+        [OUTCOME_TOO_BIG] = "JOB_TOO_BIG",
+        [OUTCOME_DRAINING] = "DRAINING",
+        [OUTCOME_NO_ROOM] = "OUT_OF_MEMORY",
+        [OUTCOME_TIMED_OUT] = "TIMED_OUT",
+        [OUTCOME_DEADLINE_SOON] = "DEADLINE_SOON",
+    };
+    assert(words[outcome]);
+    session->outcome = outcome;
+    buffer_add_string(reply_buffer(session), words[outcome]);
+}
+
+void reply_refusal(struct session *session, enum outcome outcome)
+{
+    add_refusal(session, outcome);
+    reply_line(session, "");
+}
+
+void reply_refusal_because(struct session *session, enum outcome outcome, struct text reason)
+{
+    add_refusal(session, outcome);
+    buffer_add_string(reply_buffer(session), " ");
+    buffer_add_text(reply_buffer(session), reason);
+    reply_line(session, "");
+}
+
 void reply_failure(struct session *session, enum result result)
 {
-    static const char *const lines[] = {
-        [RESULT_NOT_FOUND] = "NOT_FOUND", [RESULT_NO_ROOM] = "OUT_OF_MEMORY",
-        [RESULT_TIMED_OUT] = "TIMED_OUT", [RESULT_DEADLINE_SOON] = "DEADLINE_SOON",
-        [RESULT_REFUSED] = "BAD_FORMAT",
+    static const enum outcome outcomes[] = {
+        [RESULT_NOT_FOUND] = OUTCOME_NOT_FOUND, [RESULT_NO_ROOM] = OUTCOME_NO_ROOM,
+        [RESULT_TIMED_OUT] = OUTCOME_TIMED_OUT, [RESULT_DEADLINE_SOON] = OUTCOME_DEADLINE_SOON,
+        [RESULT_REFUSED] = OUTCOME_BAD_FORMAT,
     };
-    assert(lines[result]);
-    reply_line(session, lines[result]);
+    reply_refusal(session, outcomes[result]);
+}
+
+size_t reply_page_size(const struct session *session, uint64_t asked)
+{
+    return service_is_short_of_buffers(session->service) ? min(asked, SHORT_PAGE) : asked;
 }
 
 void reply_job(struct session *session, const char *word, struct job *job)

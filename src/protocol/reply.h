@@ -22,6 +22,11 @@ static inline void reply_number(struct session *session, const char *word, uint6
     reply_line(session, "");
 }
 
+/* The word for a failure. Every failure is written through this, so that hosts know of it. */
+void reply_refusal(struct session *session, enum outcome outcome);
+/* The same, with a reason after the word. */
+void reply_refusal_because(struct session *session, enum outcome outcome, struct text reason);
+
 /* The usual reply for anything but RESULT_OK and RESULT_PENDING. */
 void reply_failure(struct session *session, enum result result);
 
@@ -55,16 +60,24 @@ static inline size_t reply_begin_data(struct session *session)
 }
 void reply_end_data(struct session *session, size_t start);
 
-/* The same for data that can be too long for one turn. Each step of the listing starts with
- * reply_resume_data, and ends with reply_end_data or this, which holds back what it has. */
-static inline void reply_suspend_data(struct session *session, size_t start)
+/* How a command goes on that is too long for one turn. Its state is in the session's `cursor`. */
+struct slicer {
+    /* Does a little work, and writes a few KiB at most. True if there is more to do. Nothing from
+     * `start` on is sent until then. */
+    bool (*step)(struct session *session, size_t start);
+    /* Frees what the cursor holds, however the command ends. May be NULL. */
+    void (*close)(struct session *session);
+};
+
+/* A handler's last act. `start` is from reply_begin_data. */
+static inline void reply_in_slices(struct session *session, size_t start,
+                                   const struct slicer *slicer, union cursor cursor)
 {
     session->output->unfinished = buffer_length(reply_buffer(session)) - start;
+    session->phase = PHASE_SLICING;
+    session->slicer = slicer;
+    session->cursor = cursor;
 }
 
-static inline size_t reply_resume_data(struct session *session)
-{
-    size_t start = buffer_length(reply_buffer(session)) - session->output->unfinished;
-    session->output->unfinished = 0;
-    return start;
-}
+/* How many entries a page may have: fewer than were asked for while buffers are short. */
+size_t reply_page_size(const struct session *session, uint64_t asked);

@@ -26,25 +26,44 @@ static bool parse_state(struct text text, uint64_t *state)
     return false;
 }
 
-static bool parse_key(struct text text, struct argument *argument)
+struct text request_take_word(struct text *tail)
 {
-    static const struct text prefix = TEXT("idp:");
-    if (!text_starts_with(text, prefix))
-        return false;
-    text = text_after(text, prefix.length);
-    *argument = (struct argument){.text = text_take_until(&text, ':')};
-    return name_is_valid(argument->text) &&
-           (text.length == 0 || number_parse_seconds(text_after(text, 1), &argument->number));
+    skip_spaces(tail);
+    return text_take_until(tail, ' ');
 }
 
+/* A number as scripts print it, in the two places where beanstalkd takes any: with a sign, or with
+ * a long fraction. Gives its whole part, or UINT64_MAX if that is negative. */
+static bool parse_loose_number(struct text text, uint64_t *whole)
+{
+    bool is_negative = text_starts_with(text, text_of("-"));
+
+    text = text_after(text, is_negative || text_starts_with(text, text_of("+")));
+    if (!number_parse(text_take_until(&text, '.'), UINT64_MAX, whole))
+        return false;
+    if (is_negative && *whole > 0)
+        *whole = UINT64_MAX;
+    for (size_t i = 1; i < text.length; i++) {
+        if (!isdigit((unsigned char)text.data[i]))
+            return false;
+    }
+    return true;
+}
+
+/* An empty one is 0, as in beanstalkd: that is how PHP prints null. */
 static bool parse_timeout(struct text text, nanos *timeout)
 {
-    uint64_t seconds;
-    *timeout = NEVER;
-    return number_parse_seconds(text, timeout) || number_parse(text, UINT64_MAX, &seconds);
+    uint64_t seconds = 0;
+
+    if (number_parse_seconds(text, timeout))
+        return true;
+    if (text.length > 0 && !parse_loose_number(text, &seconds))
+        return false;
+    *timeout = seconds > UINT32_MAX ? NEVER : seconds * SECOND;
+    return true;
 }
 
-static bool is_word(struct text text)
+static bool is_printable(struct text text)
 {
     for (size_t i = 0; i < text.length; i++) {
         if (iscntrl((unsigned char)text.data[i]))
@@ -54,17 +73,27 @@ static bool is_word(struct text text)
 }
 
 /* `rest` starts just after the space before the argument. */
-static bool parse_argument(enum argument_type type, struct text *rest, struct argument *argument)
+static bool parse_argument(enum argument_type type, struct text *rest, struct request *request)
 {
-    if (type != ARGUMENT_TUBE)
+    struct argument *argument = &request->arguments[request->count];
+    const struct command *command = request->command;
+
+    if (type != ARGUMENT_TUBE || command->flags & COMMAND_PADDED)
         skip_spaces(rest); /* beanstalkd lets numbers be padded, but not names */
-    struct text text = argument->text = text_take_until(rest, ' ');
+    struct text text = argument->text = text_take_until(rest, type == ARGUMENT_TAIL ? '\n' : ' ');
 
     switch (type) {
     case ARGUMENT_U32:
         return number_parse(text, UINT32_MAX, &argument->number);
     case ARGUMENT_U64:
         return number_parse(text, UINT64_MAX, &argument->number);
+    case ARGUMENT_BOUND:
+        return parse_loose_number(text, &argument->number);
+    case ARGUMENT_BODY_SIZE:
+        if (!number_parse(text, UINT32_MAX, &argument->number))
+            return false;
+        request->body.length = argument->number;
+        return true;
     case ARGUMENT_PAGE_SIZE:
         return number_parse(text, COMMAND_MAX_PAGE, &argument->number) && argument->number > 0;
     case ARGUMENT_SECONDS:
@@ -75,10 +104,11 @@ static bool parse_argument(enum argument_type type, struct text *rest, struct ar
         return name_is_valid(text);
     case ARGUMENT_STATE:
         return parse_state(text, &argument->number);
-    case ARGUMENT_KEY:
-        return parse_key(text, argument);
     case ARGUMENT_WORD:
-        return is_word(text);
+        return is_printable(text);
+    case ARGUMENT_TAIL:
+        request->tail = text;
+        return is_printable(text) && (!command->accepts_tail || command->accepts_tail(text));
     default:
         return false;
     }
@@ -86,30 +116,38 @@ static bool parse_argument(enum argument_type type, struct text *rest, struct ar
 
 static bool parse_arguments(struct text rest, struct request *request)
 {
+    const struct command *command = request->command;
+
+    request->tail = (struct text){"", 0};
     for (request->count = 0; request->count < COMMAND_MAX_ARGUMENTS; request->count++) {
-        const struct parameter *parameter = &request->command->parameters[request->count];
+        const struct parameter *parameter = &command->parameters[request->count];
+        if (parameter->type == ARGUMENT_NONE)
+            break;
         if (rest.length == 0)
-            return parameter->type == ARGUMENT_NONE || parameter->is_optional;
+            return parameter->is_optional;
         rest = text_after(rest, 1);
-        if (!parse_argument(parameter->type, &rest, &request->arguments[request->count]))
+        if (!parse_argument(parameter->type, &rest, request))
             return false;
     }
+    if (rest.length > 0 && command->flags & COMMAND_PADDED)
+        skip_spaces(&rest);
     return rest.length == 0;
 }
 
-/* A put is an addition only if it has a key. */
-static size_t line_limit(const struct command *command, int argument_count)
+/* A standard command gets a longer line only for a tail, which is an addition. */
+static bool fits(const struct request *request)
 {
-    bool is_addition = command && (command >= &commands[COMMAND_FIRST_ADDITION] ||
-                                   (command == &commands[COMMAND_PUT] && argument_count > 4));
-    return is_addition ? COMMAND_MAX_LINE : COMMAND_MAX_STANDARD_LINE;
+    return request->line.length <= COMMAND_MAX_STANDARD_LINE ||
+           (request->line.length <= command_max_line(request->command) &&
+            (!command_is_standard(request->command) || request->tail.length > 0));
 }
 
 /* Up to the first NUL, CR or LF. */
 static struct text clean_start(struct text input)
 {
     size_t length = 0;
-    while (length < input.length && !memchr("\r\n", input.data[length], 3))
+    while (length < input.length && input.data[length] != '\0' && input.data[length] != '\r' &&
+           input.data[length] != '\n')
         length++;
     return (struct text){input.data, length};
 }
@@ -131,14 +169,16 @@ static bool starts_http(struct text line)
 
 /* Says what is wrong with a line that is no request. The verdict is the same however much of the
  * line has arrived, once there is one. */
-static enum line_kind diagnose(struct text input)
+static enum line_kind diagnose(struct text input, struct request *request)
 {
     struct text line = clean_start(input), words = line;
     struct text ending = truncated(text_after(input, line.length), 2);
-    const struct command *command = command_find(text_take_until(&words, ' '));
+    const struct command *command = request->command = command_find(text_take_until(&words, ' '));
 
-    bool is_sound = text_starts_with(text_of("\r\n"), ending) &&
-                    line.length + 2 <= line_limit(command, COMMAND_MAX_ARGUMENTS);
+    if (input.data[0] == '\n')
+        return LINE_BLANK;
+    bool is_sound =
+        text_starts_with(text_of("\r\n"), ending) && line.length + 2 <= command_max_line(command);
     if (is_sound && ending.length < 2)
         return LINE_INCOMPLETE;
     if (starts_http(line))
@@ -146,36 +186,35 @@ static enum line_kind diagnose(struct text input)
     return is_sound && !command ? LINE_UNKNOWN : LINE_MALFORMED;
 }
 
-enum line_kind request_parse(struct text input, struct request *request, size_t *length)
+enum line_kind request_parse(struct text input, struct request *request)
 {
-    input = truncated(input, COMMAND_MAX_LINE);
+    input = truncated(input, COMMAND_MAX_LONG_LINE);
     const char *newline = memchr(input.data, '\n', input.length);
 
     /* No verb or argument can hold a stray byte, so a good line is never searched for one. */
     if (newline && newline > input.data && newline[-1] == '\r') {
-        *length = (size_t)(newline - input.data) + 1;
-        struct text rest = {input.data, *length - 2};
+        request->line = (struct text){input.data, (size_t)(newline - input.data) + 1};
+        struct text rest = {input.data, request->line.length - 2};
         request->command = command_find(text_take_until(&rest, ' '));
-        if (request->command && parse_arguments(rest, request) &&
-            *length <= line_limit(request->command, request->count))
+        if (request->command && parse_arguments(rest, request) && fits(request))
             return LINE_REQUEST;
     }
-    return diagnose(input);
+    return diagnose(input, request);
 }
 
-bool request_announces_body(struct text input, uint64_t *size)
+bool request_announces_body(const struct command *command, struct text input, uint64_t *size)
 {
-    struct text rest = truncated(input, COMMAND_MAX_LINE);
+    if (!command || !command_has_body(command))
+        return false;
+
+    struct text rest = truncated(input, command_max_line(command));
     struct text line = text_take_until(&rest, '\n');
     bool is_whole = rest.length > 0;
 
-    if (!text_equals(text_take_until(&line, ' '), commands[COMMAND_PUT].name))
-        return false;
-    struct text word;
-    for (int i = 0; i < 4; i++) {
-        skip_spaces(&line);
-        word = text_take_until(&line, ' ');
-    }
+    request_take_word(&line); /* the verb */
+    for (int i = 0; command->parameters[i].type != ARGUMENT_BODY_SIZE; i++)
+        request_take_word(&line);
+    struct text word = request_take_word(&line);
     struct text digits = clean_start(word);
     bool is_cut_short = !is_whole && line.length == 0 && digits.length == word.length;
     return !is_cut_short && number_parse(digits, UINT32_MAX, size);

@@ -10,21 +10,32 @@ struct argument {
 
 struct request {
     const struct command *command;
+    struct text line; /* with its CRLF */
     int count;
     struct argument arguments[COMMAND_MAX_ARGUMENTS];
+    struct text tail; /* the ARGUMENT_TAIL, or empty */
+
+    /* Of a command with a body. The parser sets only its length. */
+    struct text body;
+    struct job *job; /* for COMMAND_ADDS_JOB: holds the body, and is the handler's to put or free */
 };
 
 enum line_kind {
     LINE_INCOMPLETE,
     LINE_REQUEST,
+    LINE_BLANK, /* a lone LF, such as `echo` adds */
     LINE_UNKNOWN,
     LINE_MALFORMED,
     LINE_HTTP,
 };
 
-/* Reads the line at the start of `input`. It may be found malformed, or HTTP, before all of it has
- * arrived; otherwise `*length` is its length with its ending. `request` borrows from `input`. */
-enum line_kind request_parse(struct text input, struct request *request, size_t *length);
+/* Reads the line at the start of `input`, from which `request` borrows. It may be found malformed,
+ * or HTTP, before all of it has arrived. A malformed line sets only `command`, to NULL if the verb
+ * is unknown too, and an unknown one only `line`. */
+enum line_kind request_parse(struct text input, struct request *request);
 
-/* Whether the malformed line at the start of `input` is a put that still gives a body's size. */
-bool request_announces_body(struct text input, uint64_t *size);
+/* Whether the malformed line at the start of `input` still gives the size of a body. */
+bool request_announces_body(const struct command *command, struct text input, uint64_t *size);
+
+/* Takes the next word off a tail. Empty at its end. */
+struct text request_take_word(struct text *tail);

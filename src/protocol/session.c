@@ -1,6 +1,17 @@
+/* A session is a small state machine over its input. Each step takes one line, or a piece of a
+ * body, or makes one slice of a long reply; `phase` says which comes next.
+ *
+ * Whatever is refused is still read to its end, so that the next bytes are a command again and no
+ * body is ever run as one.
+ *
+ * Some clients send `use` and `watch` without reading the replies, so one that fails must not be
+ * followed by work in the wrong tube. If it is refused, the session ends. If it is malformed, as
+ * when a person mistypes, the session goes on, but ends at the first command that depends on the
+ * tube, unless a good `use` or `watch` came first. */
+#include "body.h"
+#include "events.h"
 #include "handlers.h"
-
-#include <assert.h>
+#include "trace.h"
 
 static bool ensure_output(struct session *session)
 {
@@ -11,28 +22,60 @@ static bool ensure_output(struct session *session)
 
 static void drop_output(struct session *session)
 {
-    if (session->output)
-        output_free(session->output);
+    struct service *service = session->service;
+
+    if (!session->output)
+        return;
+    if (service->long_reply == session)
+        service->long_reply = NULL;
+    service->buffered -= session->output->counted;
+    output_free(session->output);
     session->output = NULL;
 }
 
-/* Gives up what the present phase holds. */
-static void let_go(struct session *session)
+static void drop_empty_output(struct session *session)
 {
-    if (session->phase == PHASE_BODY)
-        job_free(engine_of(session), session->job);
-    else if (session->phase == PHASE_LISTING && session->next_tube)
-        tube_release(engine_of(session), session->next_tube);
+    if (output_length(session->output) == 0 && session->phase != PHASE_SLICING)
+        drop_output(session);
 }
 
-/* A reply with a piece missing cannot be sent, nor any after it. The engine may be in the middle of
- * something, so the rest is left to session_close. */
-static void check_output(struct session *session)
+static void count_output(struct session *session)
+{
+    struct service *service = session->service;
+    size_t size = service->long_reply == session ? 0 : output_footprint(session->output);
+
+    service->buffered += size - session->output->counted;
+    session->output->counted = size;
+}
+
+/* Frees what the present phase holds. */
+static void leave_phase(struct session *session, enum session_phase next)
+{
+    if (session->phase == PHASE_BODY)
+        body_free(session);
+    else if (session->phase == PHASE_SLICING && session->slicer->close)
+        session->slicer->close(session);
+    session->phase = next;
+}
+
+/* Follows everything that may have written a reply. One with a piece missing cannot be sent, nor
+ * any after it; the engine may be in the middle of something, so closing is left to the host. */
+static void finish_step(struct session *session)
 {
     if (!session->output || session->output->text.failed) {
-        let_go(session);
-        session->phase = PHASE_ABORTED;
+        leave_phase(session, PHASE_ABORTED);
+        return;
     }
+    count_output(session);
+    if (trace_wants_reply(session))
+        trace_reply(session);
+}
+
+static void finish_event(struct session *session)
+{
+    session->last_active = service_uptime(session->service);
+    finish_step(session);
+    session->host->wake(session);
 }
 
 static void on_reserve_ended(void *owner, enum result result, struct job *job)
@@ -40,8 +83,7 @@ static void on_reserve_ended(void *owner, enum result result, struct job *job)
     struct session *session = owner;
     if (session->phase == PHASE_RESERVING && ensure_output(session))
         work_answer_reserve(session, result, job);
-    check_output(session);
-    session->host->wake(session);
+    finish_event(session);
 }
 
 static void on_task_ended(void *owner, enum result result, uint64_t count)
@@ -49,22 +91,18 @@ static void on_task_ended(void *owner, enum result result, uint64_t count)
     struct session *session = owner;
     if (session->phase == PHASE_IN_TASK && ensure_output(session))
         operate_answer_task(session, result, count);
-    check_output(session);
-    session->host->wake(session);
+    finish_event(session);
 }
 
-void service_init(struct service *service, struct engine *engine)
-{
-    static const struct engine_events events = {on_reserve_ended, on_task_ended};
+const struct engine_events session_events = {on_reserve_ended, on_task_ended};
 
-    engine->events = &events;
-    *service = (struct service){
-        .engine = engine,
-        .max_job_size = SERVICE_DEFAULT_MAX_JOB_SIZE,
-        .work_per_feed = 2 * ENGINE_SLICE,
-        .facts = {.id = "", .build_version = "", .hostname = "", .os = "", .platform = ""},
-        .started = engine->now,
-    };
+void session_refuse_body(struct session *session, enum outcome outcome)
+{
+    leave_phase(session, PHASE_REFUSED_BODY);
+    session->remaining += 2;
+    if (ensure_output(session))
+        reply_refusal(session, outcome);
+    finish_event(session);
 }
 
 bool session_open(struct session *session, struct service *service, const struct session_host *host,
@@ -75,7 +113,7 @@ bool session_open(struct session *session, struct service *service, const struct
     *session = (struct session){.service = service, .host = host, .role = role};
     session->opened = session->last_active = service_uptime(service);
     session->client = client_open(engine, session);
-    if (!session->client || !host->describe)
+    if (!session->client || host->is_http)
         return session->client;
 
     session->id = service->total_connections + 1;
@@ -88,19 +126,12 @@ bool session_open(struct session *session, struct service *service, const struct
     return true;
 }
 
-void session_end(struct session *session, enum session_phase phase)
+static void close_client(struct session *session)
 {
     struct engine *engine = engine_of(session);
 
-    assert(phase >= PHASE_ENDED);
-    let_go(session);
-    if (session->phase == PHASE_LISTING)
-        phase = PHASE_ABORTED; /* half a reply is no use */
-    if (phase > session->phase)
-        session->phase = phase;
     if (!session->client)
         return;
-
     client_close(engine, session->client);
     session->client = NULL;
     if (session->id > 0) {
@@ -109,10 +140,32 @@ void session_end(struct session *session, enum session_phase phase)
     }
 }
 
+void session_end(struct session *session)
+{
+    /* Half a reply is no use. */
+    bool aborts = session->phase == PHASE_SLICING || session->phase == PHASE_ABORTED;
+    leave_phase(session, aborts ? PHASE_ABORTED : PHASE_ENDED);
+    close_client(session);
+}
+
+void session_abort(struct session *session)
+{
+    leave_phase(session, PHASE_ABORTED);
+    close_client(session);
+}
+
 void session_close(struct session *session)
 {
-    session_end(session, PHASE_ABORTED);
+    session_abort(session);
+    trace_close(session);
     drop_output(session);
+}
+
+void session_set_role(struct session *session, enum role role)
+{
+    session->role = role;
+    if (session->phase == PHASE_RESERVING && role < commands[COMMAND_RESERVE].role)
+        client_stop_waiting(engine_of(session), session->client);
 }
 
 void session_hang_up(struct session *session)
@@ -125,51 +178,87 @@ void session_hang_up(struct session *session)
 void session_sent(struct session *session, size_t count)
 {
     output_consume(session->output, count);
-    if (output_length(session->output) == 0)
-        drop_output(session);
+    drop_empty_output(session);
 }
 
-static void run(struct session *session, const struct request *request)
+/* Clients take a first word that the standard protocol lacks for success. */
+static void refuse_role(struct session *session, const struct request *request)
+{
+    if (command_is_standard(request->command))
+        buffer_add_string(reply_buffer(session), "INTERNAL_ERROR ");
+    reply_refusal(session, OUTCOME_UNAUTHORIZED);
+    if (command_has_body(request->command))
+        body_skip(session, request);
+}
+
+/* `rest` is the input after the line. Returns how much of that it took. */
+static size_t run(struct session *session, struct request *request, struct text rest)
 {
     const struct command *command = request->command;
 
-    if (session->role >= command->role) {
-        session->service->command_counts[command - commands]++;
-        command->run(session, request);
-    } else if (command == &commands[COMMAND_PUT]) {
-        put_refuse(session, request, "UNAUTHORIZED");
+    session->outcome = OUTCOME_OK;
+    if (trace_wants_request(session, command))
+        trace_request(session, request);
+
+    if (session->role < command->role) {
+        refuse_role(session, request);
+    } else if (session->tubes_in_doubt & command->flags) {
+        reply_refusal(session, OUTCOME_BAD_FORMAT);
+        session_end(session);
     } else {
-        reply_line(session, "UNAUTHORIZED");
+        session->service->command_counts[command - commands]++;
+        if (command_has_body(command))
+            return body_begin(session, request, rest);
+        command->run(session, request);
     }
+    if (command->flags & COMMAND_CHOOSES_TUBES && session->outcome != OUTCOME_OK &&
+        session->outcome != OUTCOME_NOT_IGNORED)
+        session_end(session);
+    return 0;
+}
+
+static void refuse_malformed(struct session *session, const struct command *command,
+                             struct text input)
+{
+    trace_bad_line(session, command);
+    reply_refusal(session, OUTCOME_BAD_FORMAT);
+    if (command == &commands[COMMAND_USE])
+        session->tubes_in_doubt |= COMMAND_ON_USED_TUBE;
+    else if (command == &commands[COMMAND_WATCH])
+        session->tubes_in_doubt |= COMMAND_ON_WATCHED_TUBES;
+    session->phase = request_announces_body(command, input, &session->remaining)
+                         ? PHASE_BAD_LINE_BEFORE_BODY
+                         : PHASE_BAD_LINE;
 }
 
 static size_t take_line(struct session *session, struct text input)
 {
     struct request request;
-    size_t length = 0;
 
-    switch (request_parse(input, &request, &length)) {
+    switch (request_parse(input, &request)) {
     case LINE_REQUEST:
-        run(session, &request);
-        return length;
+        return request.line.length + run(session, &request, text_after(input, request.line.length));
+    case LINE_BLANK:
+        return 1;
     case LINE_UNKNOWN:
-        reply_line(session, "UNKNOWN_COMMAND");
-        return length;
+        trace_bad_line(session, NULL);
+        reply_refusal(session, OUTCOME_UNKNOWN_COMMAND);
+        return request.line.length;
     case LINE_MALFORMED:
-        reply_line(session, "BAD_FORMAT");
-        session->phase = request_announces_body(input, &session->remaining) ? PHASE_BAD_PUT_LINE
-                                                                            : PHASE_BAD_LINE;
+        refuse_malformed(session, request.command, input);
         return 0;
     case LINE_HTTP:
-        session_end(session, PHASE_ENDED_BY_HTTP);
+        trace_notice(session, "closed: it sent an HTTP request, as a web page might");
+        session->outcome = OUTCOME_BAD_FORMAT;
+        session_end(session);
         return 0;
     default:
         return 0;
     }
 }
 
-/* A program sends a put's body without waiting, and that must not be run as commands. Someone who
- * is typing has sent nothing more yet, and just tries again. */
+/* A program sends a body without waiting, and that must not be run as commands. Someone who is
+ * typing has sent nothing more yet, and just tries again. */
 static size_t drop_line(struct session *session, struct text input, bool more_is_coming)
 {
     const char *newline = memchr(input.data, '\n', input.length);
@@ -178,8 +267,8 @@ static size_t drop_line(struct session *session, struct text input, bool more_is
 
     size_t length = (size_t)(newline - input.data) + 1;
     bool body_follows =
-        session->phase == PHASE_BAD_PUT_LINE && (length < input.length || more_is_coming);
-    session->phase = body_follows ? PHASE_BAD_PUT_BODY : PHASE_LINE;
+        session->phase == PHASE_BAD_LINE_BEFORE_BODY && (length < input.length || more_is_coming);
+    session->phase = body_follows ? PHASE_BAD_BODY : PHASE_LINE;
     return length;
 }
 
@@ -192,19 +281,48 @@ static size_t drop_body(struct session *session, struct text input, enum session
     return length;
 }
 
+/* Even the one long reply must leave the process within bounds. */
+static bool is_too_long(const struct session *session)
+{
+    const struct memory *memory = engine_of(session)->memory;
+    size_t total = memory_stored(memory) + session->output->unfinished;
+    return saturating_sub(total, memory->limit) >
+           service_buffer_budget(session->service) + SERVICE_LEAST_BUFFER_BUDGET;
+}
+
+/* A reply's length comes before its data, so none of it can be sent until all of it is made. */
+static void run_slice(struct session *session)
+{
+    struct output *output = session->output;
+    size_t start = buffer_length(&output->text) - output->unfinished;
+    bool has_more = false;
+
+    if (output->unfinished > SESSION_LONG_REPLY && service_is_short_of_buffers(session->service))
+        session->service->long_reply = session;
+    if (session->service->long_reply == session && is_too_long(session)) {
+        output->text.end -= output->unfinished;
+        reply_refusal(session, OUTCOME_NO_ROOM);
+    } else {
+        has_more = session->slicer->step(session, start);
+    }
+    output->unfinished = has_more ? buffer_length(&output->text) - start : 0;
+    if (!has_more)
+        leave_phase(session, PHASE_LINE);
+}
+
 static size_t step(struct session *session, struct text input, bool more_is_coming)
 {
     switch (session->phase) {
     case PHASE_LINE:
         return input.length > 0 ? take_line(session, input) : 0;
     case PHASE_BODY:
-        return put_take_body(session, input);
+        return body_take(session, input);
     case PHASE_REFUSED_BODY:
         return drop_body(session, input, PHASE_LINE);
-    case PHASE_BAD_PUT_BODY:
+    case PHASE_BAD_BODY:
         return drop_body(session, input, PHASE_BAD_LINE); /* its ending may be a bare LF too */
-    case PHASE_LISTING:
-        (session->next_tube ? inspect_go_on_listing : connections_go_on_listing)(session);
+    case PHASE_SLICING:
+        run_slice(session);
         return 0;
     default:
         return drop_line(session, input, more_is_coming);
@@ -221,8 +339,8 @@ size_t session_feed(struct session *session, struct text input, bool more_is_com
     *has_more_to_do = false;
     if (!session_can_run(session))
         return 0;
-    ensure_output(session);
-    check_output(session);
+    if (!ensure_output(session))
+        leave_phase(session, PHASE_ABORTED);
 
     while (session_can_run(session)) {
         if (engine->work++ - start >= session->service->work_per_feed) {
@@ -232,8 +350,10 @@ size_t session_feed(struct session *session, struct text input, bool more_is_com
         uint8_t phase = session->phase;
         size_t length = step(session, text_after(input, taken), more_is_coming);
         taken += length;
-        check_output(session);
-        if (length == 0 && session->phase == phase && phase != PHASE_LISTING)
+        finish_step(session);
+        if (phase != PHASE_SLICING && session->phase == phase && length == 0)
+            break;
+        if (taken == input.length && session->phase == PHASE_LINE)
             break;
     }
 
@@ -241,7 +361,7 @@ size_t session_feed(struct session *session, struct text input, bool more_is_com
         session->last_active = service_uptime(session->service);
     if (session->phase == PHASE_ABORTED)
         session_close(session);
-    else if (output_length(session->output) == 0)
-        drop_output(session);
+    else
+        drop_empty_output(session);
     return taken;
 }

@@ -5,6 +5,7 @@ void run_use(struct session *session, const struct request *request)
 {
     enum result result =
         client_use(engine_of(session), session->client, request->arguments[0].text);
+    session->tubes_in_doubt &= ~COMMAND_ON_USED_TUBE;
     if (result == RESULT_OK)
         run_list_tube_used(session, request);
     else
@@ -16,7 +17,7 @@ static void answer_watching(struct session *session, enum result result)
     if (result == RESULT_OK)
         reply_number(session, "WATCHING", session->client->watch_count);
     else if (result == RESULT_REFUSED)
-        reply_line(session, "NOT_IGNORED");
+        reply_refusal(session, OUTCOME_NOT_IGNORED);
     else
         reply_failure(session, result);
 }
@@ -24,6 +25,7 @@ static void answer_watching(struct session *session, enum result result)
 void run_watch(struct session *session, const struct request *request)
 {
     struct text tube = request->arguments[0].text;
+    session->tubes_in_doubt &= ~COMMAND_ON_WATCHED_TUBES;
     answer_watching(session, client_watch(engine_of(session), session->client, tube));
 }
 
@@ -67,6 +69,34 @@ void run_delete(struct session *session, const struct request *request)
 {
     uint64_t id = request->arguments[0].number;
     reply_to_change(session, client_delete(engine_of(session), session->client, id), "DELETED");
+}
+
+static bool take_id(struct text *ids, uint64_t *id)
+{
+    return number_parse(request_take_word(ids), UINT64_MAX, id);
+}
+
+bool work_accepts_ids(struct text ids)
+{
+    uint64_t id;
+    for (int count = 0; ids.length > 0; count++) {
+        if (count == COMMAND_MAX_PAGE || !take_id(&ids, &id))
+            return false;
+    }
+    return true;
+}
+
+void run_delete_batch(struct session *session, const struct request *request)
+{
+    struct text ids = request->tail;
+    uint64_t id, deleted = 0, count = 0;
+
+    for (; take_id(&ids, &id); count++)
+        deleted += client_delete(engine_of(session), session->client, id) == RESULT_OK;
+    output_await_journal(session->output);
+    buffer_add_string(reply_buffer(session), "DELETED_BATCH ");
+    buffer_add_number(reply_buffer(session), deleted);
+    reply_number(session, "", count - deleted);
 }
 
 void run_release(struct session *session, const struct request *request)

@@ -44,7 +44,7 @@ static inline void expect_role(struct test_client *client, const char *role)
 
     for (int i = 0; i < ROWS(probes); i++) {
         say(client, "%s", probes[i]);
-        allowed += strcmp(hear(client), "UNAUTHORIZED") != 0;
+        allowed += !strstr(hear(client), "UNAUTHORIZED");
     }
     ck_assert_str_eq(roles[allowed], role);
 }

@@ -4,6 +4,8 @@
 
 #include <sys/resource.h>
 
+#define REFUSED "INTERNAL_ERROR UNAUTHORIZED"
+
 static const char *const tokens[] = {NULL, OBSERVER_TOKEN, CLIENT_TOKEN, ADMIN_TOKEN};
 
 /* What the roles promise, written down apart from the table's own column. */
@@ -18,15 +20,16 @@ static enum role promised_role(const struct command *command)
         if (test_starts_with(command->name.data, looks[i]))
             return ROLE_OBSERVER;
     }
-    return id < COMMAND_FIRST_ADDITION ? ROLE_CLIENT : ROLE_ADMIN;
+    return id < COMMAND_FIRST_ADDITION || id == COMMAND_DELETE_BATCH ? ROLE_CLIENT : ROLE_ADMIN;
 }
 
 static const char *example_of(const struct command *command)
 {
     static const char *const values[] = {
-        [ARGUMENT_U32] = "1",     [ARGUMENT_U64] = "1",        [ARGUMENT_PAGE_SIZE] = "1",
-        [ARGUMENT_SECONDS] = "0", [ARGUMENT_TIMEOUT] = "0",    [ARGUMENT_TUBE] = "default",
-        [ARGUMENT_WORD] = "off",  [ARGUMENT_STATE] = "buried",
+        [ARGUMENT_U32] = "1",       [ARGUMENT_U64] = "1",        [ARGUMENT_PAGE_SIZE] = "1",
+        [ARGUMENT_SECONDS] = "0",   [ARGUMENT_TIMEOUT] = "0",    [ARGUMENT_TUBE] = "default",
+        [ARGUMENT_WORD] = "off",    [ARGUMENT_STATE] = "buried", [ARGUMENT_BOUND] = "1",
+        [ARGUMENT_BODY_SIZE] = "1", [ARGUMENT_TAIL] = "1",
     };
     const char *line = command->name.data;
 
@@ -41,7 +44,7 @@ static const char *example_of(const struct command *command)
         if (parameter->type != ARGUMENT_NONE && !parameter->is_optional)
             line = test_format("%s %s", line, values[parameter->type]);
     }
-    return command == &commands[COMMAND_PUT] ? test_format("%s\r\nx", line) : line;
+    return command_has_body(command) ? test_format("%s\r\nx", line) : line;
 }
 
 TEST_EACH(a_role_may_run_just_its_commands, ROWS(tokens))
@@ -61,7 +64,8 @@ TEST_EACH(a_role_may_run_just_its_commands, ROWS(tokens))
             continue;
         }
         const char *reply = hear(client);
-        bool is_refused = strcmp(reply, "UNAUTHORIZED") == 0;
+        bool is_refused =
+            strcmp(reply, command_is_standard(command) ? REFUSED : "UNAUTHORIZED") == 0;
         ck_assert_msg(is_refused == (role < promised_role(command)) &&
                           strcmp(reply, "BAD_FORMAT") != 0,
                       "%s got '%s' for '%s'", role_name(role), reply, client->said);
@@ -75,7 +79,7 @@ TEST(a_refused_put_has_its_body_dropped)
     struct test_client *client = dial(server);
     const char *body = test_format("auth " ADMIN_TOKEN "\r\n%100000s", "");
 
-    ask(client, test_format("put 0 0 60 %zu\r\n%s", strlen(body), body), "UNAUTHORIZED");
+    ask(client, test_format("put 0 0 60 %zu\r\n%s", strlen(body), body), REFUSED);
     expect_role(client, "none");
     expect_field(log_in(client, OBSERVER_TOKEN), "stats", "total-jobs", "0");
 }
@@ -129,7 +133,7 @@ TEST(a_stranger_gets_only_so_many_replies)
 
     do
         say(client, "stats");
-    while (hear(client) && (size_t)++replies * strlen("UNAUTHORIZED\r\n") <= 16 * 1024);
+    while (hear(client) && (size_t)++replies * strlen(REFUSED "\r\n") <= 16 * 1024);
     expect_closed(client);
 }
 
@@ -144,7 +148,7 @@ TEST(strangers_make_room_for_newcomers_and_members_do_not)
     expect_role(newer, "none");
     log_in(dial(server), CLIENT_TOKEN);
     expect_closed(newer);
-    expect(dial(server), "TOO_MANY_CONNECTIONS");
+    expect(dial(server), "OUT_OF_MEMORY");
     expect_role(member, "admin");
 }
 

@@ -32,7 +32,7 @@ static const struct {
     {"", "", 400, "one command"},
     {"stats\r\ndelete 1", "", 400, "one command"},
     {"stats\ndelete 1", "", 400, "one command"},
-    {"stats", "delete 1\r\n", 400, "Only put takes a body"},
+    {"stats", "delete 1\r\n", 400, "takes no body"},
     {"put 0 0 60 1", "a\r\ndelete 1", 400, "not the size"},
     {"put 0 0 60 20", "short", 400, "not the size"},
     {"put 0 -1 60 8", "delete 1", 400, "BAD_FORMAT"},
@@ -77,6 +77,32 @@ TEST(a_put_to_a_draining_server_fails_and_its_body_is_dropped)
     expect_response(post(site, "drain", ""), 200, "DRAINING");
     expect_response(post(site, "put 0 0 60 9", "undrain\r\n"), 503, "DRAINING");
     expect_field(dial(site.server), "stats", "draining", "true");
+}
+
+TEST(a_header_tells_that_a_put_added_nothing)
+{
+    struct site site = site_start("");
+
+    post(site, "set-policy default unique on", "");
+    ck_assert_ptr_null(strstr(post(site, "put 0 0 60 1 idp:k", "a").head, "Duplicate"));
+    assert_contains(post(site, "put 0 0 60 1 idp:k", "b").head, "Beanstalkd-Duplicate: key");
+    assert_contains(post(site, "put 0 0 60 1", "a").head, "Beanstalkd-Duplicate: unique");
+}
+
+TEST(a_put_that_drain_overtakes_fails)
+{
+    struct site site = site_start("");
+    struct test_client *admin = dial(site.server), *uploader = dial_site(site);
+
+    say(uploader, "%s HTTP/1.0\r\nContent-Length: 8\r\n\r\nab",
+        command_request("POST", "put 0 0 60 8"));
+    await_field(admin, "stats", "cmd-put", "1");
+    ask(admin, "drain", "DRAINING");
+    say(uploader, "cd");
+    expect_response(read_response(uploader), 503, "DRAINING");
+    test_server_await_log(site.server, "(admin) sent 'drain': DRAINING\n");
+    post(site, "undrain", "");
+    assert_contains(test_server_log(site.server), "HTTP request from 127.0.0.1:");
 }
 
 static const char *example_of(const struct command *command)

@@ -176,7 +176,7 @@ TEST(list_connections_says_what_each_is_doing)
     assert_contains(admin->reply,
                     test_format("- id: 1\n  address: \"127.0.0.1:%d\"\n", ntohs(address.sin_port)));
     assert_contains(admin->reply, "  using: mail\n  watching: [mail, \"007\"]\n  watch-count: 2\n"
-                                  "  waiting: true\n  jobs: [1]\n  job-count: 1\n- id: 2\n");
+                                  "  waiting: true\n  jobs: [1]\n  job-count: 1\n  held-for: ");
     assert_contains(admin->reply, "  waiting: false\n  jobs: []\n");
     ck_assert_int_lt(ask_number(admin, "list-connections", "age"), 60);
     ck_assert_int_lt(ask_number(admin, "list-connections", "idle"), 60);

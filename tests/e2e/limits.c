@@ -22,11 +22,13 @@ TEST(over_the_memory_limit_puts_and_new_tubes_fail_and_workers_drain)
     while (tubes < 1000 && strcmp(hear(producer), "OUT_OF_MEMORY") != 0);
     ck_assert_str_eq(producer->reply, "OUT_OF_MEMORY");
 
+    expect_closed(producer);
+
     drain_jobs(dial(server), jobs);
-    put_job(producer, repeated('x', 10000));
+    put_job(dial(server), repeated('x', 10000));
 }
 
-TEST(a_body_still_arriving_counts_toward_the_memory_limit)
+TEST(a_stalled_body_counts_toward_the_memory_limit_and_gives_way)
 {
     struct test_server *server = test_server_start("--max-memory 4M -z 4M");
     struct test_client *slow = dial(server), *other = dial(server);
@@ -34,10 +36,9 @@ TEST(a_body_still_arriving_counts_toward_the_memory_limit)
 
     say_bytes(slow, put, strlen(put));
     AWAIT(ask_number(other, "stats", "memory-used") >= 3000000);
-    ask(other, put, "OUT_OF_MEMORY");
-    hang_up(slow);
-    await_field(other, "stats", "current-connections", "1");
     ask(other, put, "INSERTED 1");
+    ask(slow, "\r\nlist-tube-used", "OUT_OF_MEMORY");
+    expect(slow, "USING default");
 }
 
 TEST(remembered_keys_count_toward_the_memory_limit)
@@ -67,7 +68,7 @@ TEST(a_connection_over_the_limit_is_refused_at_once)
     struct test_server *server = test_server_start("--max-connections 2");
     struct test_client *first = dial(server), *second = dial(server), *third = dial(server);
 
-    expect(third, "TOO_MANY_CONNECTIONS");
+    expect(third, "OUT_OF_MEMORY");
     expect_closed(third);
     put_job(second, "x");
     expect_field(first, "stats", "refused-connections", "1");
@@ -82,10 +83,10 @@ TEST(a_connection_watches_a_limited_number_of_tubes)
     struct test_client *client = dial_new_server("");
 
     ask_numbered(client, "watch t", LIMIT - 1, "WATCHING ");
-    ask(client, "watch another", "OUT_OF_MEMORY");
     ask(client, "watch t1", test_format("WATCHING %d", LIMIT));
     ask(client, "ignore default", test_format("WATCHING %d", LIMIT - 1));
     ask(client, "watch another", test_format("WATCHING %d", LIMIT));
+    ask(client, "watch more", "OUT_OF_MEMORY");
 }
 
 TEST(a_server_that_has_no_descriptor_left_rests_and_then_accepts_again)

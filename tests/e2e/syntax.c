@@ -23,7 +23,6 @@ static const char *const malformed[] = {
     "reserve ",
     "reserve-with-timeout",
     "reserve-with-timeout 1x",
-    "reserve-with-timeout -1",
     "reserve-job",
     "delete",
     "delete x",
@@ -41,7 +40,6 @@ static const char *const malformed[] = {
     "peek",
     "peek-ready 1",
     "kick",
-    "kick -1",
     "kick 1x",
     "kick 18446744073709551616",
     "kick-job",
@@ -58,7 +56,6 @@ static const char *const malformed[] = {
     "release 3 0 .",
     "release 3 0 1e3",
     "release 3 0.5 0",
-    "kick 1.0",
     "reserve-with-timeout 0,5",
     "pause-tube default 1.2.3",
     /* operating */
@@ -115,6 +112,36 @@ TEST(a_malformed_command_changes_nothing)
 static const char *const unknown[] = {"",      "frobnicate",  "quitter",  "statsx",
                                       "STATS", "reserve-all", "\xff\xfe", "delete1"};
 
+static const char *const as_beanstalkd_takes[][2] = {
+    {"\n\nlist-tube-used", "USING default"},
+    {"reserve-with-timeout ", "TIMED_OUT"},
+    {"reserve-with-timeout +0", "TIMED_OUT"},
+    {"reserve-with-timeout -0.5", "TIMED_OUT"},
+    {"reserve-with-timeout 0 ", "TIMED_OUT"},
+    {"reserve-with-timeout 0.30000000000000004", "TIMED_OUT"},
+    {"kick 1.0", "KICKED 1"},
+    {"kick +1 ", "KICKED 1"},
+    {"kick -1", "KICKED 2"},
+    {"pause-tube  default 0", "PAUSED"},
+};
+
+TEST(sloppy_lines_that_beanstalkd_takes_work)
+{
+    struct test_server *server = test_server_start("");
+    struct test_client *client = dial(server), *producer = dial(server);
+
+    for (int i = 0; i < 4; i++)
+        bury_job(client, put_job(client, "x"));
+    for (int i = 0; i < ROWS(as_beanstalkd_takes); i++)
+        ask(client, as_beanstalkd_takes[i][0], as_beanstalkd_takes[i][1]);
+    ask(client, "flush-tube default", "FLUSHED 4");
+    say(client, "reserve-with-timeout -1\r\nquit ");
+    await_field(producer, "stats", "current-waiting", "1");
+    put_job(producer, "y");
+    expect(client, "RESERVED 5 1\r\ny");
+    expect_closed(client);
+}
+
 TEST(a_verb_must_match_exactly)
 {
     struct test_client *client = dial_new_server("");
@@ -132,8 +159,8 @@ static const struct {
     const char *bytes;
     size_t size;
 } badly_ended[] = {
-    BYTES("stats\n"),     BYTES("\n"),           BYTES("use a\rb\r\n"),
-    BYTES("use a\r\r\n"), BYTES("use a\0b\r\n"), BYTES("\0\r\n"),
+    BYTES("stats\n"),      BYTES("peek 1\r2\r\n"), BYTES("peek 1\r\r\n"),
+    BYTES("peek 1\0\r\n"), BYTES("\0\r\n"),
 };
 
 TEST(a_stray_line_feed_carriage_return_or_nul_is_one_error)

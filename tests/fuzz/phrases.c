@@ -12,7 +12,9 @@ static const char *const examples[] = {
     [ARGUMENT_TIMEOUT] = "0,0,1,0.5,99999999999,",
     [ARGUMENT_TUBE] = "default,default,default,a,a,b,1e3,",
     [ARGUMENT_STATE] = "ready,ready,delayed,reserved,buried,",
-    [ARGUMENT_KEY] = "idp:k,idp:k:1,idp:j:0.5,",
+    [ARGUMENT_BOUND] = "0,1,2,99,-1,",
+    [ARGUMENT_BODY_SIZE] = "1,",
+    [ARGUMENT_TAIL] = "idp:k,idp:k:1,idp:j:0.5,1 2,",
     [ARGUMENT_WORD] = (SIM_TOKEN ",put,set-policy,"),
 };
 
@@ -40,7 +42,7 @@ static void add_word(struct buffer *buffer, struct text word)
 
 void phrases_add_command(struct buffer *buffer, struct rng *rng)
 {
-    enum { PUT_SIZE = 3, SETTING = 1 };
+    enum { SETTING = 1 };
     static const enum command_id common[] = {
         COMMAND_PUT,
         COMMAND_PUT,
@@ -63,8 +65,7 @@ void phrases_add_command(struct buffer *buffer, struct rng *rng)
             add_word(buffer, one_of(settings, rng));
             break;
         }
-        bool is_size = id == COMMAND_PUT && i == PUT_SIZE;
-        add_word(buffer, is_size ? text_of("1") : one_of(examples[parameter->type], rng));
+        add_word(buffer, one_of(examples[parameter->type], rng));
     }
     if (id == COMMAND_PUT)
         buffer_printf(buffer, "\r\n%c", 'a' + rng_below(rng, 3));

@@ -1,5 +1,6 @@
 /* How replies are written, kept and let go. */
 #include "harness/dialogue.h"
+#include "harness/faults.h"
 
 #include <stdlib.h>
 
@@ -55,13 +56,64 @@ TEST(a_role_limits_the_commands_and_a_refused_body_is_not_run)
 {
     struct peer *peer = first_peer();
     peer->session.role = ROLE_OBSERVER;
-    tell(peer, "put 0 0 60 4\r\nquit\r\npeek 1", "UNAUTHORIZED\r\nNOT_FOUND");
+    tell(peer, "put 0 0 60 4\r\nquit\r\npeek 1", "INTERNAL_ERROR UNAUTHORIZED\r\nNOT_FOUND");
     peer->session.role = ROLE_CLIENT;
     tell(peer, "put 0 0 60 0\r\n\r\nflush-tube default", "INSERTED 1\r\nUNAUTHORIZED");
     tell(peer, "auth " SIM_TOKEN "\r\nflush-tube default", "AUTHENTICATED\r\nFLUSHED 1");
     tell(peer, "auth a\r\nauth b\r\nauth c\r\nauth " SIM_TOKEN,
          "UNAUTHORIZED\r\nUNAUTHORIZED\r\nUNAUTHORIZED");
     ck_assert(session_is_over(&peer->session));
+}
+
+static const char *const tube_choices[] = {"use new", "watch new", "ignore default"};
+
+TEST_EACH(a_refused_choice_of_tube_ends_the_connection, 2 * ROWS(tube_choices) - 1)
+{
+    struct peer *peer = first_peer();
+    bool by_role = _i < ROWS(tube_choices);
+
+    if (by_role)
+        peer->session.role = ROLE_NONE;
+    queue(peer, "%s", tube_choices[_i % ROWS(tube_choices)]);
+    faults_start(&peer->sim->memory, 1, !by_role); /* after the output */
+    tell(peer, "list-tube-used", by_role ? "INTERNAL_ERROR UNAUTHORIZED" : "OUT_OF_MEMORY");
+    ck_assert(session_is_over(&peer->session));
+}
+
+static const struct {
+    const char *lines, *replies;
+    bool ends;
+} after_a_bad_name[] = {
+    {"use -a\r\nput 0 0 60 4\r\nquit\r\nstats", "BAD_FORMAT\r\nBAD_FORMAT", true},
+    {"use a b\r\nkick 1", "BAD_FORMAT\r\nBAD_FORMAT", true},
+    {"use a\npeek-ready", "BAD_FORMAT\r\nBAD_FORMAT", true},
+    {"use -a\r\nuse a\r\nput 0 0 60 0\r\n", "BAD_FORMAT\r\nUSING a\r\nINSERTED 2", false},
+    {"use -a\r\ndelete 1", "BAD_FORMAT\r\nDELETED", false},
+    {"watch -a\r\nignore default\r\nreserve", "BAD_FORMAT\r\nNOT_IGNORED\r\nBAD_FORMAT", true},
+    {"watch -a\r\nwatch a\r\nreserve", "BAD_FORMAT\r\nWATCHING 2\r\nRESERVED 1 1\r\nx", false},
+    {"ignore -a\r\nreserve", "BAD_FORMAT\r\nRESERVED 1 1\r\nx", false},
+};
+
+TEST_EACH(a_mistyped_tube_never_leads_to_the_wrong_one, ROWS(after_a_bad_name))
+{
+    struct peer *peer = first_peer();
+    tell(peer, "put 0 0 60 1\r\nx", "INSERTED 1");
+    tell(peer, after_a_bad_name[_i].lines, after_a_bad_name[_i].replies);
+    ck_assert(session_is_over(&peer->session) == after_a_bad_name[_i].ends);
+}
+
+TEST(delete_batch_takes_a_thousand_ids_of_any_length)
+{
+    struct peer *peer = first_peer();
+    const char *ids = "";
+
+    put_many(peer, 600, 0);
+    for (int id = 1; id <= COMMAND_MAX_PAGE; id++)
+        ids = test_format("%s %020d", ids, id);
+    tell(peer, test_format("delete-batch%s 1", ids), "BAD_FORMAT");
+    tell(peer, test_format("delete-batch%s%s", ids, ids), "BAD_FORMAT");
+    tell(peer, "delete-batch 1 x", "BAD_FORMAT");
+    tell(peer, test_format("delete-batch%s", ids), "DELETED_BATCH 600 400");
 }
 
 static const char *big_body(char letter)

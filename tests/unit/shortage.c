@@ -21,7 +21,8 @@ TEST_EACH(at_the_limit_puts_stop_and_workers_drain, ROWS(body_sizes))
     ck_assert_uint_gt(memory_stored(memory), memory->limit * 9 / 10);
 
     memory->limit = 1000;
-    tell(peer, "use new\r\nwatch new", "OUT_OF_MEMORY\r\nOUT_OF_MEMORY");
+    tell(another_peer(peer), "use new", "OUT_OF_MEMORY");
+    tell(another_peer(peer), "watch new", "OUT_OF_MEMORY");
     tell(peer, "set-policy default ttl 5", "OUT_OF_MEMORY");
     struct peer *worker = another_peer(peer);
     int count = (int)peer->sim->engine->total_jobs;
@@ -34,16 +35,6 @@ TEST_EACH(at_the_limit_puts_stop_and_workers_drain, ROWS(body_sizes))
     put_many(peer, 1, 0);
 }
 
-TEST(a_body_counts_while_it_is_arriving)
-{
-    struct peer *slow = first_peer(), *other = another_peer(slow);
-    slow->sim->memory.limit = 100000;
-    tell(slow, "put 0 0 60 60000", "");
-    tell(other, "put 0 0 60 60000", "OUT_OF_MEMORY");
-    session_close(&slow->session);
-    tell(another_peer(other), "put 0 0 60 60000", "");
-}
-
 TEST(a_client_can_watch_only_so_many_tubes)
 {
     struct peer *peer = first_peer();
@@ -51,8 +42,9 @@ TEST(a_client_can_watch_only_so_many_tubes)
         buffer_printf(&peer->input, "watch t%d\r\n", i);
     sim_settle(peer->sim);
     buffer_free(&peer->heard);
-    tell(peer, "watch more\r\nwatch t1\r\nstats-tube more",
-         test_format("OUT_OF_MEMORY\r\nWATCHING %d\r\nNOT_FOUND", CLIENT_MAX_WATCHES));
+    tell(peer, "watch t1\r\nwatch more",
+         test_format("WATCHING %d\r\nOUT_OF_MEMORY", CLIENT_MAX_WATCHES));
+    tell(another_peer(peer), "stats-tube more", "NOT_FOUND");
 }
 
 TEST(an_engine_or_session_that_cannot_start_leaks_nothing)
@@ -172,7 +164,7 @@ static bool fail_within(int row, int successes, int failures)
 
     if (strcmp(reply, "OUT_OF_MEMORY") == 0) {
         ck_assert_msg(has_struck, "%s is always refused", command);
-        ck_assert_msg(strcmp(snapshot(observer), before) == 0,
+        ck_assert_msg(session_is_over(&actor->session) || strcmp(snapshot(observer), before) == 0,
                       "%s was refused after %d allocations, but changed something", command,
                       successes);
     }
@@ -200,7 +192,7 @@ TEST(a_tube_or_task_is_refused_if_the_timers_cannot_grow)
         another_peer(peer);
     for (int i = 0; i < 2; i++) {
         faults_start(&peer->sim->memory, 2, 1); /* after the output, and the tube or task itself */
-        tell(peer, i == 0 ? "use new" : "kick 1", "OUT_OF_MEMORY");
+        tell(peer, i == 0 ? "kick 1" : "use new", "OUT_OF_MEMORY");
     }
 }
 

@@ -229,7 +229,7 @@ TEST(half_a_list_is_never_sent)
     for (int i = 1; i < ENGINE_SLICE; i++)
         another_peer(admin);
     slip_in(admin, "list-connections");
-    session_end(&admin->session, PHASE_ENDED);
+    session_end(&admin->session);
     hear_now(admin, "");
 }
 
@@ -256,7 +256,7 @@ static struct peer *start_listing_tubes(struct peer *owner)
         buffer_printf(&owner->input, "watch t%d\r\n", i);
     heard(owner);
     slip_in(lister, "list-tubes");
-    ck_assert_int_eq(lister->session.phase, PHASE_LISTING);
+    ck_assert_int_eq(lister->session.phase, PHASE_SLICING);
     return lister;
 }
 
@@ -285,7 +285,7 @@ TEST_EACH(a_list_of_tubes_that_is_cut_short_holds_no_tube, 2)
     struct peer *owner = first_peer(), *lister = start_listing_tubes(owner);
 
     if (_i == 0)
-        session_end(&lister->session, PHASE_ENDED);
+        session_end(&lister->session);
     else
         faults_start(&owner->sim->memory, 0, 1);
     hear_now(lister, "");

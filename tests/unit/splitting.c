@@ -11,7 +11,7 @@ static const struct text lines[] = {
     TEXT("put 0 0 60 2\r\nab\n"), TEXT("put 0 0 60 21\r\ndelete 1\r\ndelete 2\r\n.\r\n"),
     TEXT("put 0 0 x\r\n"), TEXT("reserve-with-timeout 0\r\n"), TEXT("peek 1\r\n"),
     TEXT("delete  2\r\n"), TEXT("release 1 0 0\r\n"), TEXT("use a\r\n"), TEXT("watch a\r\n"),
-    TEXT("use  a\r\n"), TEXT("stats-job 3\r\n"), TEXT("list-tubes\r\n"), TEXT("kick 9\r\n"),
+    TEXT("ignore  a\r\n"), TEXT("stats-job 3\r\n"), TEXT("list-tubes\r\n"), TEXT("kick 9\r\n"),
     TEXT("flush-tube a\r\n"), TEXT("list-connections\r\n"), TEXT("list-jobs a ready 2\r\n"),
     TEXT("set-policy a unique on\r\n"), TEXT("\r\n"), TEXT("\n"), TEXT("\r"), TEXT("\0"),
     TEXT("peek 1\n"), TEXT("peek\r1\r\n"), TEXT("peek 1\r\r\n"), TEXT("quitter\r\n"),

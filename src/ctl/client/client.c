@@ -204,6 +204,8 @@ static bool take_reply(struct client *client, struct reply *reply)
     struct text rest = {input.data, size - 1 - (size > 1 && end[-1] == '\r')};
     *reply = (struct reply){.line = rest, .body = TEXT("")};
     reply->word = text_take_word(&rest);
+    if (text_is(reply->line, "INTERNAL_ERROR UNAUTHORIZED"))
+        reply->word = text_take_word(&rest);
     number_parse(text_take_word(&rest), UINT64_MAX, &reply->number);
 
     bool is_job = text_is(reply->word, "FOUND") || text_is(reply->word, "RESERVED");

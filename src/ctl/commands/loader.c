@@ -111,6 +111,8 @@ static void handle(struct loader *loader, struct pending pending, const struct r
     if (pending.step == STEP_USE) {
         loader->wrong_tube = !text_is(reply->word, "USING");
         loader->stopped |= loader->wrong_tube;
+        if (reply_refusal(reply))
+            refuse(loader, pending.line, reply_refusal(reply));
     } else if (pending.step == STEP_PUT || pending.step == STEP_PUT_TO_BURY) {
         handle_put(loader, pending, reply);
     } else if (pending.step == STEP_BURY && !text_is(reply->word, "BURIED")) {

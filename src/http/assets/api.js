@@ -24,6 +24,7 @@ const EXPLANATIONS = {
   NOT_FOUND: "It is gone, or is no longer in a state that allows this.",
   OUT_OF_MEMORY: "There is no room: in memory, on disk, or under the tube's max-jobs.",
   UNAUTHORIZED: "Your role may not do this.",
+  "INTERNAL_ERROR UNAUTHORIZED": "Your role may not do this.",
 };
 
 /** The server answered, and said no. */

@@ -164,7 +164,7 @@ bool peer_turn(struct peer *peer)
     bool has_more_to_do = false;
     size_t taken = 0;
 
-    if (buffer_length(&peer->input) > 0 || phase == PHASE_LISTING)
+    if (buffer_length(&peer->input) > 0 || phase == PHASE_SLICING)
         taken = session_feed(session, buffer_text(&peer->input), false, &has_more_to_do);
     buffer_consume(&peer->input, taken);
     if (session->phase == PHASE_ABORTED && (session->client || session->output)) {

@@ -1,0 +1,56 @@
+#include "protocol/service.h"
+
+#include "body.h"
+#include "events.h"
+
+/* The log makes room for what it is asked about, so it is not asked about a giant. */
+enum { LARGEST_DISK_PROBE = 1 << 20 };
+
+void service_init(struct service *service, struct engine *engine)
+{
+    engine->events = &session_events;
+    *service = (struct service){
+        .engine = engine,
+        .max_job_size = SERVICE_DEFAULT_MAX_JOB_SIZE,
+        .work_per_feed = 2 * ENGINE_SLICE,
+        .facts = {.id = "", .build_version = "", .hostname = "", .os = "", .platform = ""},
+        .started = engine->now,
+    };
+    list_init(&service->bodies);
+}
+
+/* Big puts are refused first, and so is one that makes its tube's heap grow. A size that would
+ * hardly fit in an empty server does not count. */
+static bool has_memory(const struct service *service)
+{
+    struct memory *memory = service->engine->memory;
+    size_t wanted = max((size_t)service->max_job_size + ENGINE_HEADROOM, memory->last_refused);
+
+    wanted = saturating_sub(min(wanted, memory->limit / 4), body_reclaimable(service));
+    return wanted == 0 || (memory_has_room(memory, wanted) && memory_can_place(memory, wanted));
+}
+
+static bool has_disk(const struct service *service)
+{
+    struct journal *journal = service->engine->journal;
+    struct job probe = {
+        .tube = service->engine->default_tube,
+        .size = (uint32_t)min(service->max_job_size, LARGEST_DISK_PROBE),
+    };
+    return journal->has_room(journal, &probe);
+}
+
+enum put_obstacle service_put_obstacle(const struct service *service)
+{
+    const struct journal *journal = service->engine->journal;
+
+    if (service->draining)
+        return OBSTACLE_DRAINING;
+    if (!has_memory(service))
+        return OBSTACLE_MEMORY;
+    if (journal && journal->congested)
+        return OBSTACLE_SLOW_DISK;
+    if (journal && !has_disk(service))
+        return OBSTACLE_DISK;
+    return OBSTACLE_NONE;
+}
