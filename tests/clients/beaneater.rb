@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
-# Usage: ruby beaneater.rb tour|work PORT (see clients.c)
+# Usage: ruby beaneater.rb tour|work|calls HOST:PORT (see programs.h)
 require 'beaneater'
 
 def connect
-  Beaneater.new("127.0.0.1:#{ARGV.fetch(1)}")
+  Beaneater.new(ARGV.fetch(1))
 end
 
 def check(expected, actual)
@@ -70,5 +70,58 @@ def work(client)
   end
 end
 
-steps = { 'tour' => %i[follow_one_job read_yaml share_work], 'work' => %i[work] }
-steps.fetch(ARGV.fetch(0)).each { |step| send(step, connect) }
+# The library would check that it holds the job, and so never ask the server.
+def held_job(client, id)
+  Beaneater::Job.new(client, { id: id, status: 'RESERVED' })
+end
+
+CALLS = {
+  'auth' => ->(client, token) { client.connection.transmit("auth #{token}")[:status] },
+  'use' => ->(client, tube) { client.tubes.use(tube) },
+  'put' => ->(client, size) { client.tubes[client.tubes.last_used].put('x' * Integer(size))[:id] },
+  'watch' => ->(client, tube) { client.tubes.watch(tube) },
+  'ignore' => ->(client, tube) { client.tubes.ignore(tube) },
+  'reserve' => ->(client) { client.tubes.reserve.id },
+  'reserve-with-timeout' => ->(client, seconds) { client.tubes.reserve(seconds).id },
+  'delete' => ->(client, id) { held_job(client, id).delete },
+  'release' => ->(client, id) { held_job(client, id).release },
+  'bury' => ->(client, id) { held_job(client, id).bury },
+  'touch' => ->(client, id) { held_job(client, id).touch },
+  'kick' => ->(client, bound) { client.tubes['default'].kick(bound) },
+  'kick-job' => ->(client, id) { held_job(client, id).kick },
+  'pause-tube' => ->(client, tube) { client.tubes[tube].pause(600) },
+  'peek' => ->(client, id) { client.jobs.find(id) },
+  'peek-ready' => ->(client) { client.tubes['default'].peek(:ready) },
+  'peek-delayed' => ->(client) { client.tubes['default'].peek(:delayed) },
+  'peek-buried' => ->(client) { client.tubes['default'].peek(:buried) },
+  'stats' => ->(client) { client.stats.keys },
+  'stats-job' => ->(client, id) { held_job(client, id).stats },
+  'stats-tube' => ->(client, tube) { client.tubes[tube].stats },
+  'list-tubes' => ->(client) { client.tubes.all },
+  'list-tubes-watched' => ->(client) { client.tubes.watched },
+  'list-tube-used' => ->(client) { client.tubes.used.name }
+}.freeze
+
+def outcome
+  value = yield
+  value.is_a?(String) ? "returned #{value}" : 'returned'
+rescue RuntimeError => e
+  "raised #{e.class}: #{e.message}"
+end
+
+def obey_calls
+  client = nil
+  $stdout.sync = true
+  $stdin.each_line do |line|
+    name, *arguments = line.split
+    next client = nil if name == 'new-client'
+
+    print outcome { CALLS.fetch(name).call(client ||= connect, *arguments) }, "\r\n"
+  end
+end
+
+case ARGV.fetch(0)
+when 'tour' then %i[follow_one_job read_yaml share_work].each { |step| send(step, connect) }
+when 'work' then work(connect)
+when 'calls' then obey_calls
+end

@@ -1,13 +1,19 @@
 <?php
 
-// Usage: php pheanstalk.php tour|work PORT (see clients.c)
+// Usage: php pheanstalk.php tour|close|work|calls HOST:PORT (see programs.h)
 
 declare(strict_types=1);
 
 require 'Pheanstalk/autoload.php';
 
-use Pheanstalk\Exception\JobTooBigException;
+use Pheanstalk\JobId;
 use Pheanstalk\Pheanstalk;
+
+function connect(): Pheanstalk
+{
+    $address = parse_url('tcp://' . $GLOBALS['argv'][2]);
+    return Pheanstalk::create($address['host'], $address['port']);
+}
 
 function check(mixed $expected, mixed $actual): void
 {
@@ -39,13 +45,15 @@ function followOneJob(Pheanstalk $queue): void
     check('1', $queue->stats()['total-jobs']);
 }
 
-function surviveARefusal(Pheanstalk $queue): void
+// Pheanstalk's own tests drop a connection, and at once look for its job from another.
+function lookAfterClosing(Pheanstalk $observer): void
 {
-    try {
-        $queue->put(str_repeat('x', 70000));
-        throw new LogicException('the job was not refused');
-    } catch (JobTooBigException) {
-        check('default', $queue->listTubeUsed(true));
+    $job = $observer->useTube('closing')->put('job');
+    foreach (range(1, 500) as $round) {
+        $worker = connect();
+        check($job->getId(), $worker->watchOnly('closing')->reserveWithTimeout(0)?->getId());
+        unset($worker);
+        check('ready', $observer->statsJob($job)['state']);
     }
 }
 
@@ -80,7 +88,59 @@ function work(Pheanstalk $queue): void
     }
 }
 
-$steps = ['tour' => ['followOneJob', 'surviveARefusal', 'retryEachJobOnce'], 'work' => ['work']];
+function call(Pheanstalk $queue, string $name, string $argument = ''): mixed
+{
+    $job = fn () => new JobId((int) $argument);
+    return match ($name) {
+        'use' => $queue->useTube($argument),
+        'put' => $queue->put(str_repeat('x', (int) $argument))->getId(),
+        'watch' => $queue->watch($argument),
+        'ignore' => $queue->ignore($argument),
+        'reserve' => $queue->reserve()->getId(),
+        'reserve-with-timeout' => $queue->reserveWithTimeout((int) $argument)?->getId(),
+        'delete' => $queue->delete($job()),
+        'release' => $queue->release($job()),
+        'bury' => $queue->bury($job()),
+        'touch' => $queue->touch($job()),
+        'kick' => $queue->kick((int) $argument),
+        'kick-job' => $queue->kickJob($job()),
+        'pause-tube' => $queue->pauseTube($argument, 600),
+        'peek' => $queue->peek($job()),
+        'peek-ready' => $queue->peekReady(),
+        'peek-delayed' => $queue->peekDelayed(),
+        'peek-buried' => $queue->peekBuried(),
+        'stats' => $queue->stats(),
+        'stats-job' => $queue->statsJob($job()),
+        'stats-tube' => $queue->statsTube($argument),
+        'list-tubes' => $queue->listTubes(),
+        'list-tubes-watched' => $queue->listTubesWatched(true),
+        'list-tube-used' => $queue->listTubeUsed(true),
+    };
+}
+
+function obeyCalls(Pheanstalk $queue): void
+{
+    while ($line = fgets(STDIN)) {
+        $words = explode(' ', rtrim($line));
+        if ($words[0] === 'new-client') {
+            $queue = connect();
+            continue;
+        }
+        try {
+            $value = call($queue, ...$words);
+            echo is_scalar($value) ? "returned $value" : 'returned', "\r\n";
+        } catch (Exception $error) {
+            echo 'raised ', $error::class, ': ', $error->getMessage(), "\r\n";
+        }
+    }
+}
+
+$steps = [
+    'tour' => ['followOneJob', 'retryEachJobOnce'],
+    'close' => ['lookAfterClosing'],
+    'work' => ['work'],
+    'calls' => ['obeyCalls'],
+];
 foreach ($steps[$argv[1]] as $step) {
-    $step(Pheanstalk::create('127.0.0.1', (int) $argv[2]));
+    $step(connect());
 }
