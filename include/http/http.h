@@ -17,6 +17,7 @@ enum {
 struct http_settings {
     int socket; /* listening */
     const struct access *access;
+    struct dashboard *dashboard;
     struct tls *tls; /* NULL for plain HTTP */
     /* Names that a Host header may give, besides IP addresses, localhost and the machine's own. */
     const char *const *hosts;

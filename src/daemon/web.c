@@ -1,6 +1,7 @@
 #include "web.h"
 
 #include "base/log.h"
+#include "http/dashboard.h"
 #include "http/http.h"
 #include "net/address.h"
 #include "net/listen.h"
@@ -12,6 +13,7 @@ struct web {
     char host[ADDRESS_TEXT_SIZE];
     const char *names[1 + OPTIONS_MAX_REPEATS];
     struct listen_set sockets;
+    struct dashboard *dashboard;
     struct http *servers[LISTEN_MAX_SOCKETS]; /* one for each socket */
 };
 
@@ -45,7 +47,12 @@ bool web_start(struct web *web, struct ev_loop *loop, struct service *service,
     if (!web)
         return true;
 
+    web->dashboard = dashboard_start(loop, service);
+    if (!web->dashboard)
+        return false;
+
     struct http_settings settings = {
+        .dashboard = web->dashboard,
         .access = security->access,
         .tls = web->options->http_tls ? security->tls : NULL,
         .hosts = web->names,
@@ -86,6 +93,7 @@ void web_stop(struct web *web)
         return;
     for (int i = 0; i < web->sockets.count && web->servers[i]; i++)
         http_stop(web->servers[i]);
+    dashboard_stop(web->dashboard);
     listen_close(&web->sockets);
     free(web);
 }

@@ -1,5 +1,7 @@
 #include "exchange.h"
 
+#include "receipts.h"
+
 #include <stdlib.h>
 
 #define CONTENT_TEXT "text/plain; charset=utf-8"
@@ -40,7 +42,7 @@ struct exchange *exchange_new(struct http *http, struct MHD_Connection *connecti
 
 static void close_source(struct exchange *exchange)
 {
-    if (exchange->source)
+    if (exchange->source && exchange->source->close)
         exchange->source->close(exchange);
     free(exchange->state);
     exchange->source = NULL;
@@ -50,6 +52,7 @@ static void close_source(struct exchange *exchange)
 
 void exchange_free(struct exchange *exchange)
 {
+    receipt_close(exchange);
     close_source(exchange);
     list_remove(&exchange->link);
     deadline_restart(exchange->deadline); /* for the next request */
@@ -146,6 +149,8 @@ static bool add_headers(const struct exchange *exchange, struct MHD_Response *re
     bool added = MHD_add_response_header(response, "Content-Type", exchange->content_type);
     for (size_t i = 0; i < sizeof security_headers / sizeof *security_headers; i++)
         added &= MHD_add_response_header(response, security_headers[i][0], security_headers[i][1]);
+    /* By this the dashboard tells the server's answers from a proxy's. */
+    added &= MHD_add_response_header(response, "Beanstalkd-Run", exchange->http->service->facts.id);
     if (exchange->status == MHD_HTTP_UNAUTHORIZED)
         added &= MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
     if (exchange->status == MHD_HTTP_METHOD_NOT_ALLOWED)
@@ -157,7 +162,10 @@ static bool add_headers(const struct exchange *exchange, struct MHD_Response *re
 
 enum MHD_Result exchange_respond(struct exchange *exchange)
 {
-    if (!fill(exchange))
+    bool can_begin = fill(exchange);
+
+    receipt_update(exchange);
+    if (!can_begin)
         return MHD_YES;
     if (exchange->text.failed)
         return MHD_NO;

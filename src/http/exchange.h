@@ -33,6 +33,7 @@ struct exchange;
 struct source {
     /* Adds a little to the exchange's `text`, and sets `is_complete` at the end. */
     void (*produce)(struct exchange *exchange);
+    /* NULL if the state holds on to nothing. */
     void (*close)(struct exchange *exchange);
     /* Whether `produce` could do nothing now. NULL if it always can. */
     bool (*is_waiting)(struct exchange *exchange);
@@ -48,12 +49,13 @@ struct exchange {
     enum role role;
     bool is_post;
     uint64_t body_size; /* of the request */
+    uint64_t action;    /* the number of its receipt, or 0 */
 
     unsigned status;
     const char *content_type;
     const char *allowed_methods;
     const char *duplicate; /* why a put added nothing, or NULL */
-    struct buffer text; /* of the response, and not yet sent; `failed` gives the response up */
+    struct buffer text;    /* of the response, and not yet sent; `failed` gives the response up */
     bool is_complete;
     const struct source *source;
     void *state; /* the source's */

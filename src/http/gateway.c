@@ -1,6 +1,5 @@
 /* /api/command: one command of the protocol, run by a session like any other, and its reply. */
-#include "net/address.h"
-#include "protocol/session.h"
+#include "call.h"
 #include "routes.h"
 
 #include <ctype.h>
@@ -9,46 +8,16 @@ enum { BYTES_PER_STEP = 16 * 1024 };
 
 static const struct text line_end = TEXT("\r\n");
 
-struct call {
-    struct session session;
-    char address[SESSION_ADDRESS_SIZE];
-};
-
-/* A parked exchange is looked at in every turn anyway. */
-static void ignore_wake(struct session *session)
-{
-}
-
-static void describe(const struct session *session, char address[SESSION_ADDRESS_SIZE])
-{
-    memcpy(address, container_of(session, struct call, session)->address, SESSION_ADDRESS_SIZE);
-}
-
 static struct session *session_of(const struct exchange *exchange)
 {
     return &((struct call *)exchange->state)->session;
-}
-
-static void feed(struct session *session, struct text input)
-{
-    bool has_more_to_do;
-    session_feed(session, input, false, &has_more_to_do);
 }
 
 /* The body of a command that was refused is dropped here, where it cannot pass for commands. */
 static void take_body(struct exchange *exchange, struct text piece)
 {
     if (session_wants_body(session_of(exchange)))
-        feed(session_of(exchange), piece);
-}
-
-/* Empty if none may be sent yet. */
-static struct text next_output(struct session *session)
-{
-    struct iovec vector = {0};
-    if (session->output)
-        output_peek(session->output, &vector, 1);
-    return (struct text){vector.iov_base, vector.iov_len};
+        call_feed(exchange->state, piece);
 }
 
 static bool is_waiting(struct exchange *exchange)
@@ -59,7 +28,8 @@ static bool is_waiting(struct exchange *exchange)
         return session_awaits_buffers(session);
     if (session_is_aborted(session))
         return false;
-    return session->output ? next_output(session).length == 0 : session_awaits_engine(session);
+    return session->output ? call_output(exchange->state).length == 0
+                           : session_awaits_engine(session);
 }
 
 static unsigned status_of(enum outcome outcome)
@@ -110,11 +80,11 @@ static void produce(struct exchange *exchange)
     if (session_is_aborted(session))
         exchange->text.failed = true;
     else if (session_wants_body(session))
-        feed(session, line_end);
+        call_feed(exchange->state, line_end);
     else if (session_is_slicing(session))
-        feed(session, text_of(""));
+        call_feed(exchange->state, text_of(""));
     else if (session->output)
-        pass_on(exchange, next_output(session));
+        pass_on(exchange, call_output(exchange->state));
     else
         exchange->is_complete = true;
 }
@@ -165,7 +135,7 @@ static void feed_line(struct exchange *exchange, struct text line)
     char whole[COMMAND_MAX_LONG_LINE];
 
     memcpy(mempcpy(whole, line.data, line.length), line_end.data, line_end.length);
-    feed(session_of(exchange), (struct text){whole, line.length + line_end.length});
+    call_feed(exchange->state, (struct text){whole, line.length + line_end.length});
     if (command && !exchange->is_post)
         counts[command - commands] = count;
 }
@@ -186,8 +156,6 @@ static void run(struct exchange *exchange, struct text line, struct text tube)
 
 void serve_command(struct exchange *exchange)
 {
-    static const struct session_host host = {
-        .wake = ignore_wake, .describe = describe, .is_http = true};
     static const struct source source = {produce, end_call, is_waiting, take_body};
     struct text line = exchange_parameter(exchange, "line");
     struct text tube = exchange_parameter(exchange, "tube");
@@ -198,16 +166,8 @@ void serve_command(struct exchange *exchange)
         return;
     }
 
-    /* So the command table itself sees to it that no GET changes anything. */
-    enum role role = exchange->is_post ? exchange->role : ROLE_OBSERVER;
     struct call *call = exchange_stream(exchange, &source, sizeof *call);
     exchange->content_type = "application/octet-stream";
-    if (!call || !session_open(&call->session, exchange->http->service, &host, role)) {
-        exchange->text.failed = true;
-        return;
-    }
-    address_of_peer(MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-                        ->connect_fd,
-                    call->address);
-    run(exchange, line, tube);
+    if (call && call_open(call, exchange))
+        run(exchange, line, tube);
 }

@@ -1,7 +1,12 @@
+/* Every request passes the checks here, in one order, before its route is served. */
 #include "routes.h"
 
 #include "assets.h"
 #include "guard.h"
+#include "preconditions.h"
+
+/* Of policies, a note or a search, in the body of a command. */
+enum { LONGEST_TEXT = 1024 * 1024 };
 
 enum audience {
     FOR_PROBES,    /* anyone */
@@ -23,6 +28,11 @@ static const struct route routes[] = {
     {"/metrics", serve_metrics, FOR_SCRAPERS, false},
     {"/api/overview", serve_overview, FOR_OPERATORS, false},
     {"/api/tubes", serve_tubes, FOR_OPERATORS, false},
+    {"/api/history", serve_history, FOR_OPERATORS, false},
+    {"/api/jobs", serve_jobs, FOR_OPERATORS, false},
+    {"/api/job-ids", serve_job_ids, FOR_OPERATORS, false},
+    {"/api/receipt", serve_receipt, FOR_OPERATORS, true},
+    {"/api/batch", serve_batch, FOR_OPERATORS, true},
     {"/api/command", serve_command, FOR_OPERATORS, true},
 };
 
@@ -96,17 +106,28 @@ static bool check_method(struct exchange *exchange, const struct route *route, c
     return true;
 }
 
-static bool check_size(struct exchange *exchange)
+static bool check_size(struct exchange *exchange, const struct route *route)
 {
     const char *length = exchange_header(exchange, "Content-Length");
-    uint64_t limit = exchange->is_post ? exchange->http->service->max_job_size : 0;
+    struct text line = exchange_parameter(exchange, "line");
+    uint64_t max_job_size = exchange->http->service->max_job_size;
+    uint64_t limit = 0;
+    const char *why = "This request takes no body.";
 
+    if (exchange->is_post && route->serve == serve_batch) {
+        limit = BATCH_MAX_SIZE;
+        why = "The batch is too long.";
+    } else if (exchange->is_post && text_starts_with(line, text_of("put "))) {
+        limit = max_job_size;
+        why = "The body is bigger than a job may be (-z).";
+    } else if (exchange->is_post) {
+        limit = max_job_size + LONGEST_TEXT;
+        why = "The body is bigger than any command takes.";
+    }
     if (exchange_header(exchange, "Transfer-Encoding"))
         return refuse(exchange, MHD_HTTP_LENGTH_REQUIRED, "A body needs a Content-Length.");
     if (length && !number_parse(text_of(length), limit, &exchange->body_size))
-        return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
-                      exchange->is_post ? "The body is bigger than a job may be (-z)."
-                                        : "This request takes no body.");
+        return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE, why);
     return true;
 }
 
@@ -116,8 +137,10 @@ bool routes_begin(struct exchange *exchange, const char *method, const char *pat
 
     exchange->role = guard_role(exchange);
     if (!check_origin(exchange, route) || !check_role(exchange, route) ||
-        !check_method(exchange, route, method) || !check_size(exchange))
+        !check_method(exchange, route, method) || !check_size(exchange, route))
         return false;
+    if (route->audience == FOR_OPERATORS && !preconditions_hold(exchange))
+        return true;
     if (route->serve)
         route->serve(exchange);
     else

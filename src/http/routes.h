@@ -3,6 +3,9 @@
 
 #include "exchange.h"
 
+/* A batch's body is this many ids at most, each with a space after it. */
+enum { BATCH_MAX_IDS = 1000, BATCH_MAX_SIZE = BATCH_MAX_IDS * (NUMBER_MAX_LENGTH + 1) };
+
 /* Takes a request whose headers have arrived, and sets up its response. False if that is a
  * refusal, for which the body need not be read. */
 bool routes_begin(struct exchange *exchange, const char *method, const char *path);
@@ -13,4 +16,9 @@ void serve_readiness(struct exchange *exchange);
 void serve_metrics(struct exchange *exchange);
 void serve_overview(struct exchange *exchange);
 void serve_tubes(struct exchange *exchange);
+void serve_history(struct exchange *exchange);
+void serve_jobs(struct exchange *exchange);
+void serve_job_ids(struct exchange *exchange);
+void serve_receipt(struct exchange *exchange);
+void serve_batch(struct exchange *exchange);
 void serve_command(struct exchange *exchange);

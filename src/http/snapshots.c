@@ -1,27 +1,13 @@
 /* The figures that the dashboard polls, as JSON. They come from the table of statistics. */
+#include "dashboard_state.h"
 #include "engine/policy.h"
 #include "exposition.h"
 #include "health.h"
+#include "json_api.h"
 #include "routes.h"
 #include "tube_walk.h"
 
-#include <jansson.h>
-
 enum { TUBES_PER_STEP = 8 };
-
-static int add_bytes(const char *bytes, size_t count, void *buffer)
-{
-    buffer_add(buffer, bytes, count);
-    return 0;
-}
-
-/* Takes over `value`, where NULL means that memory ran out. */
-static void add_json(struct buffer *out, json_t *value)
-{
-    if (json_dump_callback(value, add_bytes, out, JSON_COMPACT) != 0)
-        out->failed = true;
-    json_decref(value);
-}
 
 static json_t *value_of(const struct statistic *row)
 {
@@ -63,13 +49,14 @@ void serve_overview(struct exchange *exchange)
 
     exchange->content_type = "application/json";
     /* clang-format off */
-    add_json(&exchange->text, json_pack("{ss sb so ss? sb sf so so}",
+    api_add_line(exchange, json_pack("{ss sb so ss? sb sf sI so so}",
         "role", role_name(exchange->role),
         "hasTokens", access_has_tokens(exchange->http->settings.access),
         "commands", allowed_commands(exchange->role),
         "obstacle", health_obstacle(service),
         "isStored", service->engine->journal != NULL,
         "clock", (double)(service->engine->now - service->started) / SECOND,
+        "receipts", (json_int_t)dashboard_of(exchange)->receipts.count,
         "facts", server_statistics(service, true),
         "stats", server_statistics(service, false)));
     /* clang-format on */
@@ -104,8 +91,7 @@ static void produce_rows(struct exchange *exchange)
     struct tube_walk *walk = exchange->state;
 
     for (int i = 0; i < TUBES_PER_STEP && walk->current; i++) {
-        add_json(&exchange->text, tube_row(engine, walk->current));
-        buffer_add_string(&exchange->text, "\n");
+        api_add_line(exchange, tube_row(engine, walk->current));
         tube_walk_advance(walk, engine);
     }
     exchange->is_complete = !walk->current;
@@ -124,11 +110,9 @@ void serve_tubes(struct exchange *exchange)
     struct text name = exchange_parameter(exchange, "name");
     struct tube *named = name.data ? tube_find(engine, name) : NULL;
 
-    exchange->content_type = "application/x-ndjson";
-    add_json(&exchange->text, tube_columns(engine));
-    buffer_add_string(&exchange->text, "\n");
+    api_add_line(exchange, tube_columns(engine));
 
-    struct tube_walk *walk = exchange_stream(exchange, &source, sizeof *walk);
+    struct tube_walk *walk = api_stream(exchange, &source, sizeof *walk);
     if (walk && named)
         tube_walk_begin_at(walk, named);
     else if (walk && !name.data)

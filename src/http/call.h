@@ -1,0 +1,19 @@
+/* A protocol session that runs commands for one HTTP request. */
+#pragma once
+
+#include "exchange.h"
+#include "protocol/session.h"
+
+struct call {
+    struct session session;
+    char address[SESSION_ADDRESS_SIZE]; /* of the request's peer */
+};
+
+/* If memory ran out it gives the response up, and returns false. Either way, session_close ends
+ * the call. */
+bool call_open(struct call *call, struct exchange *exchange);
+
+void call_feed(struct call *call, struct text input);
+
+/* The next piece of its replies. Empty if none may be sent yet. */
+struct text call_output(struct call *call);

@@ -1,0 +1,177 @@
+#include "history.h"
+
+#include "dashboard_state.h"
+#include "json_api.h"
+#include "protocol/statistics.h"
+#include "routes.h"
+
+enum { TUBES_CONSIDERED = 256, SAMPLES_PER_STEP = 16 };
+
+static const char *const figure_keys[HISTORY_FIGURES] = {
+    "current-jobs-ready",   "current-jobs-reserved",
+    "current-jobs-delayed", "current-jobs-buried",
+    "total-jobs",           "cmd-delete",
+};
+
+/* A tube that does not exist has zeros. */
+static void read_figures(const struct history *history, const struct series *series,
+                         uint64_t figures[HISTORY_FIGURES])
+{
+    const struct engine *engine = history->service->engine;
+    const struct tube *tube = tube_find(engine, text_of(series->tube));
+    struct statistic rows[STATISTICS_MAX];
+    size_t count = 0;
+
+    if (series == &history->server)
+        count = statistics_of_server(history->service, rows);
+    else if (tube)
+        count = statistics_of_tube(engine, tube, rows);
+    for (int i = 0; i < HISTORY_FIGURES; i++) {
+        struct text key = text_of(figure_keys[i]);
+        const struct statistic *row = rows;
+        while (row < rows + count && !text_equals(row->key, key))
+            row++;
+        figures[i] = row < rows + count ? row->number : 0;
+    }
+}
+
+static void take_sample(struct history *history, struct series *series)
+{
+    uint64_t figures[HISTORY_FIGURES];
+
+    read_figures(history, series, figures);
+    for (int i = 0; i < HISTORY_COUNTERS; i++) {
+        uint64_t total = figures[HISTORY_LEVELS + i];
+        if (total >= series->totals[i]) /* or else the tube was made anew */
+            figures[HISTORY_LEVELS + i] -= series->totals[i];
+        series->totals[i] = total;
+    }
+    for (int i = 0; i < HISTORY_FIGURES; i++) {
+        series->samples[history->count % HISTORY_SAMPLES][i] = min(figures[i], UINT32_MAX);
+        if (figures[i] > 0)
+            series->last_busy = history->count;
+    }
+}
+
+/* An empty name finds a series that is free. */
+static struct series *find_series(struct history *history, struct text name)
+{
+    for (int i = 0; i < HISTORY_TUBES; i++) {
+        if (text_equals(text_of(history->tubes[i].tube), name))
+            return &history->tubes[i];
+    }
+    return NULL;
+}
+
+static void follow(struct history *history, struct series *series, struct text name)
+{
+    *(char *)mempcpy(series->tube, name.data, name.length) = '\0';
+    series->first = series->last_busy = history->count;
+    series->last_asked = 0;
+}
+
+static void follow_busy_tubes(struct history *history)
+{
+    struct series *vacant = find_series(history, text_of(""));
+    int considered = 0;
+
+    list_for_each (link, &history->service->engine->tubes) {
+        const struct tube *tube = container_of(link, struct tube, link);
+        if (!vacant || considered++ == TUBES_CONSIDERED)
+            break;
+        if ((tube->total_jobs > 0 || tube_job_count(tube) > 0) &&
+            !find_series(history, tube_name(tube))) {
+            follow(history, vacant, tube_name(tube));
+            vacant = find_series(history, text_of(""));
+        }
+    }
+}
+
+static void on_second(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct history *history = container_of(timer, struct history, timer);
+
+    follow_busy_tubes(history);
+    take_sample(history, &history->server);
+    for (struct series *it = history->tubes; it < history->tubes + HISTORY_TUBES; it++) {
+        if (history->count - it->last_busy > HISTORY_SAMPLES)
+            it->tube[0] = '\0';
+        if (it->tube[0])
+            take_sample(history, it);
+    }
+    history->times[history->count++ % HISTORY_SAMPLES] = clock_now() - history->service->started;
+    ev_timer_again(loop, timer); /* after a stall, libev would catch up with a sample at once */
+}
+
+void history_start(struct history *history, struct ev_loop *loop, struct service *service)
+{
+    history->loop = loop;
+    history->service = service;
+    ev_timer_init(&history->timer, on_second, 0, 1);
+    ev_timer_start(loop, &history->timer);
+}
+
+void history_stop(struct history *history)
+{
+    ev_timer_stop(history->loop, &history->timer);
+}
+
+static struct series *ask_for_tube(struct history *history, struct text name)
+{
+    struct series *series = find_series(history, name);
+
+    if (!series) {
+        series = history->tubes;
+        for (struct series *it = series; it < history->tubes + HISTORY_TUBES; it++) {
+            if (series->tube[0] && (!it->tube[0] || it->last_asked < series->last_asked))
+                series = it;
+        }
+        follow(history, series, name);
+    }
+    series->last_asked = history->service->engine->now;
+    series->last_busy = history->count;
+    return series;
+}
+
+struct reading {
+    struct text tube; /* empty for the server */
+    uint64_t next;
+};
+
+/* The oldest sample only serves to give the next one its interval. */
+static void produce_samples(struct exchange *exchange)
+{
+    struct history *history = &dashboard_of(exchange)->history;
+    struct reading *reading = exchange->state;
+    const struct series *series =
+        reading->tube.length > 0 ? ask_for_tube(history, reading->tube) : &history->server;
+    uint64_t oldest = max(series->first, saturating_sub(history->count, HISTORY_SAMPLES));
+
+    reading->next = max(reading->next, oldest + 1);
+    for (int step = 0; step < SAMPLES_PER_STEP && reading->next < history->count; step++) {
+        uint64_t number = reading->next++;
+        nanos time = history->times[number % HISTORY_SAMPLES];
+        nanos interval = time - history->times[(number - 1) % HISTORY_SAMPLES];
+        json_t *row = json_pack("[III]", (json_int_t)number, (json_int_t)(time / MILLISECOND),
+                                (json_int_t)(interval / MILLISECOND));
+        for (int i = 0; i < HISTORY_FIGURES; i++)
+            json_array_append_new(row, json_integer(series->samples[number % HISTORY_SAMPLES][i]));
+        api_add_line(exchange, row);
+    }
+    exchange->is_complete = reading->next >= history->count;
+}
+
+/* A line for each sample from number `from` on: its number, its time and the interval before it in
+ * milliseconds, and its figures. */
+void serve_history(struct exchange *exchange)
+{
+    static const struct source source = {.produce = produce_samples};
+    struct reading wanted = {0};
+
+    if (!api_read_name(exchange, "tube", &wanted.tube) ||
+        !api_read_number(exchange, "from", &wanted.next))
+        return;
+    struct reading *reading = api_stream(exchange, &source, sizeof *reading);
+    if (reading)
+        *reading = wanted;
+}

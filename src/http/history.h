@@ -1,0 +1,45 @@
+/* The last ten minutes of the server and of some tubes, so that charts are full when a page opens.
+ *
+ * A sample is taken every second, into rings of a fixed size. There are HISTORY_TUBES rings for
+ * tubes. A free one goes to a tube that has jobs or puts, if it is among the oldest few hundred,
+ * and is free again after ten quiet minutes. A tube that a page asks about always gets one, if need
+ * be the one that was asked about longest ago. Rings know their tubes by name and keep none alive.
+ */
+#pragma once
+
+#include "protocol/service.h"
+
+#include <ev.h>
+
+enum {
+    HISTORY_SAMPLES = 600,
+    HISTORY_TUBES = 64,
+    /* The jobs in each state, then those put and deleted since the sample before. */
+    HISTORY_LEVELS = JOB_STATE_COUNT,
+    HISTORY_COUNTERS = 2,
+    HISTORY_FIGURES = HISTORY_LEVELS + HISTORY_COUNTERS,
+};
+
+/* Samples are numbered from 0, and sample n is at n % HISTORY_SAMPLES. */
+struct series {
+    char tube[NAME_MAX_LENGTH + 1]; /* empty for the server's, and for one that is free */
+    uint64_t first;                 /* its first sample */
+    uint64_t last_busy;             /* the last sample with a figure that is not 0 */
+    nanos last_asked;
+    uint64_t totals[HISTORY_COUNTERS];
+    uint32_t samples[HISTORY_SAMPLES][HISTORY_FIGURES];
+};
+
+struct history {
+    struct ev_loop *loop;
+    struct service *service;
+    ev_timer timer;
+    uint64_t count;               /* of samples taken */
+    nanos times[HISTORY_SAMPLES]; /* since the service started */
+    struct series server;
+    struct series tubes[HISTORY_TUBES];
+};
+
+/* `history` must be all zero. */
+void history_start(struct history *history, struct ev_loop *loop, struct service *service);
+void history_stop(struct history *history);
