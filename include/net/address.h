@@ -1,3 +1,4 @@
+/* Socket addresses as text. */
 #pragma once
 
 #include <stdbool.h>

@@ -7,6 +7,9 @@
 #include "net/turn.h"
 #include "protocol/service.h"
 
+/* Descriptors that refused connections may take, beyond `max_connections`. */
+enum { SERVER_MAX_LINGERING = 8 };
+
 struct server_settings {
     const struct access *access;
     struct tls *tls; /* NULL if no socket is for TLS */

@@ -1,13 +1,14 @@
-/* One turn of the loop. Watchers on sockets only note what is ready; the work is done in three
+/* One turn of the loop. Watchers on sockets only note what is ready; the work is done in
  * ev_prepare phases, whose order these priorities give. */
 #pragma once
 
 #include <ev.h>
 
 enum turn_phase {
-    TURN_RUN = EV_MAXPRI,   /* read, run commands, and then do what is due in the engine */
-    TURN_STORE = 0,         /* hand the turn's changes to the log */
-    TURN_REPLY = EV_MINPRI, /* send the replies whose changes are settled */
+    TURN_CONNECTIONS = EV_MAXPRI, /* read, run commands, and then do what is due in the engine */
+    TURN_RUN = EV_MAXPRI - 1,     /* run HTTP requests, now that closed connections are gone */
+    TURN_STORE = 0,               /* hand the turn's changes to the log */
+    TURN_REPLY = EV_MINPRI,       /* send the replies whose changes are settled */
 };
 
 /* Starts a timer afresh, whether or not it is running. */

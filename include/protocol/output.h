@@ -44,6 +44,9 @@ static inline size_t output_footprint(const struct output *output)
 /* Running out of memory shows in `text.failed`. */
 void output_add_body(struct output *output, struct job *job);
 
+/* Whether a body that it has yet to send is all that is left of a job. */
+bool output_keeps_deleted_job(const struct output *output);
+
 /* Holds back everything added so far until the journal has settled all that it has now. */
 static inline void output_await_journal(struct output *output)
 {

@@ -72,6 +72,14 @@ static inline bool service_is_short_of_buffers(const struct service *service)
     return service->buffered > service_buffer_budget(service) / 2;
 }
 
+/* Whether long replies must wait for the one that is under way. Once the budget is used up they
+ * wait no more, and are refused. */
+static inline bool service_holds_up_long_replies(const struct service *service)
+{
+    return service->long_reply && service_is_short_of_buffers(service) &&
+           service->buffered <= service_buffer_budget(service);
+}
+
 enum put_obstacle {
     OBSTACLE_NONE,
     OBSTACLE_DRAINING,

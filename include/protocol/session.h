@@ -76,7 +76,7 @@ struct session {
     uint8_t phase;                /* enum session_phase */
     uint8_t role;                 /* enum role */
     uint8_t outcome;              /* enum outcome, of the latest command */
-    uint8_t tubes_in_doubt;       /* command flags, after a malformed `use` or `watch` */
+    uint8_t tubes_in_doubt;       /* command flags, for what came with a malformed use or watch */
     uint8_t failed_logins;
     bool peer_hung_up;
 };
@@ -141,8 +141,7 @@ static inline bool session_awaits_buffers(const struct session *session)
 {
     const struct service *service = session->service;
     return session_is_slicing(session) && session->output->unfinished > SESSION_LONG_REPLY &&
-           service->long_reply && service->long_reply != session &&
-           service_is_short_of_buffers(service);
+           service->long_reply != session && service_holds_up_long_replies(service);
 }
 
 /* It has accepted a command's line, and wants the body and its CRLF. */
@@ -156,6 +155,12 @@ static inline uint64_t session_body_left(const struct session *session)
 {
     bool is_in_body = session->phase == PHASE_BODY || session->phase == PHASE_REFUSED_BODY;
     return is_in_body ? session->remaining : 0;
+}
+
+/* What its output adds to the service's `buffered`. */
+static inline size_t session_buffered(const struct session *session)
+{
+    return session->output ? session->output->counted : 0;
 }
 
 static inline enum outcome session_outcome(const struct session *session)

@@ -19,7 +19,7 @@
 enum {
     EXIT_USAGE = 2,
     /* Descriptors that clients may not use up. */
-    DESCRIPTORS_FOR_PROCESS = 12,
+    DESCRIPTORS_FOR_PROCESS = 12 + SERVER_MAX_LINGERING,
     DESCRIPTORS_FOR_LOG = 32,
 };
 

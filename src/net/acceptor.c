@@ -1,50 +1,67 @@
-#include "base/log.h"
-#include "connection.h"
-#include "net/address.h"
+#include "acceptor.h"
+
+#include "login.h"
+#include "pressure.h"
 
 #include <errno.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 enum { ACCEPTS_PER_TURN = 64 };
 
 #define RETRY_SECONDS 0.1
+#define LINGER_SECONDS 1.0
 #define COMPLAINT_INTERVAL (60 * SECOND)
 
-static void complain(struct server *server, const char *cause)
+static void complain(struct acceptor *acceptor, const char *cause)
 {
-    nanos now = server->service->engine->now;
-    if (now - server->acceptor.last_complaint < COMPLAINT_INTERVAL)
+    nanos now = acceptor->pool->service->engine->now;
+    if (now - acceptor->last_complaint < COMPLAINT_INTERVAL)
         return;
-    server->acceptor.last_complaint = now;
-    log_line("cannot take more connections: %s", cause);
+    acceptor->last_complaint = now;
+    peer_log_line(&acceptor->pool->log, LOG_NOTICE, "cannot take more connections: %s", cause);
 }
 
-void acceptor_log_refusal(struct server *server, int fd, const char *cause)
+static void close_lingering(struct acceptor *acceptor, int keep)
 {
-    nanos now = server->service->engine->now;
-    char address[ADDRESS_TEXT_SIZE];
-
-    if (server->settings.verbosity == 0 && now - server->acceptor.last_refusal_logged < SECOND)
-        return;
-    server->acceptor.last_refusal_logged = now;
-    address_of_peer(fd, address);
-    log_line("refused %s: %s", address, cause);
+    for (; acceptor->lingering_count > keep; acceptor->lingering_count--) {
+        connection_close_socket(acceptor->pool, acceptor->lingering[acceptor->oldest_lingering]);
+        acceptor->oldest_lingering = (acceptor->oldest_lingering + 1) % SERVER_MAX_LINGERING;
+    }
 }
 
-/* `reply` is NULL if the peer would make no sense of one, or is not owed one. */
-static void turn_away(struct server *server, int fd, const char *reply)
+static void on_linger_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    server->service->refused_connections++;
-    if (reply)
-        send(fd, reply, strlen(reply), MSG_NOSIGNAL);
-    connection_close_socket(server, fd);
+    close_lingering(timer->data, 0);
 }
 
-static void set_listening(struct server *server, bool listening)
+/* A client writes its first command before it reads. On a closed socket that write could fail, and
+ * some libraries then reconnect for ever instead of reporting the refusal. */
+static void refuse_and_linger(struct acceptor *acceptor, int fd)
 {
-    for (int i = 0; i < server->acceptor.sockets->count; i++)
-        (listening ? ev_io_start : ev_io_stop)(server->loop, &server->acceptor.listeners[i]);
+    static const struct text reply = TEXT("OUT_OF_MEMORY\r\n");
+
+    send(fd, reply.data, reply.length, MSG_NOSIGNAL);
+    shutdown(fd, SHUT_WR);
+    close_lingering(acceptor, SERVER_MAX_LINGERING - 1);
+    int slot = (acceptor->oldest_lingering + acceptor->lingering_count++) % SERVER_MAX_LINGERING;
+    acceptor->lingering[slot] = fd;
+    turn_set_timer(acceptor->pool->loop, &acceptor->linger_timer, LINGER_SECONDS);
+}
+
+/* A peer that would make no sense of a reply, or is not owed one, gets none. */
+static void turn_away(struct acceptor *acceptor, int fd, bool replies)
+{
+    acceptor->pool->service->refused_connections++;
+    if (replies)
+        refuse_and_linger(acceptor, fd);
+    else
+        connection_close_socket(acceptor->pool, fd);
+}
+
+static void set_listening(struct acceptor *acceptor, bool listening)
+{
+    for (int i = 0; i < acceptor->sockets->count; i++)
+        (listening ? ev_io_start : ev_io_stop)(acceptor->pool->loop, &acceptor->listeners[i]);
 }
 
 static void on_resume(struct ev_loop *loop, ev_timer *timer, int events)
@@ -53,97 +70,96 @@ static void on_resume(struct ev_loop *loop, ev_timer *timer, int events)
 }
 
 /* The connection stays in the backlog and the listener readable, which would spin the loop. */
-static void back_off(struct server *server, int error)
+static void back_off(struct acceptor *acceptor, int error)
 {
-    complain(server, strerror(error));
-    set_listening(server, false);
-    turn_set_timer(server->loop, &server->acceptor.resume, RETRY_SECONDS);
+    complain(acceptor, strerror(error));
+    set_listening(acceptor, false);
+    turn_set_timer(acceptor->pool->loop, &acceptor->resume, RETRY_SECONDS);
 }
 
-static bool is_full(const struct server *server)
+static bool is_full(const struct pool *pool)
 {
-    return server->connection_count >= server->settings.max_connections ||
-           server->strangers.count >= STRANGERS_MAX;
+    return pool->count >= pool->settings.max_connections ||
+           pool->unauthenticated.count >= UNAUTHENTICATED_MAX || !pressure_admits_connection(pool);
 }
 
-/* False if a stranger had to make room. The newcomer then needs a turn in which to show its token,
- * before more arrivals push it out as well. */
-static bool admit(struct server *server, int fd, const struct sockaddr *peer, bool is_tls)
+/* False if an unauthenticated connection had to make room. The newcomer then needs a turn in which
+ * to show its token, before later ones push it out as well. */
+static bool admit(struct acceptor *acceptor, int fd, const struct sockaddr *peer, bool is_tls)
 {
-    const struct access *access = server->settings.access;
+    struct pool *pool = acceptor->pool;
+    const struct access *access = pool->settings.access;
 
     if (!access_admits(access, peer)) {
-        acceptor_log_refusal(server, fd, "no --allow covers it");
-        turn_away(server, fd, NULL);
+        connection_log_refusal(pool, fd, "no --allow covers it");
+        turn_away(acceptor, fd, false);
         return true;
     }
-    bool made_room =
-        is_full(server) && strangers_close_oldest(server, "a newcomer needs its place");
-    if (is_full(server)) {
-        complain(server, "--max-connections is reached");
-        turn_away(server, fd, is_tls ? NULL : "OUT_OF_MEMORY\r\n");
-    } else if (!connection_open(server, fd, is_tls, access_role_of_peer(access, peer))) {
-        complain(server, "out of memory");
-        turn_away(server, fd, is_tls ? NULL : "OUT_OF_MEMORY\r\n");
+    bool made_room = is_full(pool) && login_close_oldest(pool, "a newcomer needs its place");
+    if (is_full(pool) || !connection_open(pool, fd, is_tls, access_role_of_peer(access, peer))) {
+        complain(acceptor, pool->count >= pool->settings.max_connections
+                               ? "--max-connections is reached"
+                               : "out of memory");
+        turn_away(acceptor, fd, !is_tls);
     }
     return !made_room;
 }
 
-static void accept_from(struct server *server, int listener, bool is_tls)
+static void accept_from(struct acceptor *acceptor, int listener, bool is_tls)
 {
     /* In a burst, handshakes that have begun finish first. The rest wait in the backlog, where
      * they take no memory of ours and their time does not run. */
-    if (is_tls && !list_is_empty(&server->to_shake_hands))
+    if (is_tls && acceptor->pool->counts[CONNECTION_HANDSHAKING] > 0)
         return;
 
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        if (is_full(server) && !list_is_empty(&server->to_part))
+        if (is_full(acceptor->pool) && acceptor->pool->counts[CONNECTION_CLOSING] > 0)
             return; /* there will be room in a moment */
         struct sockaddr_storage peer;
         socklen_t length = sizeof peer;
         int fd = accept4(listener, (struct sockaddr *)&peer, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0) {
             if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
-                back_off(server, errno);
+                back_off(acceptor, errno);
             return;
         }
-        if (!admit(server, fd, (struct sockaddr *)&peer, is_tls))
+        if (!admit(acceptor, fd, (struct sockaddr *)&peer, is_tls))
             return;
     }
 }
 
-void acceptor_run(struct server *server)
+void acceptor_run(struct acceptor *acceptor)
 {
-    struct acceptor *acceptor = &server->acceptor;
     for (; acceptor->readable; acceptor->readable &= acceptor->readable - 1) {
         int i = __builtin_ctzll(acceptor->readable);
-        accept_from(server, acceptor->sockets->fds[i], acceptor->sockets->is_tls[i]);
+        accept_from(acceptor, acceptor->sockets->fds[i], acceptor->sockets->is_tls[i]);
     }
 }
 
 static void on_readable(struct ev_loop *loop, ev_io *listener, int events)
 {
-    struct acceptor *acceptor = &((struct server *)listener->data)->acceptor;
+    struct acceptor *acceptor = listener->data;
     acceptor->readable |= (uint64_t)1 << (listener - acceptor->listeners);
 }
 
-void acceptor_start(struct server *server, const struct listen_set *sockets)
+void acceptor_start(struct acceptor *acceptor, struct pool *pool, const struct listen_set *sockets)
 {
-    struct acceptor *acceptor = &server->acceptor;
-
-    acceptor->sockets = sockets;
+    *acceptor = (struct acceptor){.pool = pool, .sockets = sockets};
     for (int i = 0; i < sockets->count; i++) {
         ev_io_init(&acceptor->listeners[i], on_readable, sockets->fds[i], EV_READ);
-        acceptor->listeners[i].data = server;
+        acceptor->listeners[i].data = acceptor;
     }
     ev_init(&acceptor->resume, on_resume);
-    acceptor->resume.data = server;
-    set_listening(server, true);
+    ev_init(&acceptor->linger_timer, on_linger_timer);
+    acceptor->resume.data = acceptor->linger_timer.data = acceptor;
+    set_listening(acceptor, true);
 }
 
-void acceptor_stop(struct server *server)
+void acceptor_stop(struct acceptor *acceptor)
 {
-    set_listening(server, false);
-    ev_timer_stop(server->loop, &server->acceptor.resume);
-    server->acceptor.readable = 0;
+    set_listening(acceptor, false);
+    ev_timer_stop(acceptor->pool->loop, &acceptor->resume);
+    ev_timer_stop(acceptor->pool->loop, &acceptor->linger_timer);
+    close_lingering(acceptor, 0);
+    acceptor->readable = 0;
 }

@@ -1,51 +1,121 @@
 #include "connection.h"
 
-#include "base/log.h"
-#include "login.h"
 #include "net/address.h"
-#include "tcp.h"
 
+#include <inttypes.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum {
-    /* While reads come back full and the session takes it all. */
-    READS_PER_TURN = 4,
-    /* A body is read straight into its job, but only this much at a time. */
-    BODY_READ_SIZE = 256 * 1024,
-    STRANGER_READ_SIZE = 2048,
-    VECTORS_PER_SEND = 128,
-    READS_BEFORE_CLOSE = 16,
-};
+enum { READS_BEFORE_CLOSE = 16 };
 
 _Static_assert((int)ADDRESS_TEXT_SIZE <= SESSION_ADDRESS_SIZE, "an address must fit");
 
+static struct memory *memory_of(const struct pool *pool)
+{
+    return pool->service->engine->memory;
+}
+
 static void log_event(const struct connection *connection, const char *event)
 {
+    struct pool *pool = connection_pool(connection);
     char address[ADDRESS_TEXT_SIZE];
+
+    if (pool->settings.verbosity == 0)
+        return;
     address_of_peer(connection->watcher.fd, address);
-    log_line("connection %llu from %s %s", (unsigned long long)connection->session.id, address,
-             event);
+    peer_log_line(&pool->log, LOG_TRACE, "connection %" PRIu64 " from %s %s",
+                  connection->session.id, address, event);
+}
+
+void connection_log_refusal(struct pool *pool, int fd, const char *cause)
+{
+    nanos now = pool->service->engine->now;
+    bool is_verbose = pool->settings.verbosity > 0;
+    char address[ADDRESS_TEXT_SIZE];
+
+    if (!is_verbose && now - pool->last_refusal_logged < SECOND)
+        return;
+    pool->last_refusal_logged = now;
+    address_of_peer(fd, address);
+    peer_log_line(&pool->log, is_verbose ? LOG_TRACE : LOG_NOTICE, "refused %s: %s", address,
+                  cause);
+}
+
+static void leave_queue(struct pool *pool, struct connection *connection)
+{
+    list_remove(&connection->link);
+    pool->counts[connection->state]--;
+    if (connection->state == CONNECTION_STALLED)
+        pool->stalled_bytes -= connection->stalled_bytes;
+}
+
+void connection_move(struct connection *connection, enum connection_state state, enum queue_end end)
+{
+    struct pool *pool = connection_pool(connection);
+    struct list *queue = &pool->queues[state];
+
+    leave_queue(pool, connection);
+    connection->state = state;
+    list_insert_after(end == QUEUE_FRONT ? queue : queue->previous, &connection->link);
+    pool->counts[state]++;
+    if (state == CONNECTION_STALLED) {
+        size_t size = connection->counted + session_buffered(&connection->session);
+        connection->stalled_bytes = (uint32_t)min(size, UINT32_MAX);
+        connection->stalled_since = service_uptime(pool->service);
+        pool->stalled_bytes += connection->stalled_bytes;
+    }
+}
+
+/* Whether it has no turn coming. */
+static bool is_asleep(const struct connection *connection)
+{
+    return connection->state == CONNECTION_IDLE || connection->state == CONNECTION_STALLED ||
+           connection->state == CONNECTION_COMMITTING || connection->state == CONNECTION_THROTTLED;
 }
 
 static void on_wake(struct session *session)
 {
     struct connection *connection = container_of(session, struct connection, session);
-    if (connection->is_due)
+    if (is_asleep(connection))
+        connection_move(connection, CONNECTION_REPLYING, QUEUE_BACK);
+}
+
+static void on_socket(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct connection *connection = container_of(watcher, struct connection, watcher);
+
+    /* Were it run again it would go to the back of its queue, and so in every turn. */
+    if (!is_asleep(connection) && connection->state != CONNECTION_READY) {
+        connection_watch(connection, 0);
         return;
-    connection->is_due = true;
-    list_remove(&connection->link);
-    list_append(&connection_server(connection)->to_reply, &connection->link);
+    }
+    if (connection->socket != SOCKET_AT_END)
+        connection->socket = events & EV_READ ? SOCKET_READABLE : SOCKET_EMPTY;
+    /* libev calls back in reverse, so the front restores the kernel's order. */
+    connection_move(connection, CONNECTION_READY, QUEUE_FRONT);
 }
 
-static void describe(const struct session *session, char address[SESSION_ADDRESS_SIZE])
+/* Its wait ends now, so that it is not handed a job that another of them gives back. */
+static void on_hangup(void *owner)
 {
-    address_of_peer(container_of(session, struct connection, session)->watcher.fd, address);
+    struct connection *connection = owner;
+
+    if (connection->socket == SOCKET_AT_END || connection->state == CONNECTION_CLOSING)
+        return;
+    connection->socket = SOCKET_READABLE;
+    connection_move(connection, CONNECTION_HUNG_UP, QUEUE_BACK);
+    session_hang_up(&connection->session);
 }
 
-static void watch_for(struct connection *connection, int events)
+bool connection_find_hangups(struct pool *pool)
 {
-    struct ev_loop *loop = connection_server(connection)->loop;
+    hangups_report(&pool->hangups, on_hangup);
+    return pool->counts[CONNECTION_HUNG_UP] > 0;
+}
+
+void connection_watch(struct connection *connection, int events)
+{
+    struct ev_loop *loop = connection_pool(connection)->loop;
     ev_io *watcher = &connection->watcher;
 
     if (events == (ev_is_active(watcher) ? watcher->events & (EV_READ | EV_WRITE) : 0))
@@ -56,84 +126,122 @@ static void watch_for(struct connection *connection, int events)
         ev_io_start(loop, watcher);
 }
 
-static void on_ready(struct ev_loop *loop, ev_io *watcher, int events)
+struct connection *connection_next(struct pool *pool, uint64_t *next_id)
 {
-    struct connection *connection = container_of(watcher, struct connection, watcher);
-
-    /* Were it run again it would go to the back of the queue, and so in every turn. */
-    if (connection->awaits_reply) {
-        watch_for(connection, 0);
-        return;
-    }
-    connection->is_readable = events & EV_READ;
-    connection->is_due = true;
-    /* libev calls back in reverse, so the front restores the order in which the data came. */
-    list_remove(&connection->link);
-    list_insert_after(&connection_server(connection)->to_run, &connection->link);
-}
-
-void connection_notice_hangup(void *connection)
-{
-    session_hang_up(&((struct connection *)connection)->session);
-}
-
-struct connection *connection_next(struct server *server, uint64_t *next_id)
-{
-    struct session *session = radix_find_from(&server->service->connections, *next_id);
+    struct session *session = radix_find_from(&pool->service->connections, *next_id);
     *next_id = session ? session->id + 1 : 0;
     return session ? container_of(session, struct connection, session) : NULL;
 }
 
-/* Undoes as much of `fill` as has been done. */
-static void discard(struct server *server, struct connection *connection)
+void connection_keep(struct connection *connection, struct text input)
 {
-    strangers_remove(server, connection);
+    struct memory *memory = memory_of(connection_pool(connection));
+    struct kept_input *kept = &connection->kept;
+
+    memory->buffered -= kept->size;
+    memory_free(memory, kept->bytes, kept->size);
+    *kept = (struct kept_input){.bytes = input.length ? memory_alloc(memory, input.length) : NULL};
+    if (kept->bytes) {
+        memcpy(kept->bytes, input.data, input.length);
+        kept->size = (uint32_t)input.length;
+        memory->buffered += kept->size;
+    } else if (input.length > 0) {
+        session_abort(&connection->session);
+    }
+}
+
+void connection_count_buffers(struct connection *connection)
+{
+    struct service *service = connection->session.service;
+
+    service->buffered -= connection->counted;
+    connection->counted = connection->kept.size;
+    if (connection->tls)
+        connection->counted += (uint32_t)tls_stream_buffered(connection->tls);
+    service->buffered += connection->counted;
+}
+
+static void describe(const struct session *session, char address[SESSION_ADDRESS_SIZE])
+{
+    address_of_peer(container_of(session, struct connection, session)->watcher.fd, address);
+}
+
+static enum role authenticate(struct session *session, struct text token)
+{
+    struct connection *connection = container_of(session, struct connection, session);
+    struct pool *pool = connection_pool(connection);
+
+    /* So that clients can be given their tokens before the server asks for them. */
+    if (!access_has_tokens(pool->settings.access))
+        return session->role;
+
+    struct grant grant = access_check_token(pool->settings.access, token);
+    if (grant.role == ROLE_NONE) {
+        connection_log_refusal(pool, connection->watcher.fd, "its token is not known");
+        return ROLE_NONE;
+    }
+    connection->token_id = grant.token_id;
+    unauthenticated_remove(&pool->unauthenticated, &connection->login);
+    return grant.role;
+}
+
+/* Undoes as much of `set_up` as has been done. */
+static void discard(struct pool *pool, struct connection *connection)
+{
+    unauthenticated_remove(&pool->unauthenticated, &connection->login);
     if (connection->tls)
         tls_stream_free(connection->tls);
-    buffer_free(&connection->input);
-    memory_free(server->service->engine->memory, connection, sizeof *connection);
+    memory_free(memory_of(pool), connection, sizeof *connection);
 }
 
-static bool fill(struct server *server, struct connection *connection, int fd, bool is_tls,
-                 enum role role)
+static bool set_up(struct pool *pool, struct connection *connection, bool is_tls, enum role role)
 {
     static const struct session_host host = {
-        .wake = on_wake, .describe = describe, .authenticate = login_authenticate};
-    struct memory *memory = server->service->engine->memory;
+        .wake = on_wake,
+        .describe = describe,
+        .authenticate = authenticate,
+    };
+    int fd = connection->watcher.fd;
 
-    *connection = (struct connection){.input = buffer_new(memory)};
-    if (is_tls && !(connection->tls = tls_stream_new(server->settings.tls, memory, fd)))
+    if (is_tls && !(connection->tls = tls_stream_new(pool->settings.tls, memory_of(pool), fd)))
         return false;
-    if ((is_tls || role == ROLE_NONE) && !strangers_add(server, connection))
+    if ((is_tls || role == ROLE_NONE) &&
+        !(connection->login = unauthenticated_add(&pool->unauthenticated, connection)))
         return false;
-    return session_open(&connection->session, server->service, &host, role);
+    if (!hangups_add(&pool->hangups, fd, connection))
+        return false;
+    if (session_open(&connection->session, pool->service, &host, role))
+        return true;
+    hangups_remove(&pool->hangups, fd); /* the caller may keep the socket for a while */
+    return false;
 }
 
-bool connection_open(struct server *server, int fd, bool is_tls, enum role role)
+bool connection_open(struct pool *pool, int fd, bool is_tls, enum role role)
 {
-    struct connection *connection =
-        memory_alloc(server->service->engine->memory, sizeof *connection);
+    struct connection *connection = memory_alloc(memory_of(pool), sizeof *connection);
     if (!connection)
         return false;
-    if (!fill(server, connection, fd, is_tls, role)) {
-        discard(server, connection);
+
+    *connection = (struct connection){.state = CONNECTION_IDLE};
+    ev_io_init(&connection->watcher, on_socket, fd, EV_READ);
+    connection->watcher.data = pool;
+    if (!set_up(pool, connection, is_tls, role)) {
+        discard(pool, connection);
         return false;
     }
-
-    ev_io_init(&connection->watcher, on_ready, fd, EV_READ);
-    connection->watcher.data = server;
-    ev_io_start(server->loop, &connection->watcher);
-    list_append(&server->resting, &connection->link);
-    server->connection_count++;
-    if (server->settings.verbosity > 0)
-        log_event(connection, "opened");
+    ev_io_start(pool->loop, &connection->watcher);
+    list_append(&pool->queues[CONNECTION_IDLE], &connection->link);
+    pool->counts[CONNECTION_IDLE]++;
+    pool->count++;
+    pool->tls_count += is_tls;
+    log_event(connection, "opened");
     return true;
 }
 
-void connection_close_socket(struct server *server, int fd)
+void connection_close_socket(struct pool *pool, int fd)
 {
     for (int i = 0; i < READS_BEFORE_CLOSE; i++) {
-        if (recv(fd, server->scratch, READ_SIZE, 0) < READ_SIZE)
+        if (recv(fd, pool->scratch, READ_SIZE, 0) < READ_SIZE)
             break;
     }
     close(fd);
@@ -141,22 +249,23 @@ void connection_close_socket(struct server *server, int fd)
 
 void connection_close(struct connection *connection)
 {
-    struct server *server = connection_server(connection);
+    struct pool *pool = connection_pool(connection);
     int fd = connection->watcher.fd;
-    bool is_at_end = connection->is_at_end;
+    bool is_at_end = connection->socket == SOCKET_AT_END;
 
-    if (server->settings.verbosity > 0)
-        log_event(connection, "closed");
-
+    log_event(connection, "closed");
     session_close(&connection->session);
-    ev_io_stop(server->loop, &connection->watcher);
-    list_remove(&connection->link);
-    server->connection_count--;
-    discard(server, connection);
+    ev_io_stop(pool->loop, &connection->watcher);
+    connection_keep(connection, text_of(""));
+    pool->service->buffered -= connection->counted;
+    leave_queue(pool, connection);
+    pool->count--;
+    pool->tls_count -= connection->tls != NULL;
+    discard(pool, connection);
     if (is_at_end)
         close(fd);
     else
-        connection_close_socket(server, fd);
+        connection_close_socket(pool, fd);
 }
 
 void connection_end(struct connection *connection)
@@ -169,204 +278,4 @@ void connection_abort(struct connection *connection)
 {
     session_abort(&connection->session);
     on_wake(&connection->session);
-}
-
-static size_t feed(struct connection *connection, struct text input, bool more_is_coming)
-{
-    struct session *session = &connection->session;
-    bool has_more_to_do;
-
-    /* After the read, so that no timer counts from before its command was sent. */
-    session->service->engine->now = clock_now();
-    size_t taken = session_feed(session, input, more_is_coming, &has_more_to_do);
-    connection->has_work_left = has_more_to_do || !session_can_run(session);
-    return taken;
-}
-
-static void run_kept_input(struct connection *connection)
-{
-    struct buffer *input = &connection->input;
-    buffer_consume(input, feed(connection, buffer_text(input), false));
-    if (buffer_length(input) == 0 || session_is_over(&connection->session))
-        buffer_free(input);
-}
-
-/* Reads into an arriving body as far as that goes, and then into `fresh`. The result's length is
- * only what went there. */
-static struct arrival receive(struct connection *connection, char *fresh)
-{
-    int fd = connection->watcher.fd;
-    size_t size = connection->stranger ? STRANGER_READ_SIZE : READ_SIZE;
-
-    if (connection->tls)
-        return tls_stream_receive(connection->tls, fresh, size);
-
-    struct iovec space[] = {session_body_space(&connection->session), {fresh, size}};
-    if (space[0].iov_len == 0 || buffer_length(&connection->input) > 0)
-        return arrival_of(recv(fd, fresh, size, 0), size);
-
-    if (space[0].iov_len > BODY_READ_SIZE) {
-        space[0].iov_len = BODY_READ_SIZE;
-        space[1].iov_len = 0;
-    }
-    struct arrival arrival = arrival_of(readv(fd, space, 2), space[0].iov_len + space[1].iov_len);
-    size_t in_body = min(arrival.length, space[0].iov_len);
-    session_took_body(&connection->session, in_body);
-    arrival.length -= in_body;
-    return arrival;
-}
-
-/* True if the socket may have more, and the session is ready for it. */
-static bool read_and_run(struct connection *connection)
-{
-    struct session *session = &connection->session;
-    char *fresh = connection_server(connection)->scratch + COMMAND_MAX_LONG_LINE;
-    struct text kept = buffer_text(&connection->input);
-
-    struct arrival arrival = receive(connection, fresh);
-    if (arrival.failed) {
-        session_abort(session);
-        return false;
-    }
-    if (arrival.is_at_end) {
-        connection->is_at_end = true;
-        session_hang_up(session);
-    }
-
-    struct text input = {memcpy(fresh - kept.length, kept.data, kept.length),
-                         kept.length + arrival.length};
-    if (connection->input.data)
-        buffer_free(&connection->input);
-    input = text_after(input, feed(connection, input, arrival.is_full));
-    if (input.length > 0 && !session_is_over(session))
-        buffer_add_text(&connection->input, input);
-    if (connection->input.failed)
-        session_abort(session);
-    return arrival.is_full && !connection->has_work_left;
-}
-
-static bool has_room_for_input(const struct connection *connection)
-{
-    return !connection->has_work_left || buffer_length(&connection->input) < INPUT_LIMIT;
-}
-
-static bool has_unsent_records(const struct connection *connection)
-{
-    return connection->tls && tls_stream_has_unsent(connection->tls);
-}
-
-static bool has_sent_last_reply(const struct connection *connection)
-{
-    const struct session *session = &connection->session;
-    return session_is_over(session) && !session->output && !has_unsent_records(connection);
-}
-
-/* Input that reaches a closed socket resets it, which loses what the kernel has yet to send. */
-static bool has_finished(const struct connection *connection)
-{
-    return session_is_aborted(&connection->session) ||
-           (has_sent_last_reply(connection) &&
-            (connection->is_at_end || !tcp_is_draining(connection->watcher.fd)));
-}
-
-void connection_run(struct connection *connection)
-{
-    struct server *server = connection_server(connection);
-    struct session *session = &connection->session;
-
-    if (connection->is_readable && connection_is_shaking_hands(connection)) {
-        watch_for(connection, 0); /* or it would lose its place at each turn */
-        connection->is_readable = false;
-        list_append(&server->to_shake_hands, &connection->link);
-        return;
-    }
-    if (connection->is_readable && has_room_for_input(connection)) {
-        for (int i = 0; i < READS_PER_TURN && read_and_run(connection); i++)
-            continue;
-    } else if (connection->has_work_left) {
-        run_kept_input(connection);
-    }
-    connection->is_readable = false;
-
-    if (connection->is_at_end && !connection->has_work_left)
-        session_end(session);
-    connection->awaits_reply = true;
-    list_append(session_is_over(session) ? &server->to_part : &server->to_reply, &connection->link);
-}
-
-/* How much the socket took, or -1 if it has failed. */
-static ssize_t send_plain(int fd, struct iovec *vectors, int count)
-{
-    struct msghdr message = {.msg_iov = vectors, .msg_iovlen = (size_t)count};
-
-    if (count == 0)
-        return 0;
-    ssize_t sent = count == 1 ? send(fd, vectors[0].iov_base, vectors[0].iov_len, MSG_NOSIGNAL)
-                              : sendmsg(fd, &message, MSG_NOSIGNAL);
-    return sent >= 0 || socket_has_failed(sent) ? sent : 0;
-}
-
-/* False if the socket would not take all that may be sent. */
-static bool send_output(struct connection *connection)
-{
-    struct session *session = &connection->session;
-    struct iovec vectors[VECTORS_PER_SEND];
-
-    int count = session->output ? output_peek(session->output, vectors, VECTORS_PER_SEND) : 0;
-    ssize_t sent = connection->tls ? tls_stream_send(connection->tls, vectors, count)
-                                   : send_plain(connection->watcher.fd, vectors, count);
-    if (sent > 0)
-        session_sent(session, (size_t)sent);
-    else if (sent < 0)
-        session_abort(session);
-    return !has_unsent_records(connection) && (!session->output || session->output->released == 0);
-}
-
-static void watch_for_hangup(struct connection *connection, bool wanted)
-{
-    struct hangups *hangups = &connection_server(connection)->hangups;
-
-    if (wanted && !connection->is_in_hangups) {
-        connection->is_in_hangups = hangups_add(hangups, connection->watcher.fd, connection);
-    } else if (!wanted && connection->is_in_hangups) {
-        hangups_remove(hangups, connection->watcher.fd);
-        connection->is_in_hangups = false;
-    }
-}
-
-void connection_reply(struct connection *connection)
-{
-    struct server *server = connection_server(connection);
-    struct session *session = &connection->session;
-    const struct journal *journal = server->service->engine->journal;
-
-    connection->awaits_reply = false;
-    if (connection->stranger)
-        strangers_charge(connection);
-    bool is_blocked = !session_is_aborted(session) && !send_output(connection);
-    if (has_finished(connection)) {
-        connection_close(connection);
-        return;
-    }
-    is_blocked |= has_sent_last_reply(connection);
-    /* Nothing else would end it: it is no longer listed, nor patrolled. */
-    if (is_blocked && session_is_over(session))
-        tcp_limit_stalls(connection->watcher.fd);
-
-    bool is_gated = session->output && session->output->gated > 0;
-    bool is_held_back = is_gated && journal && journal->congested;
-    /* Once the session is over, input is dropped, so that the peer gets on to its reading. */
-    bool reads = !connection->is_at_end && !is_held_back && has_room_for_input(connection);
-    watch_for(connection, (reads ? EV_READ : 0) | (is_blocked ? EV_WRITE : 0));
-    watch_for_hangup(connection, !reads && session_is_reserving(session));
-
-    /* A worker that is woken with nothing more to run needs no second turn. */
-    bool has_input = connection->input.data || connection->is_at_end || session_is_slicing(session);
-    connection->is_due =
-        connection->has_work_left && has_input && session_can_run(session) && !is_held_back;
-    is_gated |= session_awaits_buffers(session);
-    list_append(connection->is_due ? &server->to_run
-                : is_gated         ? &server->gated
-                                   : &server->resting,
-                &connection->link);
 }

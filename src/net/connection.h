@@ -1,26 +1,36 @@
-/* A socket joined to a session. */
+/* A socket joined to a session: its life, and its moves between states. receive.h and send.h have
+ * the two halves of its turn. */
 #pragma once
 
+#include "pool.h"
 #include "protocol/session.h"
-#include "reactor.h"
+
+/* What a read of the socket would find. */
+enum socket_input { SOCKET_EMPTY, SOCKET_READABLE, SOCKET_AT_END };
+
+/* Input that the session has not taken yet: the bytes from `start` on. */
+struct kept_input {
+    char *bytes; /* NULL if there are none */
+    uint32_t start, size;
+};
 
 struct connection {
     struct session session;
-    ev_io watcher;             /* its data is the server */
-    struct list link;          /* in one of the server's lists */
-    struct buffer input;       /* what the session has not taken yet */
-    struct tls_stream *tls;    /* NULL if it is plain */
-    struct stranger *stranger; /* NULL once it has a role, and has shaken hands */
-    uint64_t token_id;         /* of the token that gave it its role, or 0 */
-    bool is_due;               /* in one of the lists whose names start with `to_` */
-    bool awaits_reply;         /* it has been run, and its turn's second half is still to come */
-    bool is_readable;
-    bool is_at_end;     /* the peer's last byte has been read */
-    bool has_work_left; /* the session stopped before it needed more input */
-    bool is_in_hangups;
+    ev_io watcher;    /* its data is the pool */
+    struct list link; /* in the pool's queue for its state */
+    struct kept_input kept;
+    struct tls_stream *tls; /* NULL if it is plain */
+    struct login *login;    /* NULL once it has a role, and has shaken hands */
+    uint64_t token_id;      /* of the token that gave it its role, or 0 */
+    uint32_t counted;       /* its input and TLS buffers, in the service's `buffered` */
+    uint32_t stalled_bytes; /* while stalled: all its buffers, in the pool's `stalled_bytes` */
+    uint32_t stalled_since; /* in seconds of uptime */
+    uint8_t state;          /* enum connection_state */
+    uint8_t socket;         /* enum socket_input */
+    bool has_work_left;     /* the session stopped before it needed more input */
 };
 
-static inline struct server *connection_server(const struct connection *connection)
+static inline struct pool *connection_pool(const struct connection *connection)
 {
     return connection->watcher.data;
 }
@@ -30,30 +40,50 @@ static inline bool connection_is_shaking_hands(const struct connection *connecti
     return connection->tls && !tls_stream_is_established(connection->tls);
 }
 
-/* Takes the first off one of the server's lists. NULL if there is none. */
-static inline struct connection *connection_pop(struct list *list)
+/* False, leaving the socket to the caller, if memory ran out. */
+bool connection_open(struct pool *pool, int fd, bool is_tls, enum role role);
+void connection_close(struct connection *connection);
+/* Closes a socket without the reset that would cost the peer its last replies. */
+void connection_close_socket(struct pool *pool, int fd);
+
+/* session_end and session_abort, from outside the connection's own turn. */
+void connection_end(struct connection *connection);
+void connection_abort(struct connection *connection);
+
+enum queue_end { QUEUE_BACK, QUEUE_FRONT };
+
+/* The one way in which a connection's state changes. */
+void connection_move(struct connection *connection, enum connection_state state,
+                     enum queue_end end);
+
+/* The first in a state's queue, or NULL. */
+static inline struct connection *connection_first(const struct pool *pool,
+                                                  enum connection_state state)
 {
-    struct list *link = list_pop(list);
-    return link ? container_of(link, struct connection, link) : NULL;
+    return pool->counts[state] ? container_of(pool->queues[state].next, struct connection, link)
+                               : NULL;
 }
 
 /* Walks those whose sessions are not over: returns the first from `*next_id` on, and moves that
  * past it. After the last, it returns NULL and sets `*next_id` to 0. */
-struct connection *connection_next(struct server *server, uint64_t *next_id);
+struct connection *connection_next(struct pool *pool, uint64_t *next_id);
 
-/* False, leaving the socket to the caller, if memory ran out. */
-bool connection_open(struct server *server, int fd, bool is_tls, enum role role);
-void connection_close(struct connection *connection);
-/* session_end, from outside the connection's own turn. */
-void connection_end(struct connection *connection);
-void connection_abort(struct connection *connection);
-/* Closes a socket without the reset that would cost the peer its last replies. */
-void connection_close_socket(struct server *server, int fd);
+/* Queues every connection whose peer has newly hung up. False if there is none. */
+bool connection_find_hangups(struct pool *pool);
 
-/* The two halves of a connection's turn. It has been taken off its list for them, and each puts it
- * on the right one or closes it. */
-void connection_run(struct connection *connection);
-void connection_reply(struct connection *connection);
+/* `events` are libev's. */
+void connection_watch(struct connection *connection, int events);
 
-/* For struct hangups. */
-void connection_notice_hangup(void *connection);
+static inline struct text connection_kept(const struct connection *connection)
+{
+    struct kept_input kept = connection->kept;
+    return (struct text){kept.bytes ? kept.bytes + kept.start : "", kept.size - kept.start};
+}
+
+/* Replaces the kept input with a copy of this. Aborts the session if memory ran out. */
+void connection_keep(struct connection *connection, struct text input);
+/* Brings the service's `buffered` up to date. */
+void connection_count_buffers(struct connection *connection);
+
+/* Logs why a peer is not let in, or not kept; without -V, no more than one such line a second. */
+void connection_log_refusal(struct pool *pool, int fd, const char *cause);

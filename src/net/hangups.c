@@ -1,5 +1,7 @@
 #include "hangups.h"
 
+#include "base/list.h"
+
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -7,22 +9,28 @@ enum { BATCH = 64 };
 
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
-    const struct hangups *hangups = watcher->data;
-    struct epoll_event ready[BATCH];
-
-    int count = epoll_wait(watcher->fd, ready, BATCH, 0);
-    for (int i = 0; i < count; i++)
-        hangups->notify(ready[i].data.ptr);
+    container_of(watcher, struct hangups, watcher)->has_news = true;
 }
 
-bool hangups_start(struct hangups *hangups, struct ev_loop *loop, void (*notify)(void *owner))
+void hangups_report(struct hangups *hangups, void (*report)(void *owner))
+{
+    struct epoll_event ready[BATCH];
+    int count;
+
+    hangups->has_news = false;
+    do {
+        count = epoll_wait(hangups->watcher.fd, ready, BATCH, 0);
+        for (int i = 0; i < count; i++)
+            report(ready[i].data.ptr);
+    } while (count == BATCH);
+}
+
+bool hangups_start(struct hangups *hangups, struct ev_loop *loop)
 {
     int fd = epoll_create1(EPOLL_CLOEXEC);
     if (fd < 0)
         return false;
-    hangups->notify = notify;
     ev_io_init(&hangups->watcher, on_readable, fd, EV_READ);
-    hangups->watcher.data = hangups;
     ev_io_start(loop, &hangups->watcher);
     return true;
 }

@@ -1,5 +1,5 @@
-/* Notices a peer hanging up on a socket that is not being read. libev cannot ask for EPOLLRDHUP, so
- * these sockets go in an epoll set of their own. */
+/* Tells which peers have hung up, and in what order, whether or not their sockets are being read.
+ * libev cannot ask for EPOLLRDHUP, so the sockets are also in an epoll set of their own. */
 #pragma once
 
 #include <ev.h>
@@ -7,13 +7,16 @@
 
 struct hangups {
     ev_io watcher;
-    void (*notify)(void *owner);
+    bool has_news; /* as of the loop's last wait */
 };
 
 /* False, with errno set, on failure. */
-bool hangups_start(struct hangups *hangups, struct ev_loop *loop, void (*notify)(void *owner));
+bool hangups_start(struct hangups *hangups, struct ev_loop *loop);
 void hangups_stop(struct hangups *hangups, struct ev_loop *loop);
 
-/* Notifies once. Closing the socket also removes it. */
+/* Closing the socket also removes it. */
 bool hangups_add(struct hangups *hangups, int fd, void *owner);
 void hangups_remove(struct hangups *hangups, int fd);
+
+/* Asks the kernel now. Each socket's owner is reported once. */
+void hangups_report(struct hangups *hangups, void (*report)(void *owner));

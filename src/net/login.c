@@ -3,69 +3,69 @@
 /* A signature takes from a tenth of this to several times it, and cannot be interrupted. */
 #define HANDSHAKE_TIME_PER_TURN MILLISECOND
 
-enum { REVIEWS_PER_TURN = 128 };
+enum { REVIEWS_PER_TURN = 128, CLOSES_PER_TURN = 64 };
 
-enum role login_authenticate(struct session *session, struct text token)
-{
-    struct connection *connection = container_of(session, struct connection, session);
-    struct server *server = connection_server(connection);
-
-    /* So that clients can be given their tokens before the server asks for them. */
-    if (!access_has_tokens(server->settings.access))
-        return session->role;
-
-    struct grant grant = access_check_token(server->settings.access, token);
-    if (grant.role == ROLE_NONE) {
-        acceptor_log_refusal(server, connection->watcher.fd, "its token is not known");
-        return ROLE_NONE;
-    }
-    connection->token_id = grant.token_id;
-    strangers_remove(server, connection);
-    return grant.role;
-}
-
-static void shake_hands(struct server *server, struct connection *connection)
+static void shake_hands(struct pool *pool, struct connection *connection)
 {
     const char *cause;
 
     if (!tls_stream_shake_hands(connection->tls, &cause)) {
         if (cause)
-            acceptor_log_refusal(server, connection->watcher.fd, cause);
+            connection_log_refusal(pool, connection->watcher.fd, cause);
         connection_close(connection);
         return;
     }
     if (!connection_is_shaking_hands(connection) && connection->session.role != ROLE_NONE)
-        strangers_remove(server, connection);
-    list_append(&server->to_reply, &connection->link);
+        unauthenticated_remove(&pool->unauthenticated, &connection->login);
+    connection_move(connection, CONNECTION_REPLYING, QUEUE_BACK);
 }
 
-void login_shake_hands(struct server *server)
+void login_shake_hands(struct pool *pool)
 {
-    if (list_is_empty(&server->to_shake_hands))
+    if (pool->counts[CONNECTION_HANDSHAKING] == 0)
         return;
     nanos deadline = clock_now() + HANDSHAKE_TIME_PER_TURN;
     do {
-        shake_hands(server, connection_pop(&server->to_shake_hands));
-    } while (!list_is_empty(&server->to_shake_hands) && clock_now() < deadline);
+        shake_hands(pool, connection_first(pool, CONNECTION_HANDSHAKING));
+    } while (pool->counts[CONNECTION_HANDSHAKING] > 0 && clock_now() < deadline);
 }
 
-static void review(struct server *server, struct connection *connection)
+bool login_close_oldest(struct pool *pool, const char *cause)
 {
-    struct session *session = &connection->session;
+    const struct login *oldest = unauthenticated_oldest(&pool->unauthenticated);
+    if (!oldest)
+        return false;
+    connection_log_refusal(pool, oldest->connection->watcher.fd, cause);
+    connection_close(oldest->connection);
+    return true;
+}
 
-    session_set_role(session,
-                     access_role_of_token_id(server->settings.access, connection->token_id));
-    if (session->role == ROLE_NONE) {
-        acceptor_log_refusal(server, connection->watcher.fd, "its token has been removed");
-        connection_abort(connection);
+nanos login_expire(struct pool *pool)
+{
+    for (int closed = 0;; closed++) {
+        const struct login *oldest = unauthenticated_oldest(&pool->unauthenticated);
+        if (!oldest)
+            return NEVER;
+        if (oldest->deadline > pool->service->engine->now || closed == CLOSES_PER_TURN)
+            return oldest->deadline;
+        login_close_oldest(pool, connection_is_shaking_hands(oldest->connection)
+                                     ? "it did not finish the TLS handshake in time"
+                                     : "it sent no valid token in time");
     }
 }
 
-void login_review(struct server *server)
+void login_review(struct pool *pool, uint64_t *next_id)
 {
-    for (int i = 0; i < REVIEWS_PER_TURN && server->next_to_review > 0; i++) {
-        struct connection *connection = connection_next(server, &server->next_to_review);
-        if (connection && connection->token_id)
-            review(server, connection);
+    for (int i = 0; i < REVIEWS_PER_TURN && *next_id != 0; i++) {
+        struct connection *connection = connection_next(pool, next_id);
+        if (!connection || !connection->token_id)
+            continue;
+        enum role role = access_role_of_token_id(pool->settings.access, connection->token_id);
+        if (role != ROLE_NONE) {
+            session_set_role(&connection->session, role);
+        } else {
+            connection_log_refusal(pool, connection->watcher.fd, "its token has been removed");
+            connection_abort(connection);
+        }
     }
 }

@@ -1,13 +1,15 @@
-/* How connections gain a role, and lose it. */
+/* TLS handshakes, the deadline for gaining a role, and the loss of one when tokens are reloaded. */
 #pragma once
 
 #include "connection.h"
 
-/* For struct session_host. */
-enum role login_authenticate(struct session *session, struct text token);
+/* Takes the next steps of as many waiting handshakes as fit in a turn. */
+void login_shake_hands(struct pool *pool);
 
-/* Takes the next steps of as many waiting TLS handshakes as fit in a turn. */
-void login_shake_hands(struct server *server);
+/* Closes the connection that has been unauthenticated longest. False if there is none. */
+bool login_close_oldest(struct pool *pool, const char *cause);
+/* Closes some of those whose time is up. Returns the next deadline, or NEVER. */
+nanos login_expire(struct pool *pool);
 
-/* Checks some more connections against the reloaded tokens, while `next_to_review` is not 0. */
-void login_review(struct server *server);
+/* Checks some more connections against the reloaded tokens, until `*next_id` is 0. */
+void login_review(struct pool *pool, uint64_t *next_id);

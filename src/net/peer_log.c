@@ -61,13 +61,12 @@ static void on_report_timer(struct ev_loop *loop, ev_timer *timer, int events)
     report(container_of(timer, struct peer_log, report_timer));
 }
 
-void peer_log_line(struct peer_log *log, enum log_kind kind, enum role role, const char *format,
-                   ...)
+void peer_log_line(struct peer_log *log, enum log_kind kind, const char *format, ...)
 {
     char line[MAX_LINE];
     va_list arguments;
 
-    if (!may_write(log, kind, role))
+    if (!may_write(log, kind, ROLE_NONE))
         return;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);

@@ -21,6 +21,6 @@ struct peer_log {
 void peer_log_start(struct peer_log *log, struct ev_loop *loop, struct service *service);
 void peer_log_stop(struct peer_log *log, struct service *service);
 
-/* `role` is that of the peer that caused the line. */
-__attribute__((format(printf, 4, 5))) void peer_log_line(struct peer_log *log, enum log_kind kind,
-                                                         enum role role, const char *format, ...);
+/* For lines that are not a session's. */
+__attribute__((format(printf, 3, 4))) void peer_log_line(struct peer_log *log, enum log_kind kind,
+                                                         const char *format, ...);

@@ -21,7 +21,8 @@ struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd
 void tls_stream_free(struct tls_stream *stream) { abort(); }
 bool tls_stream_shake_hands(struct tls_stream *stream, const char **cause) { abort(); }
 bool tls_stream_is_established(const struct tls_stream *stream) { abort(); }
-struct arrival tls_stream_receive(struct tls_stream *stream, char *to, size_t size) { abort(); }
-ssize_t tls_stream_send(struct tls_stream *stream, const struct iovec *vectors, int count) { abort(); }
+struct read_result tls_stream_receive(struct tls_stream *stream, char *to, size_t size) { abort(); }
+ssize_t tls_stream_send(struct tls_stream *stream, const struct iovec *vectors, int count, bool one_record) { abort(); }
+size_t tls_stream_buffered(const struct tls_stream *stream) { abort(); }
 bool tls_stream_has_unsent(const struct tls_stream *stream) { abort(); }
 /* clang-format on */

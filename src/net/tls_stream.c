@@ -21,6 +21,7 @@ struct tls_stream {
     struct tls_credentials *credentials;
     struct text received; /* empty outside tls_stream_receive */
     struct buffer unsent;
+    uint32_t unfinished; /* what GnuTLS holds of a handshake or a record that is still arriving */
     int fd;
     uint8_t reads_left; /* in this step of the handshake */
     bool is_established;
@@ -33,7 +34,9 @@ static ssize_t pull(void *owner, void *to, size_t size)
     /* A handshake takes just what it needs, which leaves the first commands in the socket. */
     if (!stream->is_established && stream->reads_left > 0) {
         stream->reads_left--;
-        return recv(stream->fd, to, size, 0);
+        ssize_t count = recv(stream->fd, to, size, 0);
+        stream->unfinished += count > 0 ? (uint32_t)count : 0;
+        return count;
     }
     if (stream->received.length == 0) {
         errno = EAGAIN;
@@ -75,8 +78,10 @@ static bool flush(struct tls_stream *stream)
 struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd)
 {
     struct tls_stream *stream = memory_alloc(memory, sizeof *stream);
-    if (stream)
+    if (stream) {
         *stream = (struct tls_stream){.tls = tls, .unsent = buffer_new(memory), .fd = fd};
+        memory->used += TLS_STATE_SIZE;
+    }
     return stream;
 }
 
@@ -90,6 +95,7 @@ void tls_stream_free(struct tls_stream *stream)
     if (stream->credentials)
         tls_release(stream->credentials);
     buffer_free(&stream->unsent);
+    stream->unsent.memory->used -= TLS_STATE_SIZE;
     memory_free(stream->unsent.memory, stream, sizeof *stream);
 }
 
@@ -143,6 +149,8 @@ bool tls_stream_shake_hands(struct tls_stream *stream, const char **cause)
     stream->reads_left = READS_PER_HANDSHAKE_STEP;
     int result = gnutls_handshake(stream->session);
     stream->is_established = result == GNUTLS_E_SUCCESS;
+    if (stream->is_established)
+        stream->unfinished = 0;
     if (!gnutls_error_is_fatal(result))
         return true;
     gnutls_alert_send_appropriate(stream->session, result);
@@ -155,29 +163,30 @@ bool tls_stream_is_established(const struct tls_stream *stream)
     return stream->is_established;
 }
 
-struct arrival tls_stream_receive(struct tls_stream *stream, char *to, size_t size)
+struct read_result tls_stream_receive(struct tls_stream *stream, char *to, size_t size)
 {
     char encrypted[TLS_MAX_READ];
 
     assert(stream->is_established && size <= sizeof encrypted);
     ssize_t count = recv(stream->fd, encrypted, size, 0);
-    struct arrival arrival = arrival_of(count, size);
-    stream->received = (struct text){encrypted, arrival.length};
+    struct read_result read = read_result_of(count, size);
+    stream->received = (struct text){encrypted, read.length};
 
     /* GNUTLS_E_AGAIN also follows a record that held no data, such as a key update. */
-    for (arrival.length = 0; stream->received.length > 0;) {
-        size_t room = size + TLS_RECORD_SIZE - arrival.length;
-        count = gnutls_record_recv(stream->session, to + arrival.length, room);
+    for (read.length = 0; stream->received.length > 0;) {
+        size_t room = size + TLS_RECORD_SIZE - read.length;
+        count = gnutls_record_recv(stream->session, to + read.length, room);
+        stream->unfinished = count > 0 ? 0 : TLS_RECORD_SIZE;
         if (count > 0) {
-            arrival.length += (size_t)count;
+            read.length += (size_t)count;
         } else if (count != GNUTLS_E_AGAIN && count != GNUTLS_E_WARNING_ALERT_RECEIVED) {
             /* A request to renegotiate ends up here too. */
-            arrival = (struct arrival){arrival.length, .is_at_end = true, .failed = count < 0};
+            read = (struct read_result){read.length, .is_at_end = true, .failed = count < 0};
             break;
         }
     }
     stream->received = (struct text){0};
-    return arrival;
+    return read;
 }
 
 /* Copies from the vectors, starting `offset` bytes in, until the record is full. */
@@ -195,14 +204,15 @@ static size_t gather(char *record, const struct iovec *vectors, int count, size_
     return length;
 }
 
-ssize_t tls_stream_send(struct tls_stream *stream, const struct iovec *vectors, int count)
+ssize_t tls_stream_send(struct tls_stream *stream, const struct iovec *vectors, int count,
+                        bool one_record)
 {
     char record[TLS_RECORD_SIZE];
     size_t taken = 0, length;
 
     if (tls_stream_has_unsent(stream))
         return flush(stream) ? 0 : -1;
-    while (taken < RECORDS_PER_SEND * sizeof record &&
+    while (taken < (one_record ? 1 : RECORDS_PER_SEND) * sizeof record &&
            (length = gather(record, vectors, count, taken)) > 0) {
         ssize_t sent = gnutls_record_send(stream->session, record, length);
         if (sent < 0)
@@ -215,4 +225,9 @@ ssize_t tls_stream_send(struct tls_stream *stream, const struct iovec *vectors, 
 bool tls_stream_has_unsent(const struct tls_stream *stream)
 {
     return buffer_length(&stream->unsent) > 0;
+}
+
+size_t tls_stream_buffered(const struct tls_stream *stream)
+{
+    return stream->unsent.capacity + stream->unfinished;
 }

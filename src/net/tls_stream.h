@@ -2,13 +2,18 @@
  * where it would raise no event. */
 #pragma once
 
-#include "arrival.h"
 #include "base/memory.h"
 #include "net/tls.h"
+#include "read_result.h"
 
 #include <sys/uio.h>
 
-enum { TLS_RECORD_SIZE = 16 * 1024, TLS_MAX_READ = 64 * 1024 };
+enum {
+    TLS_RECORD_SIZE = 16 * 1024,
+    TLS_MAX_READ = 64 * 1024,
+    /* About what GnuTLS keeps for an idle connection. It counts toward the memory limit. */
+    TLS_STATE_SIZE = 12 * 1024,
+};
 
 struct tls_stream;
 
@@ -24,10 +29,14 @@ bool tls_stream_is_established(const struct tls_stream *stream);
 
 /* Reads up to `size` bytes, at most TLS_MAX_READ, and decrypts every record that they complete. So
  * `to` needs room for TLS_RECORD_SIZE more than that. */
-struct arrival tls_stream_receive(struct tls_stream *stream, char *to, size_t size);
+struct read_result tls_stream_receive(struct tls_stream *stream, char *to, size_t size);
 
 /* Encrypts the first of these bytes, unless earlier ones are still unsent, and returns how many it
  * took. They go to the socket in one call. -1 if the connection has failed. */
-ssize_t tls_stream_send(struct tls_stream *stream, const struct iovec *vectors, int count);
+ssize_t tls_stream_send(struct tls_stream *stream, const struct iovec *vectors, int count,
+                        bool one_record);
 /* If so, call tls_stream_send again once the socket is writable, even with nothing to add. */
 bool tls_stream_has_unsent(const struct tls_stream *stream);
+
+/* The memory that it holds beyond TLS_STATE_SIZE: unsent records, and unfinished input. */
+size_t tls_stream_buffered(const struct tls_stream *stream);

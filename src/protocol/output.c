@@ -57,6 +57,18 @@ void output_add_body(struct output *output, struct job *job)
     output->body_length += job->size;
 }
 
+bool output_keeps_deleted_job(const struct output *output)
+{
+    size_t count;
+    const struct attachment *attachments = attachments_of(output, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (attachments[i].job->state == JOB_DETACHED)
+            return true;
+    }
+    return false;
+}
+
 static void release(struct output *output)
 {
     const struct journal *journal = output->engine->journal;

@@ -4,10 +4,10 @@
  * Whatever is refused is still read to its end, so that the next bytes are a command again and no
  * body is ever run as one.
  *
- * Some clients send `use` and `watch` without reading the replies, so one that fails must not be
- * followed by work in the wrong tube. If it is refused, the session ends. If it is malformed, as
- * when a person mistypes, the session goes on, but ends at the first command that depends on the
- * tube, unless a good `use` or `watch` came first. */
+ * Some clients send `use` or `watch` and the next command together, and one that fails must not be
+ * followed by work in the wrong tube. If it is refused, the session ends. If it is malformed, the
+ * session ends at a command that depends on the tube and came along with it. A peer that waits for
+ * the BAD_FORMAT, as a person does, knows that nothing changed, and goes on. */
 #include "body.h"
 #include "events.h"
 #include "handlers.h"
@@ -281,13 +281,22 @@ static size_t drop_body(struct session *session, struct text input, enum session
     return length;
 }
 
-/* Even the one long reply must leave the process within bounds. */
-static bool is_too_long(const struct session *session)
+/* While buffers are short, a reply that has become long goes on only as the service's one long
+ * reply. Even that must leave the process within bounds. */
+static bool claim_room_for_slice(struct session *session)
 {
-    const struct memory *memory = engine_of(session)->memory;
-    size_t total = memory_stored(memory) + session->output->unfinished;
-    return saturating_sub(total, memory->limit) >
-           service_buffer_budget(session->service) + SERVICE_LEAST_BUFFER_BUDGET;
+    struct service *service = session->service;
+    const struct memory *memory = service->engine->memory;
+    size_t length = session->output->unfinished;
+
+    if (length > SESSION_LONG_REPLY && service_is_short_of_buffers(service)) {
+        if (service->long_reply && service->long_reply != session)
+            return false;
+        service->long_reply = session;
+    }
+    return service->long_reply != session ||
+           saturating_sub(memory_stored(memory) + length, memory->limit) <=
+               service_buffer_budget(service);
 }
 
 /* A reply's length comes before its data, so none of it can be sent until all of it is made. */
@@ -297,9 +306,7 @@ static void run_slice(struct session *session)
     size_t start = buffer_length(&output->text) - output->unfinished;
     bool has_more = false;
 
-    if (output->unfinished > SESSION_LONG_REPLY && service_is_short_of_buffers(session->service))
-        session->service->long_reply = session;
-    if (session->service->long_reply == session && is_too_long(session)) {
+    if (!claim_room_for_slice(session)) {
         output->text.end -= output->unfinished;
         reply_refusal(session, OUTCOME_NO_ROOM);
     } else {
@@ -357,6 +364,8 @@ size_t session_feed(struct session *session, struct text input, bool more_is_com
             break;
     }
 
+    if (taken == input.length && !more_is_coming && session->phase == PHASE_LINE)
+        session->tubes_in_doubt = 0;
     if (taken > 0)
         session->last_active = service_uptime(session->service);
     if (session->phase == PHASE_ABORTED)

@@ -43,14 +43,6 @@ static void ask_both(const struct run *run, struct pair *pair, const char *comma
 {
     say_to_both(pair, command);
     compare_replies(run, pair);
-
-    /* After a malformed choice of tube, we want a good one before any work in it. */
-    bool is_use = test_starts_with(command, "use ");
-    if ((is_use || test_starts_with(command, "watch ")) &&
-        strcmp(pair->ours->reply, "BAD_FORMAT") == 0) {
-        say_to_both(pair, is_use ? "use default" : "watch default");
-        compare_replies(run, pair);
-    }
 }
 
 static void dial_both(const struct run *run, struct pair *pair)

@@ -2,8 +2,6 @@
 #include "access.h"
 #include "protocol/command.h"
 
-#include <sys/resource.h>
-
 #define REFUSED "INTERNAL_ERROR UNAUTHORIZED"
 
 static const char *const tokens[] = {NULL, OBSERVER_TOKEN, CLIENT_TOKEN, ADMIN_TOKEN};
@@ -126,7 +124,7 @@ TEST(without_a_token_file_any_token_is_taken_and_changes_nothing)
     ask(dial_new_server("--trust 127.0.0.2=admin"), "auth anything", "UNAUTHORIZED");
 }
 
-TEST(a_stranger_gets_only_so_many_replies)
+TEST(a_connection_with_no_role_gets_only_so_many_replies)
 {
     struct test_client *client = dial(start_with_tokens(""));
     int replies = 0;
@@ -137,7 +135,7 @@ TEST(a_stranger_gets_only_so_many_replies)
     expect_closed(client);
 }
 
-TEST(strangers_make_room_for_newcomers_and_members_do_not)
+TEST(the_unauthenticated_make_room_for_newcomers_and_members_do_not)
 {
     struct test_server *server = start_with_tokens("--max-connections 3");
     struct test_client *member = log_in(dial(server), ADMIN_TOKEN);
@@ -152,22 +150,14 @@ TEST(strangers_make_room_for_newcomers_and_members_do_not)
     expect_role(member, "admin");
 }
 
-enum { MOST_STRANGERS = 4096 };
+enum { MOST_UNAUTHENTICATED = 4096 };
 
-static bool raise_descriptor_limit(rlim_t wanted)
+TEST(only_so_many_unauthenticated_connections_are_kept)
 {
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_cur > wanted ? limit.rlim_cur : wanted;
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
-}
-
-TEST(only_so_many_strangers_are_kept)
-{
-    test_needs(raise_descriptor_limit(MOST_STRANGERS + 100), "more descriptors");
+    test_needs(raise_descriptor_limit(MOST_UNAUTHENTICATED + 100), "more descriptors");
     struct test_server *server = start_with_tokens("");
     struct test_client *oldest = dial(server);
-    for (int i = 1; i < MOST_STRANGERS; i++)
+    for (int i = 1; i < MOST_UNAUTHENTICATED; i++)
         dial(server);
 
     expect_role(log_in(dial(server), CLIENT_TOKEN), "client");

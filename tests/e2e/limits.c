@@ -77,6 +77,17 @@ TEST(a_connection_over_the_limit_is_refused_at_once)
     expect_state(dial(server), 1, "ready");
 }
 
+TEST(a_refused_connection_can_still_write_its_first_put_and_read_why)
+{
+    struct test_server *server = test_server_start("--max-connections 1");
+    struct test_client *member = dial(server), *refused = dial(server);
+
+    await_field(member, "stats", "refused-connections", "1");
+    say(refused, "put 0 0 60 30000");
+    say(refused, "%s", repeated('x', 30000));
+    expect(refused, "OUT_OF_MEMORY");
+}
+
 TEST(a_connection_watches_a_limited_number_of_tubes)
 {
     enum { LIMIT = 1 << 17 };

@@ -1,5 +1,5 @@
 # A sanitizer's own memory would swamp what these tests measure and limit.
-LEFT_OUT += $(if $(findstring -fsanitize,$(CFLAGS)),tests/e2e/memory.c)
+LEFT_OUT += $(if $(findstring -fsanitize,$(CFLAGS)),$(wildcard tests/e2e/memory*.c))
 E2E_SOURCES := $(call sources,tests/e2e)
 
 TEST_PROGRAMS += $(BUILD)/test-e2e

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 /* The only client of a new server. */
 static inline struct test_client *dial_new_server(const char *flags)
@@ -67,6 +68,14 @@ static inline void put_one_in_each_state(struct test_client *client)
 static inline char *repeated(char letter, size_t count)
 {
     return memset(test_keep(calloc(count + 1, 1)), letter, count);
+}
+
+static inline bool raise_descriptor_limit(rlim_t wanted)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_cur > wanted ? limit.rlim_cur : wanted;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
 /* A server that spins takes all the time it is given; an idle one takes next to none. */

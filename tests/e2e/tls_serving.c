@@ -155,7 +155,7 @@ TEST(a_handshake_in_tiny_records_is_read_to_its_end)
     ck_assert_ptr_null(strstr(test_server_log(tls.server), "in time"));
 }
 
-/* One test for both kinds of stranger, since it has to wait out their five seconds. */
+/* One test for both kinds of unauthenticated peer, since it has to wait out their five seconds. */
 TEST(stalled_handshakes_and_logins_delay_nobody_and_are_closed)
 {
     enum { STALLED = 100 };
@@ -206,4 +206,16 @@ TEST(tokens_and_addresses_count_as_they_do_without_tls)
 
     tls = tls_server_start("--allow 127.0.0.2");
     ck_assert(!tunnel_open(dial_raw(&tls), (struct tunnel_settings){.authority = tls.authority}));
+}
+
+TEST(a_connections_tls_state_counts_toward_the_memory_limit)
+{
+    struct tls_server tls = tls_server_start("");
+    struct test_client *observer = dial(tls.server);
+    long before = ask_number(observer, "stats", "memory-used");
+
+    struct test_client *client = dial_tls(&tls);
+    ck_assert_int_gt(ask_number(client, "stats", "memory-used"), before + 8192);
+    ask(observer, "close-connection 2", "CLOSED");
+    AWAIT(ask_number(observer, "stats", "memory-used") < before + 1024);
 }

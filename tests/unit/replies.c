@@ -102,6 +102,15 @@ TEST_EACH(a_mistyped_tube_never_leads_to_the_wrong_one, ROWS(after_a_bad_name))
     ck_assert(session_is_over(&peer->session) == after_a_bad_name[_i].ends);
 }
 
+TEST(a_peer_that_has_seen_its_tube_refused_goes_on_as_before)
+{
+    struct peer *peer = first_peer();
+    tell(peer, "use a@b", "BAD_FORMAT");
+    tell(peer, "put 0 0 60 1\r\nx", "INSERTED 1");
+    tell(peer, "watch a@b", "BAD_FORMAT");
+    tell(peer, "reserve", "RESERVED 1 1\r\nx");
+}
+
 TEST(delete_batch_takes_a_thousand_ids_of_any_length)
 {
     struct peer *peer = first_peer();

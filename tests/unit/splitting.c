@@ -101,7 +101,7 @@ TEST_EACH(a_line_may_be_as_long_as_its_limit_and_no_longer, ROWS(longest_lines))
     tell(peer, "list-tube-used", "USING default");
 }
 
-/* The one case in which it matters whether more has arrived. */
+/* Whether more has arrived matters only here, and after a malformed `use` or `watch`. */
 TEST(the_body_of_a_malformed_put_is_dropped_only_if_it_came_along)
 {
     struct peer *peer = first_peer();

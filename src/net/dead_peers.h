@@ -3,15 +3,7 @@
  * a peer that is only slow to read. */
 #pragma once
 
-#include <ev.h>
-#include <stdint.h>
+#include "connection.h"
 
-struct server;
-
-struct patrol {
-    ev_timer timer;
-    uint64_t next_id; /* of a connection */
-};
-
-void patrol_start(struct server *server);
-void patrol_stop(struct server *server);
+/* To be called once a second. Checks some connections, from `*next_id` on. */
+void dead_peers_check(struct pool *pool, uint64_t *next_id);

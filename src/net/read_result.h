@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct arrival {
+struct read_result {
     size_t length;
     bool is_full;   /* the socket may have more */
     bool is_at_end; /* the peer will send no more */
@@ -18,9 +18,9 @@ static inline bool socket_has_failed(ssize_t result)
 }
 
 /* `result` is what a read of `size` bytes has just returned. */
-static inline struct arrival arrival_of(ssize_t result, size_t size)
+static inline struct read_result read_result_of(ssize_t result, size_t size)
 {
-    return (struct arrival){
+    return (struct read_result){
         .length = result > 0 ? (size_t)result : 0,
         .is_full = result == (ssize_t)size,
         .is_at_end = result == 0,
