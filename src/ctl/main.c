@@ -11,38 +11,56 @@
 
 enum { ANY = INT_MAX };
 
+#define SELECTS (TAKES(MATCH) | TAKES(DRY_RUN) | TAKES(JSON))
+
 static const struct command {
     const char *name, *operands, *summary;
     command_function *run;
     int least, most; /* operands */
-    unsigned options;
+    uint64_t options;
     const char *details;
 } commands[] = {
     {"put", "TUBE [BODY]", "add a job, or one for each line", command_put, 1, 2,
-     TAKES(PRI) | TAKES(DELAY) | TAKES(TTR) | TAKES(KEY) | TAKES(LINES) | TAKES(JSON),
+     TAKES(PRI) | TAKES(DELAY) | TAKES(TTR) | TAKES(KEY) | TAKES(CONCURRENCY_KEY) | TAKES(GROUP) |
+         TAKES(AFTER) | TAKES(LINES) | TAKES(NULL) | TAKES(JSON),
      "Without BODY it reads standard input. Durations read as 90, 250ms, 5m or 1h30m."},
-    {"work", "TUBE -- COMMAND...", "run a command for each job", command_work, 2, ANY,
-     TAKES(PARALLEL) | TAKES(UNTIL_EMPTY) | TAKES(RETRY_DELAY),
-     "The body is on its standard input, and the id in $BEANSTALKD_JOB_ID.\n"
-     "Exit status 0 deletes the job; any other releases it."},
+    {"work", "TUBE... -- COMMAND...", "run a command for each job", command_work, 2, ANY,
+     TAKES(PARALLEL) | TAKES(UNTIL_EMPTY) | TAKES(RETRY_DELAY) | TAKES(TIME_LIMIT) |
+         TAKES(KILL_AFTER),
+     "The body is on its standard input, the id in $BEANSTALKD_JOB_ID, and the tube in\n"
+     "$BEANSTALKD_TUBE. Exit status 0 deletes the job. Any other releases it, with the\n"
+     "end of the command's standard error as its note. --time-limit is for each job."},
+    {"wait", "TUBE...", "wait until no work is left", command_wait, 1, ANY, TAKES(TIME_LIMIT),
+     "It returns once the tubes and their lanes have no ready, delayed or reserved job."},
     {"tubes", "", "list the tubes", command_tubes, 0, 0, TAKES(JSON), NULL},
     {"stats", "[TUBE]", "show the server's or a tube's counters", command_stats, 0, 1, TAKES(JSON),
      NULL},
-    {"jobs", "TUBE [STATE]", "list jobs, changing nothing", command_jobs, 1, 2,
-     TAKES(COUNT) | TAKES(JSON),
+    {"lanes", "TUBE", "list a tube's lanes", command_lanes, 1, 1, TAKES(JSON),
+     "WAITED is how long the next job has waited, and WORKED the workers' time so far."},
+    {"groups", "[GROUP]", "list the groups, or show one", command_groups, 0, 1, TAKES(JSON),
+     "PENDING counts a group's jobs, and WAITING the jobs that are held for it."},
+    {"jobs", "TUBE [STATE]", "list jobs, and why they failed", command_jobs, 1, 2,
+     SELECTS | TAKES(COUNT),
      "STATE is ready, delayed, reserved or buried. It lists 100 unless told."},
-    {"show", "ID", "show one job", command_show, 1, 1, TAKES(BODY) | TAKES(JSON), NULL},
+    {"show", "ID", "show a job, and what holds it back", command_show, 1, 1,
+     TAKES(BODY) | TAKES(JSON), NULL},
     {"connections", "", "list the clients", command_connections, 0, 0, TAKES(JSON), NULL},
     {"top", "", "watch tubes, depths and rates", command_top, 0, 0, TAKES(INTERVAL) | TAKES(COUNT),
      "Keys: s changes the order, arrows and page keys scroll, q quits."},
     {"kick", "TUBE [STATE]", "make buried (or delayed) jobs ready", command_kick, 1, ANY,
-     TAKES(COUNT) | TAKES(JOB) | TAKES(JSON), "For single jobs: beanstalkctl kick --job ID..."},
-    {"delete", "ID...", "delete jobs", command_delete, 1, ANY, TAKES(JSON), NULL},
+     SELECTS | TAKES(COUNT) | TAKES(JOB), "For single jobs: beanstalkctl kick --job ID..."},
+    {"retry", "TUBE [STATE]", "send failed jobs back, as good as new", command_retry, 1, ANY,
+     SELECTS | TAKES(COUNT) | TAKES(JOB),
+     "A job becomes ready in the tube that it was dead-lettered from, or else where it is.\n"
+     "Without STATE, the buried and the dead-lettered jobs.\n"
+     "For single jobs: beanstalkctl retry --job ID..."},
     {"move", "FROM TO [STATE]", "move jobs to another tube", command_move, 2, ANY,
-     TAKES(COUNT) | TAKES(JOB) | TAKES(JSON),
+     SELECTS | TAKES(COUNT) | TAKES(JOB) | TAKES(LANES),
      "Without STATE, all but reserved jobs. For single jobs: beanstalkctl move --job ID... TO"},
-    {"flush", "TUBE [STATE]", "delete a tube's jobs", command_flush, 1, 2, TAKES(YES) | TAKES(JSON),
-     "Without STATE, all but reserved jobs."},
+    {"delete", "ID...", "delete jobs", command_delete, 1, ANY, SELECTS | TAKES(LANES) | TAKES(YES),
+     "With --match it takes TUBE [STATE] instead, and is the same as flush."},
+    {"flush", "TUBE [STATE]", "delete a tube's jobs", command_flush, 1, 2,
+     SELECTS | TAKES(LANES) | TAKES(YES), "Without STATE, all but reserved jobs."},
     {"pause", "TUBE [DURATION]", "keep a tube's jobs from workers", command_pause, 1, 2, 0,
      "Without DURATION, until it is resumed."},
     {"resume", "TUBE", "end a pause", command_resume, 1, 1, 0, NULL},
@@ -50,23 +68,30 @@ static const struct command {
     {"undrain", "", "accept new jobs again", command_undrain, 0, 0, 0, NULL},
     {"disconnect", "ID...", "close connections, freeing their jobs", command_disconnect, 1, ANY, 0,
      NULL},
-    {"policy", "TUBE [KEY=VALUE...]", "show or set a tube's policies", command_policy, 1, ANY,
-     TAKES(JSON),
+    {"policy", "[TUBE [KEY=VALUE...]]", "list, show or set policies", command_policy, 0, ANY,
+     TAKES(FILE) | TAKES(MERGE) | TAKES(DRY_RUN) | TAKES(YES) | TAKES(JSON),
      "  max-attempts=N        bury a job after this many reservations\n"
+     "  max-crashes=N         or after this many that end by timeout or disconnect\n"
      "  dead-letter=TUBE      send exhausted and expired jobs there instead\n"
      "  backoff=DURATION      delay a job that comes back, doubling each time\n"
      "  backoff-max=DURATION  up to this (1h)\n"
      "  max-jobs=N            refuse puts beyond this many jobs\n"
      "  max-reserved=N        let workers hold this many at once\n"
-     "  rate=N                hand out this many a second\n"
-     "  ttl=DURATION          expire waiting jobs at this age\n"
+     "  rate=N[/DURATION]     hand out this many a second, or in that time\n"
+     "  burst=N               save up this many turns of the rate while idle\n"
+     "  ttl=DURATION          expire jobs that have waited this long\n"
      "  unique=on             drop a put whose body is already waiting\n"
-     "The value off clears a key."},
+     "  lanes=on              share the workers fairly among the tubes TUBE/...\n"
+     "  weight=N              a lane's share (1)\n"
+     "The value off clears a key. A TUBE that ends in * covers all that start that way.\n"
+     "Without TUBE it lists all policies, in the form that --file reads."},
     {"dump", "[TUBE...]", "write jobs and policies as JSON Lines", command_dump, 0, ANY, 0,
-     "It changes nothing, and also works on an old beanstalkd."},
-    {"restore", "", "read a dump from standard input", command_restore, 0, 0, TAKES(JSON), NULL},
+     "A TUBE includes its lanes, and may end in *. It also works on an old beanstalkd."},
+    {"restore", "", "read a dump from standard input", command_restore, 0, 0,
+     TAKES(YES) | TAKES(PRINT_IDS) | TAKES(JSON),
+     "Without --yes it refuses a ttl that would delete waiting jobs."},
     {"shell", "", "type protocol commands, with completion", command_shell, 0, 0, 0,
-     "put [PRI DELAY TTR] BODY counts the bytes for you."},
+     "put [PRI DELAY TTR] BODY counts the bytes for you, as do other commands that carry text."},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
@@ -84,9 +109,9 @@ static void print_overview(FILE *file)
 {
     fputs("usage: beanstalkctl [OPTION...] COMMAND [ARGUMENT...]\n\n", file);
     for (const struct command *each = commands; each < commands + COMMAND_COUNT; each++)
-        fprintf(file, "  %s %-*s%s\n", each->name, 27 - (int)strlen(each->name), each->operands,
+        fprintf(file, "  %s %-*s%s\n", each->name, 29 - (int)strlen(each->name), each->operands,
                 each->summary);
-    fputs("  help [COMMAND]              show the options\n", file);
+    fputs("  help [COMMAND]                show the options\n", file);
 }
 
 static int print_help(const char *name)

@@ -6,6 +6,37 @@
 
 static struct memory memory;
 
+static void add_random_details(struct rng *rng, struct job *job)
+{
+    for (enum detail detail = 0; detail < DETAIL_COUNT; detail++) {
+        const struct detail_spec *spec = &detail_specs[detail];
+        if (!rng_one_in(rng, 3) || (spec->tag[0] == ':' && !job_has(job, detail - 1)))
+            continue;
+        if (spec->type == TYPE_COUNT)
+            job_set_number(job, detail, (uint32_t)rng_next(rng));
+        else if (spec->type == TYPE_SECONDS)
+            job_set_number(job, detail, rng_below(rng, 100000) * MILLISECOND);
+        else if (spec->type == TYPE_BYTES)
+            job_set_text(job, detail, text_after(job->body, job->body.length / 2));
+        else
+            job_set_text(job, detail, text_of(spec->type == TYPE_NAME ? "007/x" : "[::1]:5"));
+    }
+}
+
+static bool same_details(const struct job *a, const struct job *b)
+{
+    bool same = a->has == b->has;
+
+    for (enum detail detail = 0; same && detail < DETAIL_COUNT; detail++) {
+        if (job_has(a, detail))
+            same =
+                detail_specs[detail].type == TYPE_COUNT || detail_specs[detail].type == TYPE_SECONDS
+                    ? a->details[detail].number == b->details[detail].number
+                    : text_equals(a->details[detail].text, b->details[detail].text);
+    }
+    return same;
+}
+
 static struct job random_job(struct rng *rng, char body[static 64])
 {
     static const char *const pieces[] = {"a",  "\"", "\\", "}", "/",    "n",
@@ -27,13 +58,16 @@ static struct job random_job(struct rng *rng, char body[static 64])
             end = stpcpy(end, pieces[rng_below(rng, choices)]);
     }
     job.body = (struct text){body, (size_t)(end - body)};
+    if (rng_one_in(rng, 2))
+        add_random_details(rng, &job);
     return job;
 }
 
 static bool same_job(const struct job *a, const struct job *b)
 {
     return strcmp(a->tube, b->tube) == 0 && a->state == b->state && a->priority == b->priority &&
-           a->ttr == b->ttr && a->delay == b->delay && text_equals(a->body, b->body);
+           a->ttr == b->ttr && a->delay == b->delay && text_equals(a->body, b->body) &&
+           same_details(a, b);
 }
 
 /* A space in front keeps line_read from taking a line, so that the JSON parser reads it. */
@@ -75,7 +109,8 @@ static const struct {
     {"{'tube':'a','body':'x'", "not one JSON object"},
     {"{'tube':'a','body':'x'}{}", "not one JSON object"},
     {"{'tube':'a','tube':'b','body':''}", "duplicate"},
-    {"[", "on one line"},
+    {"[", "JSON array"},
+    {"{", "on one line"},
     {"[{'tube':'a','body':'x'}]", "JSON array"},
     {"{'tube':'a','body':'caf\xe9'}", "not UTF-8"},
     {"{'body':'x'}", "\"tube\" is missing"},
@@ -93,8 +128,17 @@ static const struct {
     {"{'tube':'a','body':'','priority':1}", "no \"priority\""},
     {"{'tube':'a','body':'','\\u001b\\u009b':1}", "no \"???\""},
     {"{'tube':'a','body':'','pause':1}", "cannot go with"},
-    {"{'tube':'a','policy':{'speed':1}}", "\"speed\""},
-    {"{'tube':'a','policy':{'rate':0.5}}", "\"rate\""},
+    {"{'tube':'a','policy':{'ttl 1\\r\\nquit':1}}", "there is no policy"},
+    {"{'tube':'a','policy':{'rate':[1]}}", "\"rate\""},
+    {"{'tube':'a*','body':''}", "a tube name is"},
+    {"{'tube':'a','body':'','group':'g aft:h'}", "\"group\" must be"},
+    {"{'tube':'a','body':'','failed-by':'a\\r\\nquit'}", "\"failed-by\" must be"},
+    {"{'tube':'a','body':'','attempts':-1}", "\"attempts\" must be"},
+    {"{'tube':'a','body':'','key-lasts':5}", "needs \"key\""},
+    {"{'tube':'a','body':'','note':'','note-base64':''}", "both"},
+    {"{'tube':'a','remembered-key':'k'}", "\"time-left\" must be"},
+    {"{'tube':'a','remembered-key':'k 1','time-left':1}", "\"remembered-key\" must be"},
+    {"{'dump':'middle'}", "begin or end"},
     {"{'tube':'a','policy':{'dead-letter':'b c'}}", "\"dead-letter\""},
 };
 

@@ -15,6 +15,9 @@ static inline struct test_server *aim_at(struct test_server *server)
     setenv("BEANSTALKD_ADDRESS", test_format("127.0.0.1:%d", server->port), true);
     unsetenv("BEANSTALKD_TOKEN");
     unsetenv("BEANSTALKD_TOKEN_FILE");
+    unsetenv("BEANSTALKD_TLS_CA");
+    unsetenv("BEANSTALKD_TLS_CERT");
+    unsetenv("BEANSTALKD_TLS_KEY");
     /* Tests that run in the background or under nohup would pass these on as ignored. */
     signal(SIGINT, SIG_DFL);
     signal(SIGHUP, SIG_DFL);
@@ -48,6 +51,16 @@ static inline void expect_failure(const char *command, int status, const char *m
 
     assert_contains(run.err, message);
     ck_assert_int_eq(run.status, status);
+}
+
+/* For a command that succeeds, but has something to say on standard error. */
+static inline void expect_notice(const char *command, const char *output, const char *message)
+{
+    struct test_run run = test_run(NULL, "%s", command);
+
+    assert_contains(run.err, message);
+    ck_assert_str_eq(run.out, output);
+    ck_assert_int_eq(run.status, 0);
 }
 
 static inline void expect_body(struct test_client *client, long id, const char *body)

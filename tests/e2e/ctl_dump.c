@@ -25,7 +25,8 @@ TEST(every_state_is_copied_and_the_source_is_unchanged)
     expect_output("printf '\\0\\377\\n' | $ctl put 007 --pri 4294967295 --ttr 5", "5\n");
     const char *dump = output_of(NULL, "$ctl dump");
     assert_contains(dump, RECORD("1", "default", "ready", PLAIN "\"body\":\"a\""));
-    assert_contains(dump, RECORD("3", "default", "reserved", PLAIN "\"body\":\"c\""));
+    assert_contains(dump,
+                    RECORD("3", "default", "reserved", PLAIN "\"reserves\":1,\"body\":\"c\""));
     expect_job(source, 1, "reserves", "0");
     expect_state(source, 3, "reserved");
 
@@ -33,7 +34,7 @@ TEST(every_state_is_copied_and_the_source_is_unchanged)
     expect_state(copy, 2, "delayed");
     ck_assert_int_gt(ask_number(copy, "stats-job 2", "time-left"), 600 - 3 * PATIENCE_SECONDS);
     expect_state(copy, 3, "ready");
-    expect_output("$ctl dump 007",
+    expect_output("$ctl dump 007 | grep body",
                   RECORD("4", "007", "ready",
                          "\"pri\":4294967295,\"delay\":0,\"ttr\":5,\"body-base64\":\"AP8K\""));
     ask(copy, "peek-buried", "FOUND 5 1\r\nd");
@@ -105,7 +106,12 @@ static FILE *start_stalled_dump(pid_t *pid)
 static long next_id(FILE *dump)
 {
     char line[512];
-    return fgets(line, sizeof line, dump) ? strtol(line + strlen("{\"id\":"), NULL, 10) : 0;
+
+    while (fgets(line, sizeof line, dump)) {
+        if (test_starts_with(line, "{\"id\":"))
+            return strtol(line + strlen("{\"id\":"), NULL, 10);
+    }
+    return 0;
 }
 
 TEST(a_job_that_changes_meanwhile_is_written_once)
@@ -155,7 +161,7 @@ TEST(a_dump_does_not_chase_producers)
 TEST(a_dump_into_its_own_server_copies_each_job_once)
 {
     aim_at_new_server("");
-    expect_output("$ctl dump; seq 20000 | $ctl put a --lines; $ctl dump | $ctl restore",
+    expect_output("seq 20000 | $ctl put a --lines; $ctl dump | $ctl restore",
                   "put 20000 jobs\nrestored 20000 jobs\n");
 }
 
@@ -166,25 +172,9 @@ TEST(the_last_job_is_found_wherever_it_is)
 
     put_jobs(client, 1025, 1);
     output_of(NULL, "seq 1025 | grep -vx '2\\|3\\|64\\|700\\|1024\\|1025' | xargs $ctl delete");
-    expect_output(
-        "for id in 1025 1024 700 64 3 2; do $ctl dump | wc -l; $ctl delete $id >/dev/null; done",
-        "6\n5\n4\n3\n2\n1\n");
-}
-
-/* The second time, the job that it copies was there before. */
-TEST(a_job_that_a_unique_tube_drops_is_named_and_buries_no_other)
-{
-    struct test_client *client = aim_at_new_server("");
-    const char *buried = RECORD("2", "a", "buried", PLAIN "\"body\":\"x\"");
-
-    ask(client, "set-policy a unique on", "POLICY_SET");
-    struct test_run run =
-        test_run(test_format("{\"tube\":\"a\",\"body\":\"x\"}\n%s", buried), "$ctl restore");
-    ck_assert_int_eq(run.status, 1);
-    ck_assert_str_eq(run.out, "restored 1 job\n");
-    assert_contains(run.err, "line 2: the tube's unique policy dropped");
-    ck_assert_str_eq(test_run(buried, "$ctl restore").out, "restored 0 jobs\n");
-    expect_state(client, 1, "ready");
+    expect_output("for id in 1025 1024 700 64 3 2; do $ctl dump | grep -c body; $ctl delete $id "
+                  ">/dev/null; done",
+                  "6\n5\n4\n3\n2\n1\n");
 }
 
 TEST(an_interrupted_restore_buries_what_it_began_and_gives_an_account)
@@ -242,7 +232,7 @@ TEST(restore_names_each_bad_line_and_counts_the_rest)
     ck_assert_str_eq(run.out, "restored 2 jobs\n");
     assert_contains(run.err, "line 3: it is not one JSON object");
     assert_contains(run.err, "line 4: the job is bigger");
-    assert_contains(run.err, "line 5: cannot set dead-letter");
+    assert_contains(run.err, "line 5: cannot set the policy");
     assert_contains(run.err, "line 7: it is not one JSON object");
     expect_failure("yes | $ctl restore", 1, "stopped reading after line 10\n");
 }
@@ -252,4 +242,108 @@ TEST(a_dump_that_cannot_be_written_fails)
     put_job(aim_at_new_server(""), "a");
     expect_failure("$ctl dump >/dev/full", 1, "no space left");
     expect_failure("$ctl dump typo", 0, "no such tube: typo");
+}
+
+/* A dump with a policy, a pause and a job in each state. */
+static const char *sample_dump(void)
+{
+    put_one_in_each_state(aim_at_new_server(""));
+    return output_of(NULL, "$ctl policy default backoff=5; $ctl pause default 1h; $ctl dump");
+}
+
+TEST(a_dump_that_is_cut_at_any_line_is_incomplete)
+{
+    const char *dump = sample_dump();
+
+    aim_at_new_server("");
+    for (int lines = 0; lines < occurrences(dump, "\n"); lines++) {
+        struct test_run run = test_run(dump, "head -n %d | $ctl restore", lines);
+        assert_contains(run.err, "is incomplete");
+        ck_assert_int_eq(run.status, 1);
+    }
+    struct test_run joined = test_run(test_format("%s%s", dump, dump), "sed 8d | $ctl restore");
+    assert_contains(joined.err, "line 1: the dump that begins here is incomplete");
+    ck_assert_str_eq(output_of(test_format("%s%s", dump, dump), "$ctl restore"),
+                     "restored 8 jobs\n");
+}
+
+TEST(the_output_of_a_failed_dump_is_incomplete)
+{
+    aim_at_new_server("");
+    expect_failure(test_format("$ctl -s :%d dump | $ctl restore", test_port()), 1,
+                   "the dump that begins here is incomplete");
+}
+
+static const char *const filters[][2] = {
+    {"jq -c .", "restored 4 jobs\n"},
+    {"jq -c '.tube = \"a\"'", "restored 4 jobs\n"},
+    {"jq -c '.tube |= sub(\"de\"; \"\")'", "restored 4 jobs\n"},
+    {"jq -c 'select(.state != \"buried\")'", "restored 3 jobs\n"},
+    {"jq -c 'select(.state == \"buried\")'", "restored 1 job\n"},
+    {"jq -c 'select(.policy or .pause | not) | .pri = 5'", "restored 4 jobs\n"},
+    {"jq -c 'select(.policy or .pause | not) | {tube, body}'", "restored 4 jobs\n"},
+    {"grep ready", "restored 1 job\n"},
+};
+
+TEST_EACH(a_filtered_dump_restores, ROWS(filters))
+{
+    test_needs_command("jq --version", "jq");
+    const char *dump = sample_dump();
+
+    aim_at_new_server("");
+    ck_assert_str_eq(output_of(dump, test_format("%s | $ctl restore", filters[_i][0])),
+                     filters[_i][1]);
+}
+
+TEST(a_dump_of_2_0_0_restores)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    expect_output("$ctl restore <tests/ctl/dump-2.0.0.jsonl", "restored 6 jobs\n");
+    expect_output("$ctl show 1 --body; $ctl show 4 --body | od -An -tx1",
+                  "caf\303\251 \"1\" 00 ff\n");
+    expect_job(client, 1, "pri", "7");
+    expect_state(client, 2, "delayed");
+    expect_state(client, 3, "ready");
+    expect_job(client, 4, "tube", "\"007\"");
+    expect_output("$ctl jobs mail buried | sed 's/.* //'; $ctl policy",
+                  "BODY\nsecond\nfirst\nmail max-attempts=5 dead-letter=mail.failed backoff=250ms "
+                  "max-jobs=2 rate=20 ttl=2h unique=on\n");
+    ck_assert_int_gt(ask_number(client, "stats-tube 007", "pause"), 3500);
+}
+
+#define JOB "{\"tube\":\"a\",\"body\":\"x\"}"
+
+static const char *const not_json_lines[] = {
+    "[\n" JOB ",\n" JOB "\n]\n",
+    "[" JOB ",\n" JOB "\n]\n",
+    "{\"jobs\": [\n" JOB ",\n" JOB "\n]}\n",
+    "{\n\"jobs\":\n" JOB "\n}\n",
+};
+
+TEST_EACH(json_on_several_lines_restores_nothing, ROWS(not_json_lines))
+{
+    aim_at_new_server("");
+    struct test_run run = test_run(not_json_lines[_i], "$ctl restore");
+
+    assert_contains(run.err, "jq -c");
+    ck_assert_str_eq(run.out, "restored 0 jobs\n");
+    ck_assert_int_eq(run.status, 1);
+}
+
+/* The manual's recipe. Job 4 arrives after the dump, and the new server refuses job 2. */
+TEST(moving_a_tube_deletes_only_what_was_carried_over)
+{
+    struct test_server *old = test_server_start("");
+
+    aim_at_new_server("-z 3");
+    setenv("old", test_format("127.0.0.1:%d", old->port), true);
+    output_of("one\nlarge\ntwo\n", "$ctl -s $old put mail --lines");
+    const char *dump = output_of(NULL, "$ctl -s $old dump mail");
+    expect_output("$ctl -s $old put mail late", "4\n");
+    struct test_run run = test_run(dump, "$ctl restore --print-ids | xargs -r $ctl -s $old delete");
+    assert_contains(run.err, "restored 2 jobs");
+    ck_assert_str_eq(run.out, "deleted 2 jobs\n");
+    expect_output("$ctl -s $old jobs mail | sed 's/.* //'", "BODY\nlarge\nlate\n");
+    expect_output("$ctl jobs mail | sed 's/.* //'", "BODY\none\ntwo\n");
 }

@@ -120,6 +120,58 @@ TEST(flush_spares_reserved_jobs)
     expect_state(client, 3, "reserved");
 }
 
+static const char *const dry_runs[][2] = {
+    {"kick default", "would kick 1 job\n"},
+    {"move default a -n 2", "would move 2 jobs\n"},
+    {"flush default", "would delete 3 jobs\n"},
+    {"delete 1 4", "would delete 2 jobs\n"},
+    {"kick --job 2 --json", "{\"would-kick\": 1}\n"},
+};
+
+TEST_EACH(a_dry_run_changes_nothing, ROWS(dry_runs))
+{
+    struct test_client *client = server_with_each_state();
+
+    expect_output(test_format("$ctl %s --dry-run | tail -n 1", dry_runs[_i][0]), dry_runs[_i][1]);
+    expect_failure("$ctl delete 1 3 --dry-run", 1, "3: no such job, or a worker holds it");
+    for (int state = 0; state < 4; state++) {
+        const char *name = (const char *[]){"ready", "delayed", "reserved", "buried"}[state];
+        expect_field(client, "stats-tube default", test_format("current-jobs-%s", name), "1");
+    }
+}
+
+TEST(wait_returns_once_only_buried_jobs_are_left)
+{
+    struct test_client *client = server_with_each_state();
+    struct background wait = start_background("$ctl wait default", test_capture(""));
+
+    for (int id = 1; id <= 3; id++) {
+        expect_failure("$ctl wait default --time-limit 1ms", 1,
+                       test_format("gave up with %d job", 4 - id));
+        ask(client, test_format("delete %d", id), "DELETED");
+    }
+    ck_assert_int_eq(test_wait(wait.pid), 0);
+    assert_contains(log_of(wait), "apart from 1 buried job");
+    expect_notice("$ctl wait typo", "", "no such tube: typo");
+}
+
+/* The second time, the server has no log, so the job is lost and not done. */
+TEST_EACH(wait_outlasts_a_restart, 2)
+{
+    struct test_server *server =
+        aim_at(test_server_start(_i ? "" : test_format("-b %s", test_directory())));
+    struct test_client *client = dial(server);
+
+    put_job(client, "a");
+    struct background wait = start_background("$ctl wait default", test_capture(""));
+    AWAIT(ask_number(client, "stats", "cmd-stats-tube") > 0);
+    test_server_stop(server);
+    test_server_restart(server);
+    ask(dial(server), "delete 1", _i ? "NOT_FOUND" : "DELETED");
+    ck_assert_int_eq(test_wait(wait.pid), _i);
+    assert_contains(log_of(wait), _i ? "has restarted without its jobs" : "reconnecting");
+}
+
 TEST(pauses_and_draining_begin_and_end)
 {
     struct test_client *client = server_with_each_state();
@@ -130,19 +182,6 @@ TEST(pauses_and_draining_begin_and_end)
     ask(client, "reserve-with-timeout 0", "RESERVED 1 1\r\na");
     expect_failure("$ctl put a x", 1, "the server is draining");
     expect_output("$ctl undrain; $ctl put a x", "5\n");
-}
-
-TEST(policies_are_set_shown_and_cleared)
-{
-    struct test_client *client = aim_at_new_server("");
-
-    expect_output("$ctl policy a max-attempts=3 backoff 250ms dead-letter=007 ttl=2h unique=on",
-                  "");
-    expect_field(client, "stats-policy a", "ttl", "7200");
-    assert_contains(output_of(NULL, "$ctl policy a"), "\nttl           2h\nunique        on\n");
-    assert_contains(output_of(NULL, "$ctl policy a max-attempts=off; $ctl policy a --json"),
-                    "\"max-attempts\": null, \"dead-letter\": \"007\", \"backoff\": 0.25,");
-    expect_failure("$ctl policy 007 dead-letter=a", 1, "cycle");
 }
 
 TEST(the_shell_counts_bytes)

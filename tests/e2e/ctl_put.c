@@ -35,12 +35,38 @@ TEST(a_closed_stream_is_not_mistaken_for_the_connection)
     expect_state(client, 1, "ready");
 }
 
-TEST(a_key_makes_put_safe_to_repeat)
+TEST(a_key_makes_put_safe_to_repeat_and_says_so)
 {
-    aim_at_new_server("");
-    expect_output("$ctl put a x --key k:5m; $ctl put a y --key k", "1\n1\n");
-    expect_output("$ctl delete 1; $ctl put a z --key k --json",
-                  "deleted 1 job\n{\"id\": 1, \"existing\": \"deleted\"}\n");
+    struct test_client *client = aim_at_new_server("");
+
+    expect_output("$ctl put a x --key k:5m", "1\n");
+    bury_job(client, 1);
+    expect_notice("$ctl put a y --key k", "1\n",
+                  "added nothing: the key belongs to job 1, which is buried");
+    ask(client, "delete 1", "DELETED");
+    expect_notice("$ctl put a z --key k --json", "{\"id\": 1, \"existing\": \"deleted\"}\n",
+                  "added nothing");
+}
+
+TEST(a_put_that_a_unique_tube_drops_says_so)
+{
+    ask(aim_at_new_server(""), "set-policy a unique on", "POLICY_SET");
+    expect_output("$ctl put a 1; $ctl put a 2", "1\n2\n");
+    expect_notice("$ctl put a 2", "2\n", "added nothing: the tube is unique");
+    expect_notice("printf '1\\n3\\n3\\n4\\n' | $ctl put a --lines", "put 2 jobs\n",
+                  "2 lines added nothing");
+}
+
+TEST(nul_separated_jobs_go_in_exactly)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    expect_output("printf 'a\\nb\\r\\0\\0 c' | $ctl put a -0", "put 2 jobs\n");
+    expect_body(client, 1, "a\nb\r");
+    expect_body(client, 2, " c");
+    expect_failure("(seq 30000; printf 'a\\0b\\nc\\n') | $ctl put a --lines", 1,
+                   "line 30001: it holds NUL");
+    expect_field(client, "stats", "total-jobs", "30002");
 }
 
 static const char *const two_lines[] = {
@@ -61,6 +87,9 @@ TEST(a_file_that_would_be_misread_is_refused)
     struct test_client *client = aim_at_new_server("");
 
     expect_failure("printf '\\377\\376a\\0\\n\\0' | $ctl put a --lines", 1, "UTF-16");
+    expect_failure("printf 'a\\nb\\n' | iconv -t UTF-16BE | $ctl put a --lines", 1, "UTF-16");
+    expect_failure("printf '\\345\\145\\n\\0' | $ctl put a --lines", 1, "UTF-16");
+    expect_failure("find src -print0 | $ctl put a --lines", 1, "put -0");
     expect_failure("printf 'a\\rb\\r' | $ctl put a --lines", 1, "CR alone");
     expect_failure("printf '\\050\\265\\057\\375a' | $ctl put a --lines", 1, "zstdcat");
     expect_failure("printf '\\3757zXZ\\0' | $ctl restore", 1, "xzcat");
@@ -160,13 +189,19 @@ TEST(a_server_that_is_absent_or_silent_is_named)
     kill(server->pid, SIGCONT);
 }
 
+TEST(a_server_at_its_connection_limit_is_named)
+{
+    ask(aim_at_new_server("--max-connections 1"), "list-tube-used", "USING default");
+    expect_failure("$ctl tubes", 1, "no room for another connection");
+}
+
 TEST(a_unix_socket_will_do)
 {
     const char *path = test_format("%s/socket", test_directory());
 
     aim_at(test_server_launch(test_format("$BUILD/beanstalkd -l unix:%s", path), 0));
     struct test_client *client = dial_unix(path);
-    expect_output(test_format("$ctl put a x -s unix:%s", path), "1\n");
+    expect_output(test_format("BEANSTALKD_TLS_CA=x $ctl put a x -s unix:%s", path), "1\n");
     expect_body(client, 1, "x");
 }
 
@@ -192,8 +227,18 @@ static const struct {
     {"move a a", "already in a"},
     {"delete 1 x", "'x' is not an id"},
     {"flush a", "needs --yes"},
-    {"policy a rate=5 speed=1", "'speed' is not a policy"},
-    {"policy a ttl=0", "use off"},
+    {"flush a -y --match ''", "not empty"},
+    {"flush a -y --match x --match y", "only once"},
+    {"flush a reserved -y --match x", "that workers hold"},
+    {"retry 1 2", "ids need --job"},
+    {"retry --job 1 --match x", "--match does not go with ids"},
+    {"put a x --group 'g 1'", "not a group"},
+    {"put a x --concurrency-key k:0", "from 1 to"},
+    {"work a b --", "needs a command"},
+    {"policy 'a*b' rate=5", "not a tube name"},
+    {"policy a --file x", "takes no TUBE"},
+    {"policy a 'rate=5 6'", "one word"},
+    {"policy a ttl=soon", "such as 90"},
     {"policy a rate", "needs a value"},
 };
 
@@ -212,17 +257,17 @@ TEST(the_manual_has_every_command_and_option)
                   "  grep -q -- \"$option\" man/beanstalkctl.1 || echo $option; done;"
                   "for c in $commands; do grep -q \"Cm.* $c\" man/beanstalkctl.1 || echo $c; done;"
                   "echo $commands | wc -w",
-                  "22\n");
+                  "26\n");
 }
 
 static const struct {
     const char *line, *offered;
 } completions[] = {
-    {"re", "resume\nrestore\n"},
-    {"jobs ma", "ma\\$\\(x\\)\nmail\n"},
-    {"kick -n 5 mail ", "buried\ndelayed\n"},
-    {"work a --un", "--until-empty\n"},
-    {"policy mail back", "backoff=\nbackoff-max=\n"},
+    {"re", "retry\nresume\nrestore\n"},       {"jobs ma", "ma\\$\\(x\\)\nmail\n"},
+    {"kick -n 5 mail ", "buried\ndelayed\n"}, {"retry --match x mail b", "buried\n"},
+    {"retry mail --dr", "--dry-run\n"},       {"work default mai", "mail\n"},
+    {"work a b -- printen", "printenv\n"},    {"wait default mai", "mail\n"},
+    {"work a --un", "--until-empty\n"},       {"policy mail back", "backoff=\nbackoff-max=\n"},
 };
 
 TEST_EACH(bash_completes, ROWS(completions))
@@ -232,6 +277,6 @@ TEST_EACH(bash_completes, ROWS(completions))
     setenv("COMP_LINE", test_format("beanstalkctl %s", completions[_i].line), true);
     const char *offered =
         output_of(NULL, "bash -c '. src/ctl/completion/beanstalkctl; COMP_POINT=99;"
-                        "_beanstalkctl $ctl; printf \"%s\\n\" \"${COMPREPLY[@]}\"'");
+                        "_beanstalkctl $ctl; printf \"%s\\n\" \"${COMPREPLY[@]}\"' | uniq");
     ck_assert_str_eq(offered, completions[_i].offered);
 }

@@ -20,7 +20,7 @@ static const struct {
     {"a-secret\r\ndrain", "$ctl tubes", "must hold the token alone"},
     {OBSERVER_TOKEN, "$ctl put a x", "permission denied"},
     {OBSERVER_TOKEN, "$ctl work a -- true", "permission denied"},
-    {CLIENT_TOKEN, "$ctl flush default -y", "permission denied"},
+    {CLIENT_TOKEN, "$ctl put default x; $ctl flush default -y", "permission denied"},
     {"", "echo admin a-secret | $ctl tubes --token-file /dev/stdin", "must hold the token alone"},
     {"", "$ctl tubes --token-file /dev/null", "holds no token"},
     {"", "$ctl tubes --token-file no-such-file", "cannot read no-such-file"},
@@ -40,6 +40,6 @@ TEST_EACH(a_refusal_is_explained_without_the_token, ROWS(refusals))
 TEST(an_observer_can_dump_and_a_client_can_work)
 {
     put_one_in_each_state(log_in(dial(aim_at(start_with_tokens(""))), ADMIN_TOKEN));
-    expect_output("BEANSTALKD_TOKEN=" OBSERVER_TOKEN " $ctl dump | wc -l", "4\n");
+    expect_output("BEANSTALKD_TOKEN=" OBSERVER_TOKEN " $ctl dump | grep -c body", "4\n");
     expect_output("BEANSTALKD_TOKEN=" CLIENT_TOKEN " $ctl work default --until-empty -- cat", "a");
 }

@@ -27,14 +27,21 @@ static const struct {
     {"DRAINING", "the server is draining, and takes no new jobs"},
     {"OUT_OF_MEMORY", "the server or the tube is full"},
     {"INTERNAL_ERROR", "the server had an internal error (see its log)"},
-    {"UNAUTHORIZED", "permission denied: this needs a token that allows it, from --token-file or "
-                     "$BEANSTALKD_TOKEN"},
     {"UNKNOWN_COMMAND", "the server lacks this command"},
     {"BAD_FORMAT", "the server did not accept the arguments"},
 };
 
+bool reply_is_denial(const struct reply *reply)
+{
+    return text_is(reply->word, "UNAUTHORIZED") ||
+           text_is(reply->line, "INTERNAL_ERROR UNAUTHORIZED");
+}
+
 const char *reply_refusal(const struct reply *reply)
 {
+    if (reply_is_denial(reply))
+        return "permission denied: this needs a token that allows it, from --token-file or "
+               "$BEANSTALKD_TOKEN";
     for (size_t i = 0; i < sizeof refusals / sizeof *refusals; i++) {
         if (text_is(reply->word, refusals[i].word))
             return refusals[i].meaning;
@@ -56,14 +63,20 @@ static bool connection_lost(struct client *client, const char *reason)
     return set_error(client, "lost the connection to", reason);
 }
 
+void client_fail(struct client *client, const char *message)
+{
+    if (!client_failed(client))
+        snprintf(client->error, sizeof client->error, "%s", message);
+}
+
 void client_reject(struct client *client, const struct reply *reply)
 {
     const char *meaning = reply_refusal(reply);
     char word[NAME_MAX_LENGTH + 1];
 
-    client->denied |= text_is(reply->word, "UNAUTHORIZED");
-    if (meaning && !client_failed(client))
-        snprintf(client->error, sizeof client->error, "%s", meaning);
+    client->denied |= reply_is_denial(reply);
+    if (meaning)
+        client_fail(client, meaning);
     name_copy(word, reply->word);
     set_error(client, "unexpected reply from", name_is_valid(reply->word) ? word : WRONG_PROTOCOL);
 }
@@ -93,6 +106,8 @@ void client_close(struct client *client)
 /* Whether a send or receive moved any bytes. */
 static bool check_transfer(struct client *client, ssize_t count, const char *reason)
 {
+    if (!client_failed(client))
+        client->hung_up = count == 0 || (count < 0 && (errno == ECONNRESET || errno == EPIPE));
     if (count == 0)
         connection_lost(client, "the server closed it");
     else if (count < 0 && errno != EAGAIN)
@@ -180,10 +195,16 @@ void client_queue_id(struct client *client, const char *verb, uint64_t id)
     buffer_add_string(&client->output, "\r\n");
 }
 
+void client_queue_data(struct client *client, struct text data)
+{
+    buffer_add_text(&client->output, data);
+    buffer_add_string(&client->output, "\r\n");
+}
+
 struct seconds client_seconds(const struct client *client, nanos duration)
 {
     struct seconds seconds;
-    if (!client->server.extended)
+    if (!client_has(client, SERVER_2_0))
         duration = seconds_rounded_up(duration) * SECOND;
     *number_write_seconds(seconds.text, duration) = '\0';
     return seconds;
@@ -204,8 +225,6 @@ static bool take_reply(struct client *client, struct reply *reply)
     struct text rest = {input.data, size - 1 - (size > 1 && end[-1] == '\r')};
     *reply = (struct reply){.line = rest, .body = TEXT("")};
     reply->word = text_take_word(&rest);
-    if (text_is(reply->line, "INTERNAL_ERROR UNAUTHORIZED"))
-        reply->word = text_take_word(&rest);
     number_parse(text_take_word(&rest), UINT64_MAX, &reply->number);
 
     bool is_job = text_is(reply->word, "FOUND") || text_is(reply->word, "RESERVED");
@@ -262,6 +281,14 @@ static void add_hint(struct client *client)
                  endpoint->tls ? "--tls-cert" : "--tls");
 }
 
+/* A server at its connection limit says so at once, whatever it is asked. */
+static bool check_admitted(struct client *client, const struct reply *first)
+{
+    if (text_is(first->word, "OUT_OF_MEMORY") || text_is(first->word, "TOO_MANY_CONNECTIONS"))
+        return set_error(client, "cannot connect to", "it has no room for another connection");
+    return true;
+}
+
 static bool authenticate(struct client *client)
 {
     struct reply reply;
@@ -269,11 +296,22 @@ static bool authenticate(struct client *client)
     client_queue(client, "auth %s", client->endpoint->token);
     if (client_read_is(client, &reply, "AUTHENTICATED"))
         return true;
+    if (!check_admitted(client, &reply))
+        return false;
     if (client_failed(client))
         add_hint(client);
-    client->denied = text_is(reply.word, "UNAUTHORIZED");
+    client->denied = reply_is_denial(&reply);
     return set_error(client, "cannot sign in to",
                      client->denied ? "the token was not accepted" : "the server lacks tokens");
+}
+
+static enum server_version version_of(struct text stats)
+{
+    struct text version = yaml_value(stats, "build-version");
+
+    if (version.length == 0)
+        return SERVER_1_X;
+    return SERVER_2_0;
 }
 
 static bool identify_server(struct client *client)
@@ -283,15 +321,15 @@ static bool identify_server(struct client *client)
     client_queue(client, "stats");
     if (client_read_is(client, &reply, "OK")) {
         client->server = (struct server){
-            .extended = yaml_value(reply.body, "build-version").length > 0,
+            .version = version_of(reply.body),
             .logged = yaml_number(reply.body, "binlog-current-index") > 0,
             .max_job_size = yaml_number(reply.body, "max-job-size"),
         };
         name_copy(client->server.id, yaml_value(reply.body, "id"));
-    } else if (text_is(reply.word, "UNAUTHORIZED")) {
+    } else if (reply_is_denial(&reply)) {
         /* The next command reports it; in the shell, that may be `auth`. */
-        client->server = (struct server){.extended = true, .max_job_size = BODY_MAX};
-    } else {
+        client->server = (struct server){.version = SERVER_2_0, .max_job_size = BODY_MAX};
+    } else if (check_admitted(client, &reply)) {
         client_reject(client, &reply);
         add_hint(client);
     }
@@ -306,7 +344,7 @@ bool client_open(struct client *client)
 
     client_close(client);
     client->error[0] = '\0';
-    client->denied = false;
+    client->denied = client->hung_up = false;
     client->fd = endpoint_connect(endpoint, &reason);
     if (client->fd < 0)
         return set_error(client, "cannot connect to", reason);

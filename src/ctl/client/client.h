@@ -9,13 +9,22 @@
 #include "base/buffer.h"
 #include "endpoint.h"
 
+/* Each has all the commands of the one before. */
+enum server_version { SERVER_1_X, SERVER_2_0, SERVER_2_1 };
+
 /* What `stats` said when the connection was made. */
 struct server {
-    bool extended; /* has the commands that beanstalkd 1.x lacks */
-    bool logged;   /* keeps its jobs across a restart */
+    enum server_version version;
+    bool logged; /* keeps its jobs across a restart */
     uint64_t max_job_size;
     char id[NAME_MAX_LENGTH + 1]; /* new at each start */
 };
+
+/* Whether a job id from the first still means the same job on the second. */
+static inline bool server_kept_jobs(const struct server *before, const struct server *now)
+{
+    return strcmp(before->id, now->id) == 0 || (before->logged && now->logged);
+}
 
 struct client {
     const struct endpoint *endpoint;
@@ -25,7 +34,8 @@ struct client {
     nanos timeout;
     int interrupt; /* a descriptor that, once readable, shortens the timeout; or -1 */
     struct server server;
-    bool denied; /* the failure is for want of a good token, so trying again will not help */
+    bool denied;  /* the failure is for want of a good token, so trying again will not help */
+    bool hung_up; /* the failure is that the other end closed the connection */
     char error[2 * ERROR_SIZE];
 };
 
@@ -46,11 +56,18 @@ static inline bool client_failed(const struct client *client)
     return client->error[0] != '\0';
 }
 
+static inline bool client_has(const struct client *client, enum server_version version)
+{
+    return client->server.version >= version;
+}
+
 /* Queues a line and its CRLF. */
 __attribute__((format(printf, 2, 3))) void client_queue(struct client *client, const char *format,
                                                         ...);
 /* The same for a verb and an id, quickly. */
 void client_queue_id(struct client *client, const char *verb, uint64_t id);
+/* Queues the data that follows a command's line, and its CRLF. */
+void client_queue_data(struct client *client, struct text data);
 
 /* A duration as this server takes it: rounded up to whole seconds for an old one. */
 struct seconds {
@@ -72,7 +89,11 @@ void client_check(struct client *client);
 
 #define JOB_TOO_BIG "the job is bigger than the server allows (see its -z)"
 
+/* Whether the reply says that the connection's role does not allow the command. */
+bool reply_is_denial(const struct reply *reply);
 /* What a refusal means, as a static string; NULL for any other reply. */
 const char *reply_refusal(const struct reply *reply);
+/* Fails the client with this message, unless it has failed already. */
+void client_fail(struct client *client, const char *message);
 /* Fails the client, because it should not have got this reply. */
 void client_reject(struct client *client, const struct reply *reply);

@@ -4,6 +4,10 @@
 #include "../util/fail.h"
 #include "yaml.h"
 
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
 void request_check(const struct client *client)
 {
     if (client_failed(client))
@@ -36,16 +40,17 @@ struct reply request_expect(struct client *client, const char *word)
     return reply;
 }
 
-void request_extended(const struct client *client, const char *what)
+void request_version(const struct client *client, enum server_version version, const char *what)
 {
-    if (!client->server.extended)
-        fail("%s is an old beanstalkd, which lacks %s", client->endpoint->name, what);
+    if (!client_has(client, version))
+        fail("%s is %s, which lacks %s", client->endpoint->name,
+             client_has(client, SERVER_2_0) ? "beanstalkd 2.0" : "an old beanstalkd", what);
 }
 
 void request_exact(const struct client *client, nanos duration)
 {
     if (duration % SECOND != 0)
-        request_extended(client, "fractions of a second");
+        request_version(client, SERVER_2_0, "fractions of a second");
 }
 
 struct text request_stats(struct client *client, const char *tube)
@@ -66,4 +71,36 @@ uint64_t stats_jobs(struct text stats, enum state state)
             count += yaml_number(stats, state_counters[each]);
     }
     return count;
+}
+
+struct pager pager_new(const char *format, ...)
+{
+    struct pager pager = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(pager.command, sizeof pager.command, format, arguments);
+    va_end(arguments);
+    return pager;
+}
+
+bool pager_next(struct pager *pager, struct client *client, struct text *page)
+{
+    struct reply reply;
+
+    if (pager->started && pager->cursor == 0)
+        return false;
+    if (pager->data) {
+        client_queue(client, "%s %d %" PRIu64 " %zu", pager->command, PAGE_SIZE_MAX, pager->cursor,
+                     strlen(pager->data));
+        client_queue_data(client, text_of(pager->data));
+    } else {
+        client_queue(client, "%s %d %" PRIu64, pager->command, PAGE_SIZE_MAX, pager->cursor);
+    }
+    if (!request_found(client, &reply, "OK"))
+        return false;
+    pager->started = true;
+    pager->cursor = yaml_number(reply.body, "next");
+    *page = reply.body;
+    return true;
 }

@@ -4,6 +4,9 @@
 
 #include "client.h"
 
+/* The most entries that a page of a listing may have. */
+enum { PAGE_SIZE_MAX = 1000 };
+
 /* Fails if the client has. */
 void request_check(const struct client *client);
 
@@ -16,8 +19,8 @@ struct reply request_about_tube(struct client *client, const char *word, const c
 /* The same, where nothing can be missing. */
 struct reply request_expect(struct client *client, const char *word);
 
-/* Fails on a server that lacks the additions to the protocol, saying that `what` needs them. */
-void request_extended(const struct client *client, const char *what);
+/* Fails on a server older than `version`, saying that it lacks `what`. */
+void request_version(const struct client *client, enum server_version version, const char *what);
 
 /* Fails if the server would have to round a duration that the user gave. */
 void request_exact(const struct client *client, nanos duration);
@@ -27,3 +30,16 @@ struct text request_stats(struct client *client, const char *tube);
 
 /* How many jobs that YAML counts in a state, or in all if it is STATE_COUNT. */
 uint64_t stats_jobs(struct text stats, enum state state);
+
+/* A listing that comes in pages. */
+struct pager {
+    char command[2 * NAME_MAX_LENGTH]; /* without its count and cursor */
+    const char *data;                  /* that follows the command, or NULL */
+    uint64_t cursor;
+    bool started;
+};
+
+__attribute__((format(printf, 1, 2))) struct pager pager_new(const char *format, ...);
+
+/* Gives the YAML of the next page. False after the last, or if the tube does not exist. */
+bool pager_next(struct pager *pager, struct client *client, struct text *page);

@@ -8,14 +8,34 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <gnutls/gnutls.h>
+#include <gnutls/x509.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 struct tls {
     gnutls_certificate_credentials_t credentials;
     gnutls_session_t session;
+    gnutls_typed_vdata_st expected[2]; /* of the certificate; the session borrows this */
     bool send_unfinished;
 };
+
+/* After a failure to load the file: true, with `error` filled, if the cause is its format. */
+static bool explain_format(const char *file, char *error)
+{
+    gnutls_datum_t bytes;
+
+    if (gnutls_load_file(file, &bytes) < 0)
+        return false;
+    bool wrong = bytes.size > 0 && !memmem(bytes.data, bytes.size, "-----BEGIN ", 11);
+    gnutls_memset(bytes.data, 0, bytes.size);
+    gnutls_free(bytes.data);
+    if (wrong)
+        snprintf(error, ERROR_SIZE,
+                 "cannot use %s: PEM is needed; convert DER with 'openssl x509 -inform der' or "
+                 "'openssl pkey -inform der', and PKCS#12 with 'openssl pkcs12 -nodes'",
+                 file);
+    return wrong;
+}
 
 static bool load_credentials(struct tls *tls, const struct endpoint *endpoint, char *error)
 {
@@ -30,14 +50,15 @@ static bool load_credentials(struct tls *tls, const struct endpoint *endpoint, c
     else if (!endpoint->tls_insecure)
         gnutls_certificate_set_x509_system_trust(tls->credentials);
     if (result <= 0) {
-        snprintf(error, ERROR_SIZE, "cannot use %s: %s", ca,
-                 result < 0 ? gnutls_strerror(result) : "it holds no PEM certificate");
+        if (!explain_format(ca, error))
+            snprintf(error, ERROR_SIZE, "cannot use %s: %s", ca,
+                     result < 0 ? gnutls_strerror(result) : "it holds no PEM certificate");
         return false;
     }
     if (cert)
         result =
             gnutls_certificate_set_x509_key_file(tls->credentials, cert, key, GNUTLS_X509_FMT_PEM);
-    if (result < 0)
+    if (result < 0 && !explain_format(cert, error) && !explain_format(key, error))
         snprintf(error, ERROR_SIZE, "cannot use the certificate %s with the key %s: %s", cert, key,
                  gnutls_strerror(result));
     return result >= 0;
@@ -63,8 +84,11 @@ static int start_session(struct tls *tls, const struct endpoint *endpoint, int f
         result = gnutls_server_name_set(tls->session, GNUTLS_NAME_DNS, host, strlen(host));
     if (result < 0)
         return result;
+    tls->expected[0] = (gnutls_typed_vdata_st){GNUTLS_DT_DNS_HOSTNAME, (unsigned char *)host, 0};
+    tls->expected[1] = (gnutls_typed_vdata_st){GNUTLS_DT_KEY_PURPOSE_OID,
+                                               (unsigned char *)GNUTLS_KP_TLS_WWW_SERVER, 0};
     if (!endpoint->tls_insecure)
-        gnutls_session_set_verify_cert(tls->session, host, 0);
+        gnutls_session_set_verify_cert2(tls->session, tls->expected, 2, 0);
     gnutls_transport_set_int(tls->session, fd);
     return 0;
 }

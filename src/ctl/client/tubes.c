@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+enum { BATCH = 1000 };
+
 json_t *tubes_names(struct client *client)
 {
     json_t *names = allocated(json_array());
@@ -21,22 +23,39 @@ json_t *tubes_names(struct client *client)
     return names;
 }
 
-json_t *tubes_stats(struct client *client)
+json_t *tubes_stats(struct client *client, bool (*keep)(struct text stats))
 {
     json_t *names = tubes_names(client), *tubes = allocated(json_array());
     struct reply reply;
 
-    for (size_t i = 0; i < json_array_size(names); i++)
-        client_queue(client, "stats-tube %s", json_string_value(json_array_get(names, i)));
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        if (client_read_is(client, &reply, "OK"))
-            json_array_append_new(tubes, yaml_to_json(reply.body));
-        else if (!text_is(reply.word, "NOT_FOUND"))
-            client_reject(client, &reply);
+    for (size_t asked = 0, read = 0, count = json_array_size(names); read < count;) {
+        for (; asked < count && asked < read + BATCH; asked++)
+            client_queue(client, "stats-tube %s", json_string_value(json_array_get(names, asked)));
+        for (; read < asked; read++) {
+            if (client_read_is(client, &reply, "NOT_FOUND"))
+                continue;
+            if (!text_is(reply.word, "OK"))
+                client_reject(client, &reply);
+            else if (!keep || keep(reply.body))
+                json_array_append_new(tubes, yaml_to_json(reply.body));
+        }
     }
     json_decref(names);
     tubes_sort(tubes, NULL);
     return tubes;
+}
+
+bool tube_has_policy(struct client *client, const char *tube, const char *key)
+{
+    struct reply reply;
+
+    if (!client_has(client, SERVER_2_0))
+        return false;
+    client_queue(client, "stats-policy %s", tube);
+    if (!client_read_is(client, &reply, "OK"))
+        return false;
+    struct text value = yaml_value(reply.body, key);
+    return value.length > 0 && !text_is(value, "off");
 }
 
 static int compare(const void *left, const void *right, void *key)

@@ -1,14 +1,18 @@
-/* Facts about every tube. Both return a new array, which is incomplete if the client has failed. */
+/* Facts about tubes. If the client fails, the results are incomplete. */
 #pragma once
 
 #include "../util/json.h"
 #include "client.h"
 
-/* The names, in order of creation. */
+/* A new array of the names, in order of creation. */
 json_t *tubes_names(struct client *client);
 
-/* The stats-tube of each, by name. */
-json_t *tubes_stats(struct client *client);
+/* A new array of the stats-tube of each, by name. If `keep` is not NULL, only of those whose YAML
+ * it accepts. */
+json_t *tubes_stats(struct client *client, bool (*keep)(struct text stats));
+
+/* Whether a policy key is in force on the tube. False too if the server cannot or will not say. */
+bool tube_has_policy(struct client *client, const char *tube, const char *key);
 
 /* Reorders such an array: the greatest number under `key` first, and then, or if `key` is NULL, by
  * name. */

@@ -3,6 +3,8 @@
 
 #include "../util/fail.h"
 
+#include <stdlib.h>
+
 static bool strip_pair(struct text *text, char open, char close)
 {
     if (text->length < 2 || text->data[0] != open || text->data[text->length - 1] != close)
@@ -66,6 +68,32 @@ uint64_t yaml_number(struct text yaml, const char *key)
     return number;
 }
 
+struct text yaml_unescape(char *to, struct text value)
+{
+    size_t length = 0;
+
+    while (value.length > 0) {
+        if (value.length >= 4 && text_skip(&value, "\\x")) {
+            to[length++] = (char)strtol((char[]){value.data[0], value.data[1], '\0'}, NULL, 16);
+            value = text_after(value, 2);
+        } else {
+            to[length++] = value.data[0];
+            value = text_after(value, 1);
+        }
+    }
+    return (struct text){to, length};
+}
+
+static json_t *note_to_json(struct text value)
+{
+    char *bytes = allocated(malloc(value.length + 1));
+    json_t *note = json_stringn_nocheck(bytes, yaml_unescape(bytes, value).length);
+
+    free(bytes);
+    return note;
+}
+
+/* 1.x servers leave these unquoted even if they look like numbers. */
 static bool holds_name(struct text key)
 {
     return text_is(key, "name") || text_is(key, "tube") || text_is(key, "using") ||
@@ -96,15 +124,29 @@ static json_t *list_to_json(struct text list)
     return array;
 }
 
+static json_t *field_to_json(struct field field)
+{
+    bool is_string = field.quoted || holds_name(field.key);
+
+    if (text_is(field.key, "note"))
+        return note_to_json(field.value);
+    if (!is_string && strip_pair(&field.value, '[', ']'))
+        return list_to_json(field.value);
+    return scalar_to_json(field.value, is_string);
+}
+
 json_t *yaml_to_json(struct text yaml)
 {
     json_t *object = allocated(json_object());
-    for (struct field field; yaml_take_field(&yaml, &field);) {
-        bool is_string = field.quoted || holds_name(field.key);
-        json_t *value = !is_string && strip_pair(&field.value, '[', ']')
-                            ? list_to_json(field.value)
-                            : scalar_to_json(field.value, is_string);
-        json_object_setn_new(object, field.key.data, field.key.length, value);
-    }
+    for (struct field field; yaml_take_field(&yaml, &field);)
+        json_object_setn_new(object, field.key.data, field.key.length, field_to_json(field));
     return object;
+}
+
+json_t *yaml_list_to_json(struct text yaml)
+{
+    json_t *array = allocated(json_array());
+    for (struct text item; yaml_take_item(&yaml, &item);)
+        json_array_append_new(array, yaml_to_json(item));
+    return array;
 }

@@ -19,5 +19,10 @@ bool yaml_take_item(struct text *yaml, struct text *item);
 struct text yaml_value(struct text yaml, const char *key);
 uint64_t yaml_number(struct text yaml, const char *key);
 
-/* A new object of the fields. `off` becomes null, and `on` true. */
+/* Replaces each \xNN in a quoted value with its byte. `to` may be where the value is. */
+struct text yaml_unescape(char *to, struct text value);
+
+/* A new object of the fields. `off` becomes null, and `on` true. A "note" may not be UTF-8. */
 json_t *yaml_to_json(struct text yaml);
+/* A new array with such an object for each entry of a list. */
+json_t *yaml_list_to_json(struct text yaml);

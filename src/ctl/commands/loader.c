@@ -19,10 +19,20 @@ enum {
 /* Without import-job, a job is put with this delay and then buried, so no worker gets it first. */
 #define BURY_DELAY (365 * 86400 * SECOND)
 
-enum step { STEP_USE, STEP_PUT, STEP_PUT_TO_BURY, STEP_RESERVE, STEP_BURY, STEP_PAUSE, STEP_UNDO };
+enum step {
+    STEP_USE,
+    STEP_PUT,
+    STEP_PUT_TO_BURY,
+    STEP_RESERVE,
+    STEP_BURY,
+    STEP_PAUSE,
+    STEP_KEY,
+    STEP_UNDO
+};
 
 struct pending {
     uint64_t line;
+    uint64_t old_id;
     uint32_t priority;
     enum step step;
 };
@@ -41,11 +51,16 @@ static size_t pending_count(const struct loader *loader)
     return buffer_length(&loader->pending) / sizeof(struct pending);
 }
 
-static void add_pending(struct loader *loader, enum step step, uint64_t line, uint32_t priority)
+static void add_pending(struct loader *loader, struct pending pending)
 {
-    buffer_add(&loader->pending, &(struct pending){line, priority, step}, sizeof(struct pending));
+    buffer_add(&loader->pending, &pending, sizeof pending);
     if (loader->pending.failed)
         allocated(NULL);
+}
+
+static void add_step(struct loader *loader, enum step step, uint64_t line)
+{
+    add_pending(loader, (struct pending){.step = step, .line = line});
 }
 
 static void report_refused(struct loader *loader)
@@ -80,45 +95,82 @@ void loader_reject(struct loader *loader, const char *why)
         loader->stopped = true;
 }
 
+static void count_loaded(struct loader *loader, struct pending put)
+{
+    loader->loaded++;
+    if (loader->prints_ids && put.old_id > 0)
+        printf("%" PRIu64 "\n", put.old_id);
+}
+
+static void handle_refusal(struct loader *loader, uint64_t line, const struct reply *reply)
+{
+    const char *why = reply_refusal(reply);
+
+    /* Unlike the others, this refusal is about the one line. */
+    if (text_is(reply->word, "BAD_FORMAT"))
+        why = "the server did not accept the job: " BAD_JOB_HINT;
+    else
+        loader->stopped = true;
+    refuse(loader, line, why ? why : "the server did not take it");
+}
+
 static void handle_put(struct loader *loader, struct pending put, const struct reply *reply)
 {
     struct client *client = loader->client;
 
     if (!text_is(reply->word, "INSERTED") && !text_is(reply->word, "BURIED")) {
-        const char *why = reply_refusal(reply);
-        refuse(loader, put.line, why ? why : "the server did not take the job");
-        loader->stopped = true;
-    } else if (loader->refuses_copies && reply->number <= loader->highest_id) {
-        refuse(loader, put.line, "the tube's unique policy dropped the job as a copy");
+        handle_refusal(loader, put.line, reply);
+    } else if (job_existing_state(reply).length > 0) {
+        refuse(loader, put.line, "not added: the tube has, or has had, a job with the same key");
+    } else if (reply->number <= loader->highest_id) {
+        if (loader->importing)
+            refuse(loader, put.line, "the tube's unique policy dropped the job as a copy");
+        else
+            loader->duplicates++;
     } else if (loader->wrong_tube) {
         client_queue_id(client, "delete", reply->number);
-        add_pending(loader, STEP_UNDO, put.line, 0);
+        add_step(loader, STEP_UNDO, put.line);
         refuse(loader, put.line, "the server could not make the tube");
     } else {
-        loader->loaded++;
+        count_loaded(loader, put);
         loader->highest_id = reply->number;
         if (put.step == STEP_PUT)
             return;
         client_queue_id(client, "reserve-job", reply->number);
-        add_pending(loader, STEP_RESERVE, put.line, 0);
+        add_step(loader, STEP_RESERVE, put.line);
         client_queue(client, "bury %" PRIu64 " %" PRIu32, reply->number, put.priority);
-        add_pending(loader, STEP_BURY, put.line, 0);
+        add_step(loader, STEP_BURY, put.line);
+    }
+}
+
+/* An older server goes on with the tube that was used before, so the puts that follow are undone.
+ * A 2.1 server closes the connection instead, and runs none of them. */
+static void handle_use(struct loader *loader, struct pending use, const struct reply *reply)
+{
+    loader->wrong_tube = !text_is(reply->word, "USING");
+    if (!loader->wrong_tube)
+        return;
+    handle_refusal(loader, use.line, reply);
+    loader->stopped = true;
+    if (client_has(loader->client, SERVER_2_1) || text_is(reply->word, "INTERNAL_ERROR")) {
+        loader->refused.last = loader->lines.number;
+        buffer_consume(&loader->pending, buffer_length(&loader->pending));
+        client_fail(loader->client, "the server closed the connection after its refusal");
     }
 }
 
 static void handle(struct loader *loader, struct pending pending, const struct reply *reply)
 {
     if (pending.step == STEP_USE) {
-        loader->wrong_tube = !text_is(reply->word, "USING");
-        loader->stopped |= loader->wrong_tube;
-        if (reply_refusal(reply))
-            refuse(loader, pending.line, reply_refusal(reply));
+        handle_use(loader, pending, reply);
     } else if (pending.step == STEP_PUT || pending.step == STEP_PUT_TO_BURY) {
         handle_put(loader, pending, reply);
     } else if (pending.step == STEP_BURY && !text_is(reply->word, "BURIED")) {
         refuse(loader, pending.line, "the job went in, but delayed: the server would not bury it");
     } else if (pending.step == STEP_PAUSE && !text_is(reply->word, "PAUSED")) {
         refuse(loader, pending.line, "the server would not pause the tube");
+    } else if (pending.step == STEP_KEY && !text_is(reply->word, "IMPORTED")) {
+        handle_refusal(loader, pending.line, reply);
     }
 }
 
@@ -150,13 +202,14 @@ static void send_batch(struct loader *loader)
     size_t sent = pending_count(loader) - loader->in_flight;
 
     client_flush(loader->client);
-    while (loader->in_flight > 0 && read_reply(loader))
+    while (loader->in_flight > 0 && pending_count(loader) > 0 && read_reply(loader))
         loader->in_flight--;
     loader->in_flight = sent;
-    progress_update(&loader->progress, loader->loaded, 0);
+    if (!loader->prints_ids || !isatty(STDOUT_FILENO))
+        progress_update(&loader->progress, loader->loaded, 0);
 }
 
-static void read_all_replies(struct loader *loader)
+void loader_sync(struct loader *loader)
 {
     while (pending_count(loader) > 0 && read_reply(loader))
         continue;
@@ -172,26 +225,48 @@ static void use(struct loader *loader, const char *tube)
     buffer_add_string(&loader->client->output, "use ");
     buffer_add_string(&loader->client->output, tube);
     buffer_add_string(&loader->client->output, "\r\n");
-    add_pending(loader, STEP_USE, loader->lines.number, 0);
+    add_step(loader, STEP_USE, loader->lines.number);
 }
 
 void loader_put(struct loader *loader, const struct job *job)
 {
-    if (job->body.length > loader->client->server.max_job_size) {
+    struct client *client = loader->client;
+    struct pending put = {loader->lines.number, job->id, job->priority, STEP_PUT};
+    const char *unsupported = job->has ? job_unsupported(client, job) : NULL;
+
+    if (job->body.length > client->server.max_job_size) {
         loader_reject(loader, JOB_TOO_BIG);
         return;
     }
+    if (unsupported) {
+        refuse(loader, put.line, unsupported);
+        return;
+    }
     use(loader, job->tube);
-    if (job->state == STATE_BURIED) {
+    if (loader->importing && client_has(client, SERVER_2_1)) {
+        job_queue_import(client, job);
+    } else if (job->state == STATE_BURIED) {
         struct job hidden = *job;
         hidden.delay = BURY_DELAY;
-        job_queue_put(loader->client, &hidden, NULL);
+        job_queue_put(client, &hidden);
+        put.step = STEP_PUT_TO_BURY;
     } else {
-        job_queue_put(loader->client, job, NULL);
+        job_queue_put(client, job);
     }
-    add_pending(loader, job->state == STATE_BURIED ? STEP_PUT_TO_BURY : STEP_PUT,
-                loader->lines.number, job->priority);
+    add_pending(loader, put);
     loader->queued++;
+}
+
+void loader_remember_key(struct loader *loader, const char *tube, const char *key, nanos duration)
+{
+    if (!client_has(loader->client, SERVER_2_1)) {
+        refuse(loader, loader->lines.number,
+               "the server is an old beanstalkd, which lacks a way to restore keys");
+        return;
+    }
+    client_queue(loader->client, "import-key %s %s %" PRIu64, tube, key,
+                 seconds_rounded_up(duration));
+    add_step(loader, STEP_KEY, loader->lines.number);
 }
 
 void loader_pause(struct loader *loader, const char *tube, nanos duration)
@@ -199,7 +274,7 @@ void loader_pause(struct loader *loader, const char *tube, nanos duration)
     use(loader, tube);
     client_queue(loader->client, "pause-tube %s %s", tube,
                  client_seconds(loader->client, duration).text);
-    add_pending(loader, STEP_PAUSE, loader->lines.number, 0);
+    add_step(loader, STEP_PAUSE, loader->lines.number);
 }
 
 /* Input may come slowly, as from `tail -f`: the jobs so far must not wait for more of it. */
@@ -210,7 +285,7 @@ static void wait_for_input(struct loader *loader)
     if (!descriptor_wait(STDIN_FILENO, POLLIN, 0)) {
         client_flush(loader->client);
         if (!descriptor_wait(STDIN_FILENO, POLLIN, 5 * MILLISECOND))
-            read_all_replies(loader);
+            loader_sync(loader);
         if (!loader->stopped)
             descriptor_wait_unless(STDIN_FILENO, POLLIN, NEVER, signals);
     }
@@ -234,13 +309,13 @@ bool loader_next_line(struct loader *loader, struct text *line)
                 lines_fill(&loader->lines);
         }
     }
-    read_all_replies(loader);
+    loader_sync(loader);
     return false;
 }
 
 int loader_finish(struct loader *loader, const struct ctl *ctl, const char *verb)
 {
-    read_all_replies(loader);
+    loader_sync(loader);
     progress_clear(&loader->progress);
     if (client_failed(loader->client))
         log_line("%s", loader->client->error);
@@ -251,12 +326,18 @@ int loader_finish(struct loader *loader, const struct ctl *ctl, const char *verb
         log_line("cannot read the input: %s", loader->lines.error);
     else if (!lines_ended(&loader->lines))
         log_line("stopped reading after line %" PRIu64, loader->lines.number);
+    if (loader->duplicates > 0)
+        log_line("%" PRIu64 " line%s added nothing: " UNIQUE_DUPLICATE, loader->duplicates,
+                 plural(loader->duplicates));
 
     bool complete = !loader->failures && !loader->stopped && !loader->lines.error &&
                     !client_failed(loader->client);
     lines_free(&loader->lines);
     buffer_free(&loader->pending);
-    ctl_print_count(ctl, verb, loader->loaded);
+    if (loader->prints_ids)
+        log_line("%s %" PRIu64 " job%s", verb, loader->loaded, plural(loader->loaded));
+    else
+        ctl_print_count(ctl, verb, loader->loaded);
     flush_output();
     signals_release(loader->client->interrupt);
     loader->client->interrupt = -1;

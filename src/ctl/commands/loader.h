@@ -1,9 +1,9 @@
-/* Turns lines of standard input into jobs, pipelined and in bounded memory, and keeps account of
+/* Turns lines of standard input into jobs, pipelined and in bounded memory, and reports
  * which lines did not go in.
  *
  * A bad line is reported and passed over. A refusal that the following lines would meet too, such
  * as a full or draining server, ends the reading. So does a signal to stop, which takes effect only
- * after the account has been given. */
+ * after the report. */
 #pragma once
 
 #include "../client/job.h"
@@ -21,11 +21,12 @@ struct loader {
     bool wrong_tube;                /* the last `use` was refused */
     bool stopped;
 
-    /* A tube that is `unique` answers a copy with the id of the job that it has. */
-    bool refuses_copies;
+    bool importing; /* for restore: jobs keep their history, and one that is dropped is a failure */
+    bool prints_ids; /* prints the `id` that each job came with, once it has gone in */
+    /* A `unique` tube answers a duplicate with the id of an earlier job, which is at most this. */
     uint64_t highest_id;
 
-    uint64_t queued, loaded, failures;
+    uint64_t queued, loaded, duplicates, failures;
     struct {
         uint64_t first, last;
         const char *why;
@@ -42,7 +43,11 @@ bool loader_next_line(struct loader *loader, struct text *line);
 /* What to do with that line. A reserved job goes in as ready. */
 void loader_put(struct loader *loader, const struct job *job);
 void loader_pause(struct loader *loader, const char *tube, nanos duration);
+void loader_remember_key(struct loader *loader, const char *tube, const char *key, nanos duration);
 void loader_reject(struct loader *loader, const char *why);
+
+/* Reads all outstanding replies, after which the client is free for other commands. */
+void loader_sync(struct loader *loader);
 
 /* Waits for the last replies, reports what went wrong and, after `verb`, how many jobs went in, and
  * frees the loader. Returns the exit status. */

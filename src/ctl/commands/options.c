@@ -17,15 +17,29 @@ static const struct spec {
     [OPTION_DELAY] = {"--delay", 'd', "DURATION", "wait this long before becoming ready"},
     [OPTION_TTR] = {"--ttr", 't', "DURATION", "how long a worker may hold the job (60s)"},
     [OPTION_KEY] = {"--key", 'k', "KEY[:DURATION]", "add nothing if a job has this key"},
+    [OPTION_CONCURRENCY_KEY] = {"--concurrency-key", 0, "KEY[:N]",
+                                "run at most N jobs with this key at once (1)"},
+    [OPTION_GROUP] = {"--group", 0, "GROUP", "make the job a member of this group"},
+    [OPTION_AFTER] = {"--after", 0, "GROUP", "hold the job until this group has no jobs"},
     [OPTION_LINES] = {"--lines", 'l', NULL, "make a job of each line of standard input"},
+    [OPTION_NULL] = {"--null", '0', NULL, "the same, for input separated by NUL bytes"},
     [OPTION_BODY] = {"--body", 'b', NULL, "write only the body, exactly"},
     [OPTION_COUNT] = {"--count", 'n', "N|all", "stop after this many"},
     [OPTION_JOB] = {"--job", 0, NULL, "name jobs by id"},
-    [OPTION_YES] = {"--yes", 'y', NULL, "do not ask first"},
+    [OPTION_MATCH] = {"--match", 'm', "TEXT", "only jobs whose body contains this text"},
+    [OPTION_LANES] = {"--lanes", 0, NULL, "also the jobs in the tube's lanes"},
+    [OPTION_FILE] = {"--file", 'f', "FILE", "make all policies those of this file"},
+    [OPTION_MERGE] = {"--merge", 0, NULL, "keep the keys that the file lacks"},
+    [OPTION_DRY_RUN] = {"--dry-run", 0, NULL, "show what would change, and change nothing"},
+    [OPTION_YES] = {"--yes", 'y', NULL, "delete or apply without asking"},
+    [OPTION_PRINT_IDS] = {"--print-ids", 0, NULL, "print the old id of each job that went in"},
     [OPTION_INTERVAL] = {"--interval", 'i', "DURATION", "time between updates (1s)"},
     [OPTION_PARALLEL] = {"--parallel", 'j', "N", "run this many jobs at once (1)"},
     [OPTION_UNTIL_EMPTY] = {"--until-empty", 0, NULL, "stop once no job is ready"},
-    [OPTION_RETRY_DELAY] = {"--retry-delay", 0, "DURATION", "delay a job that failed (10s)"},
+    [OPTION_RETRY_DELAY] = {"--retry-delay", 0, "DURATION",
+                            "delay a job that failed (backoff, or 10s)"},
+    [OPTION_TIME_LIMIT] = {"--time-limit", 0, "DURATION", "give up after this long"},
+    [OPTION_KILL_AFTER] = {"--kill-after", 0, "DURATION", "time between SIGTERM and SIGKILL (5s)"},
     [OPTION_JSON] = {"--json", 0, NULL, "write JSON"},
     [OPTION_SERVER] = {"--server", 's', "ADDRESS", "HOST:PORT, tls:HOST:PORT or unix:PATH"},
     [OPTION_TIMEOUT] = {"--timeout", 0, "DURATION", "give up on a silent server (30s; 0 never)"},
@@ -77,6 +91,18 @@ static int id_of(int code, const char *argument)
     fail_usage("unknown option %s: see 'beanstalkctl help'", argument);
 }
 
+/* The last value of an option wins, unless dropping the first would widen what a command does. */
+static void set_option(struct options *options, enum option_id id, const char *value)
+{
+    bool only_once =
+        (TAKES(MATCH) | TAKES(FILE) | TAKES(CONCURRENCY_KEY) | TAKES(GROUP) | TAKES(AFTER)) >> id &
+        1;
+
+    if (only_once && options->values[id])
+        fail_usage("%s can be given only once", specs[id].name);
+    options->values[id] = value;
+}
+
 char **options_parse(struct options *options, int argc, char **argv)
 {
     struct syntax syntax = {0};
@@ -87,15 +113,17 @@ char **options_parse(struct options *options, int argc, char **argv)
         if (code == CODE_OPERAND)
             argv[++count] = optarg;
         else
-            options->values[id_of(code, argv[optind - 1])] = optarg ? optarg : "";
+            set_option(options, id_of(code, argv[optind - 1]), optarg ? optarg : "");
     }
+    if (strcmp(argv[optind - 1], "--") == 0)
+        options->after_dashes = argv + count + 1;
     while (optind < argc)
         argv[++count] = argv[optind++];
     argv[++count] = NULL;
     return argv + 1;
 }
 
-void options_allow(const struct options *options, unsigned set, const char *command)
+void options_allow(const struct options *options, uint64_t set, const char *command)
 {
     for (int id = 0; id < OPTION_TOTAL; id++) {
         if (options->values[id] && !((set | COMMON_OPTIONS) >> id & 1))
@@ -103,7 +131,7 @@ void options_allow(const struct options *options, unsigned set, const char *comm
     }
 }
 
-void options_print_help(unsigned set)
+void options_print_help(uint64_t set)
 {
     for (int id = 0; id < OPTION_TOTAL; id++) {
         const struct spec *spec = &specs[id];
@@ -112,9 +140,9 @@ void options_print_help(unsigned set)
             continue;
         snprintf(usage, sizeof usage, "%s %s", spec->name, spec->value ? spec->value : "");
         if (spec->letter)
-            printf("  -%c, %-24s%s\n", spec->letter, usage, spec->help);
+            printf("  -%c, %-27s%s\n", spec->letter, usage, spec->help);
         else
-            printf("      %-24s%s\n", usage, spec->help);
+            printf("      %-27s%s\n", usage, spec->help);
     }
 }
 
@@ -129,6 +157,12 @@ nanos option_duration(const struct options *options, enum option_id id, nanos ot
 {
     const char *value = options->values[id];
     return value ? argument_duration(specs[id].name, value) : otherwise;
+}
+
+nanos option_time_limit(const struct options *options)
+{
+    nanos limit = option_duration(options, OPTION_TIME_LIMIT, 0);
+    return limit > 0 ? limit : NEVER;
 }
 
 uint64_t option_count(const struct options *options, uint64_t otherwise)
@@ -165,6 +199,9 @@ void options_fill_endpoint(const struct options *options, struct endpoint *endpo
                    address);
     if (endpoint->tls && endpoint->path)
         fail_usage("TLS does not go with a Unix socket");
+    /* Nothing on a Unix socket can be overheard, so there the variables are ignored. */
+    if (!endpoint->path && (endpoint->tls_ca || endpoint->tls_cert || endpoint->tls_key))
+        endpoint->tls = true;
     if (endpoint->tls && endpoint->tls_key && !endpoint->tls_cert)
         fail_usage("--tls-key needs --tls-cert");
     endpoint_load_token(endpoint,

@@ -1,160 +1,229 @@
-/* The policy command. */
-#include "policy.h"
-
+/* The policy command: lists all policies, shows or sets a tube's, or applies a file of them. A
+ * change is first checked by the server, which says what is wrong with it or what it would do. */
+#include "../client/policies.h"
 #include "../client/request.h"
 #include "../client/yaml.h"
-#include "../display/grid.h"
 #include "../util/fail.h"
+#include "../util/lines.h"
 #include "commands.h"
 
-static const struct key {
-    const char *name;
-    enum { KIND_COUNT, KIND_DURATION, KIND_TUBE, KIND_SWITCH } kind;
-} keys[] = {
-    {"max-attempts", KIND_COUNT},   {"dead-letter", KIND_TUBE}, {"backoff", KIND_DURATION},
-    {"backoff-max", KIND_DURATION}, {"max-jobs", KIND_COUNT},   {"max-reserved", KIND_COUNT},
-    {"rate", KIND_COUNT},           {"ttl", KIND_DURATION},     {"unique", KIND_SWITCH},
-};
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
 
-enum { KEY_COUNT = sizeof keys / sizeof *keys };
+enum { FILE_SIZE_MAX = 1 << 20 };
 
-static const struct key *find_key(struct text name)
+/* The value as people write it. */
+static const char *spell(const char *key, const json_t *value, char word[static POLICY_WORD_SIZE])
 {
-    for (const struct key *key = keys; key < keys + KEY_COUNT; key++) {
-        if (text_is(name, key->name))
-            return key;
+    if (policy_is_duration(key) && json_is_number(value))
+        return duration_format_exact(word, json_duration(value));
+    return policy_word(value, word) ? word : "?";
+}
+
+static void spell_field(json_t *object, const char *field, const char *key)
+{
+    char word[POLICY_WORD_SIZE];
+    const json_t *value = json_object_get(object, field);
+
+    if (value)
+        json_object_set_new(object, field, json_string(spell(key, value, word)));
+}
+
+static void print_line(void *unused, const char *tube, json_t *policy)
+{
+    char word[POLICY_WORD_SIZE];
+    const char *key;
+    json_t *value;
+
+    fputs(tube, stdout);
+    json_object_foreach (policy, key, value)
+        printf(" %s=%s", key, spell(key, value, word));
+    putchar('\n');
+}
+
+static void collect(void *all, const char *tube, json_t *policy)
+{
+    json_object_set(all, tube, policy);
+}
+
+static void list_all(const struct ctl *ctl, struct client *client)
+{
+    if (!ctl_given(ctl, OPTION_JSON)) {
+        policies_visit(client, print_line, NULL);
+        return;
     }
-    return NULL;
+    json_t *all = allocated(json_object());
+    policies_visit(client, collect, all);
+    ctl_print_json(all);
 }
 
-const char *policy_takes(const char *key)
+static void show(const struct ctl *ctl, struct client *client, const char *tube)
 {
-    static const char *const kinds[] = {[KIND_COUNT] = "a whole number above 0",
-                                        [KIND_DURATION] = "a number of seconds above 0",
-                                        [KIND_TUBE] = "a tube name",
-                                        [KIND_SWITCH] = "true or false"};
-    const struct key *known = find_key(text_of(key));
-    return known ? kinds[known->kind] : NULL;
+    client_queue(client, "stats-policy %s", tube);
+    json_t *policy = yaml_to_json(request_about_tube(client, "OK", tube).body);
+
+    for (const struct policy_key *key = policy_keys; key->name && !ctl_given(ctl, OPTION_JSON);
+         key++)
+        spell_field(policy, key->name, key->name);
+    ctl_print_fields(ctl, policy);
 }
 
-bool policy_word(const char *key, const json_t *value, char word[static POLICY_WORD_SIZE])
+static void print_effect(const struct ctl *ctl, json_t *effect)
 {
-    const struct key *known = find_key(text_of(key));
+    static const struct column columns[] = {
+        {"TUBE", "tube", COLUMN_TEXT},
+        {"KEY", "key", COLUMN_TEXT},
+        {"FROM", "from", COLUMN_TEXT},
+        {"TO", "to", COLUMN_TEXT},
+        {0},
+    };
+    json_t *changes = json_object_get(effect, "changes"), *change;
+    uint64_t deletes = (uint64_t)json_count(effect, "deletes");
+    size_t i;
 
-    if (!known)
-        return false;
-    if (json_is_null(value) || json_is_boolean(value)) {
-        name_copy(word, text_of(json_is_true(value) ? "on" : "off"));
-        return json_is_null(value) || known->kind == KIND_SWITCH;
+    if (ctl_given(ctl, OPTION_JSON)) {
+        ctl_print_json(json_incref(effect));
+        return;
     }
-    if (json_is_string(value)) {
-        name_copy(word, json_text(value));
-        return known->kind == KIND_TUBE && name_is_valid(json_text(value));
+    json_array_foreach (changes, i, change) {
+        spell_field(change, "from", json_name(change, "key"));
+        spell_field(change, "to", json_name(change, "key"));
     }
-    if (json_number_value(value) <= 0 || json_number_value(value) > UINT32_MAX)
-        return false;
-    *number_write_seconds(word, json_duration(value)) = '\0';
-    return known->kind == KIND_DURATION || (known->kind == KIND_COUNT && json_is_integer(value));
+    if (json_array_size(changes) > 0)
+        ctl_print_rows(ctl, columns, json_incref(changes));
+    else
+        puts("nothing to change");
+    if (deletes > 0)
+        printf("this deletes %" PRIu64 " waiting job%s, past the ttl\n", deletes, plural(deletes));
 }
 
-json_t *policy_from_stats(struct text yaml)
+/* Ends the program unless the user agrees. */
+static void confirm(const struct ctl *ctl, const json_t *effect)
 {
-    json_t *stats = yaml_to_json(yaml), *policy = allocated(json_object());
+    uint64_t deletes = (uint64_t)json_count(effect, "deletes");
 
-    for (const struct key *key = keys; key < keys + KEY_COUNT; key++) {
-        json_t *value = json_object_get(stats, key->name);
-        if (value && !json_is_null(value))
-            json_object_set(policy, key->name, value);
-    }
-    json_decref(stats);
-    return policy;
-}
-
-json_t *policy_names(void)
-{
-    json_t *names = allocated(json_array());
-    for (const struct key *key = keys; key < keys + KEY_COUNT; key++)
-        json_array_append_new(names, json_string(key->name));
-    return names;
-}
-
-static json_t *argument_value(const struct key *key, const char *argument)
-{
-    if (strcmp(argument, "off") == 0)
-        return json_null();
-    if (key->kind == KIND_COUNT)
-        return json_integer((json_int_t)argument_number(key->name, argument, 1, UINT32_MAX));
-    if (key->kind == KIND_DURATION)
-        return json_seconds(argument_duration(key->name, argument));
-    if (key->kind == KIND_TUBE)
-        return json_string(argument_tube(argument));
-    if (strcmp(argument, "on") != 0)
-        fail_usage("%s takes on or off, not '%s'", key->name, argument);
-    return json_true();
+    if (!ctl_can_confirm(ctl) && deletes > 0)
+        fail_usage("the ttl deletes %" PRIu64
+                   " waiting job%s for good; with no terminal to ask on, "
+                   "it needs --yes",
+                   deletes, plural(deletes));
+    if (!ctl_can_confirm(ctl))
+        fail_usage("nothing was changed; with no terminal to ask on, it needs --yes");
+    if (deletes > 0 ? !ctl_confirm(ctl, "Delete %" PRIu64 " waiting job%s, past the ttl,", deletes,
+                                   plural(deletes))
+                    : !ctl_confirm(ctl, "Make these changes"))
+        fail("nothing was changed");
 }
 
 /* Takes KEY=VALUE, or KEY and VALUE, off the operands. */
-static const struct key *take_setting(char ***operands, char word[static POLICY_WORD_SIZE])
+static void take_setting(char ***operands, json_t *policy)
 {
     struct text rest = text_of(*(*operands)++), name = text_take_until(&rest, '=');
-    const struct key *key = find_key(name);
+    char key[NAME_MAX_LENGTH + 1];
 
-    if (!key)
+    if (!text_is_word(name))
         fail_usage("'%.*s' is not a policy: see 'beanstalkctl help policy'", TEXT_ARGS(name));
-    const char *argument = text_skip(&rest, "=") ? rest.data : *(*operands)++;
-    if (!argument)
-        fail_usage("%s needs a value, as in %s=off", key->name, key->name);
-    json_t *value = argument_value(key, argument);
-    if (!policy_word(key->name, value, word))
-        fail_usage("%s cannot be %s; to clear it, use off", key->name, argument);
-    json_decref(value);
-    return key;
+    name_copy(key, name);
+    const char *value = text_skip(&rest, "=") ? rest.data : *(*operands)++;
+    if (!value || !text_is_word(text_of(value)))
+        fail_usage("%s needs a value of one word, as in %s=off", key, key);
+    /* Durations such as 1h30m are this tool's own spelling. */
+    json_object_set_new(policy, key,
+                        policy_is_duration(key) && strcmp(value, "off") != 0
+                            ? json_seconds(argument_duration(key, value))
+                            : json_string(value));
 }
 
-static void set_policy(struct client *client, const char *tube, const struct key *key,
-                       const char *word)
+static void set(const struct ctl *ctl, struct client *client, struct policy_change *change)
 {
+    bool dry_run = ctl_given(ctl, OPTION_DRY_RUN);
+
+    if (dry_run)
+        request_version(client, SERVER_2_1, "check-policy");
+    if (client_has(client, SERVER_2_1) && !policy_check(client, change))
+        (change->invalid ? fail_usage : fail)("%s; nothing was changed", change->error);
+    if (dry_run) {
+        print_effect(ctl, change->effect);
+        return;
+    }
+    if (json_count(change->effect, "deletes") > 0)
+        confirm(ctl, change->effect);
+    if (!policy_set(client, change))
+        fail("cannot set the policy: %s", change->error);
+}
+
+static void apply_text(const struct ctl *ctl, struct client *client, const char *file,
+                       struct text text)
+{
+    const char *mode = ctl_given(ctl, OPTION_MERGE) ? "merge" : "replace";
+    struct policy_change change = {0};
     struct reply reply;
 
-    client_queue(client, "set-policy %s %s %s", tube, key->name, word);
-    if (client_read_is(client, &reply, "POLICY_SET"))
-        return;
-    if (key->kind == KIND_TUBE && text_is(reply.word, "BAD_FORMAT"))
-        fail("dead letters from %s cannot go to %s: they would come back in a cycle", tube, word);
-    client_reject(client, &reply);
-    fail("cannot set %s: %s", key->name, client->error);
+    client_queue(client, "check-policies %s %zu", mode, text.length);
+    client_queue_data(client, text);
+    if (!policy_read_reply(client, &change, "OK", &reply))
+        fail("%s: %s; nothing was changed", file, change.error);
+    json_t *effect = policy_effect(reply.body);
+    print_effect(ctl, effect);
+    if (!ctl_given(ctl, OPTION_DRY_RUN) &&
+        json_array_size(json_object_get(effect, "changes")) > 0) {
+        confirm(ctl, effect);
+        client_queue(client, "set-policies %s %zu", mode, text.length);
+        client_queue_data(client, text);
+        if (!policy_read_reply(client, &change, "POLICY_SET", &reply))
+            fail("cannot apply %s: %s", file, change.error);
+    }
+    json_decref(effect);
 }
 
-static void print_policy(const struct ctl *ctl, json_t *policy)
+static void apply_file(struct ctl *ctl, const char *file)
 {
-    for (const struct key *key = keys; key < keys + KEY_COUNT && !ctl_given(ctl, OPTION_JSON);
-         key++) {
-        char text[DURATION_SIZE];
-        json_t *value = json_object_get(policy, key->name);
-        if (json_is_null(value) || json_is_true(value))
-            json_object_set_new(policy, key->name, json_string(json_is_true(value) ? "on" : "off"));
-        else if (key->kind == KIND_DURATION)
-            json_object_set_new(policy, key->name,
-                                json_string(duration_format(text, json_duration(value))));
-    }
-    ctl_print_fields(ctl, policy);
+    bool is_input = strcmp(file, "-") == 0;
+    int fd = is_input ? STDIN_FILENO : open(file, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        fail("cannot read %s: %s", file, error_text(errno));
+
+    struct lines input = lines_new(&ctl->memory, fd, FILE_SIZE_MAX);
+    const char *name = is_input ? "the input" : file;
+    struct text text = lines_read_all(&input, name);
+    if (text.length > FILE_SIZE_MAX)
+        fail("%s is bigger than 1 MiB, the limit for policies", name);
+    request_version(ctl_connect(ctl), SERVER_2_1, "policy files");
+    apply_text(ctl, &ctl->client, name, text);
+    lines_free(&input);
+    if (!is_input)
+        close(fd);
 }
 
 int command_policy(struct ctl *ctl, char **operands)
 {
-    const char *tube = argument_tube(*operands++);
-    char word[POLICY_WORD_SIZE];
+    const char *file = ctl->options.values[OPTION_FILE];
 
-    /* A mistake in the last setting must not leave the first ones made. */
-    for (char **rest = operands; *rest;)
-        take_setting(&rest, word);
-    struct client *client = ctl_connect(ctl);
-    request_extended(client, "policies");
-    for (char **rest = operands; *rest;)
-        set_policy(client, tube, take_setting(&rest, word), word);
-    if (!*operands) {
-        client_queue(client, "stats-policy %s", tube);
-        print_policy(ctl, yaml_to_json(request_about_tube(client, "OK", tube).body));
+    if (file && operands[0])
+        fail_usage("--file names its own tubes, and takes no TUBE");
+    if (file) {
+        apply_file(ctl, file);
+        return 0;
     }
+    options_allow(&ctl->options, ~TAKES(MERGE), "policy, unless there is --file");
+    struct policy_change change = {.tube = *operands ? argument_tube_or_pattern(*operands++) : NULL,
+                                   .policy = allocated(json_object())};
+    while (*operands)
+        take_setting(&operands, change.policy);
+
+    struct client *client = ctl_connect(ctl);
+    request_version(client, SERVER_2_0, "policies");
+    if (change.tube && name_is_pattern(text_of(change.tube)))
+        request_version(client, SERVER_2_1, "patterns");
+    if (!change.tube)
+        list_all(ctl, client);
+    else if (json_object_size(change.policy) == 0)
+        show(ctl, client, change.tube);
+    else
+        set(ctl, client, &change);
+    json_decref(change.policy);
+    json_decref(change.effect);
     return 0;
 }

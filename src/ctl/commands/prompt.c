@@ -1,9 +1,10 @@
 /* The shell's line editor, on libedit: history and completion. */
 #include "prompt.h"
 
+#include "../client/policies.h"
 #include "../client/tubes.h"
 #include "../util/fail.h"
-#include "policy.h"
+#include "verbs.h"
 
 #include <errno.h>
 #include <histedit.h>
@@ -11,54 +12,6 @@
 #include <unistd.h>
 
 enum { HISTORY_LINES = 1000, CHOICES_SHOWN = 60, LINE_WIDTH = 78 };
-
-/* The kind of each argument that can be completed: a tube, a state, a policy or a command. */
-static const struct verb {
-    const char *name, *arguments;
-    bool addition;
-} verbs[] = {
-    {"auth", "", true},
-    {"bury", "", false},
-    {"close-connection", "", true},
-    {"delete", "", false},
-    {"drain", "", true},
-    {"flush-tube", "ts", true},
-    {"help", "c", true},
-    {"ignore", "t", false},
-    {"kick", "", false},
-    {"kick-job", "", false},
-    {"kick-tube", "ts", true},
-    {"list-connections", "", true},
-    {"list-jobs", "ts", true},
-    {"list-tube-used", "", false},
-    {"list-tubes", "", false},
-    {"list-tubes-watched", "", false},
-    {"move-job", "-t", true},
-    {"move-jobs", "tts", true},
-    {"pause-tube", "t", false},
-    {"peek", "", false},
-    {"peek-buried", "", false},
-    {"peek-delayed", "", false},
-    {"peek-ready", "", false},
-    {"put", "", false},
-    {"quit", "", false},
-    {"release", "", false},
-    {"reserve", "", false},
-    {"reserve-job", "", false},
-    {"reserve-with-timeout", "", false},
-    {"scan-jobs", "", true},
-    {"set-policy", "tp", true},
-    {"stats", "", false},
-    {"stats-job", "", false},
-    {"stats-policy", "t", true},
-    {"stats-tube", "t", false},
-    {"touch", "", false},
-    {"undrain", "", true},
-    {"use", "t", false},
-    {"watch", "t", false},
-};
-
-enum { VERB_COUNT = sizeof verbs / sizeof *verbs };
 
 struct prompt {
     struct client *client;
@@ -94,24 +47,27 @@ static char kind_of_last_word(struct text *typed)
     }
     for (; memchr(typed->data, ' ', typed->length); position++)
         text_take_word(typed);
-    for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++) {
-        if (text_is(first, verb->name) && position < strlen(verb->arguments))
-            return verb->arguments[position];
-    }
-    return '-';
+    const struct verb *verb = verb_find(first);
+    if (!verb || position >= strlen(verb->arguments))
+        return '-';
+    return verb->arguments[position];
 }
 
 static json_t *words_of_kind(struct client *client, char kind)
 {
     if (kind == 't')
         return tubes_names(client);
-    if (kind == 'p')
-        return policy_names();
+    if (kind == 'm')
+        return json_pack("[s, s]", "merge", "replace");
+    if (kind == 'r')
+        return json_pack("[s, s, s]", "fifo", "weighted", "weighted-fair");
     json_t *words = allocated(json_array());
+    for (const struct policy_key *key = policy_keys; kind == 'p' && key->name; key++)
+        json_array_append_new(words, json_string(key->name));
     for (enum state state = 0; kind == 's' && state < STATE_COUNT; state++)
         json_array_append_new(words, json_string(state_names[state]));
-    for (const struct verb *verb = verbs; kind == 'c' && verb < verbs + VERB_COUNT; verb++) {
-        if (client->server.extended || !verb->addition)
+    for (const struct verb *verb = verbs; kind == 'c' && verb->name; verb++) {
+        if (client_has(client, verb->since))
             json_array_append_new(words, json_string(verb->name));
     }
     return words;

@@ -6,13 +6,17 @@
 #include "base/log.h"
 #include "commands.h"
 #include "prompt.h"
+#include "verbs.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 
 #define PUT_USAGE                                                                                  \
     "usage: put [PRI DELAY TTR] BODY, or put PRI DELAY TTR with the body on the next line"
+
+enum { COMMAND_SIZE = 1024 };
 
 struct shell {
     struct client *client;
@@ -26,6 +30,12 @@ static bool report_error(struct shell *shell, const char *message)
     log_line("%s", message);
     shell->status = EXIT_FAILURE;
     return false;
+}
+
+static bool has_line_break(struct text line)
+{
+    return memchr(line.data, '\r', line.length) || memchr(line.data, '\n', line.length) ||
+           memchr(line.data, '\0', line.length);
 }
 
 static bool looks_numeric(struct text word)
@@ -57,32 +67,41 @@ static bool read_settings(struct text arguments, struct job *job)
     return true;
 }
 
-/* Drops the protocol's own ending of a put line, if that is all there is: a size, which need not
- * be right, and perhaps a key. */
-static void take_size_and_key(struct text *arguments, char key[static KEY_SIZE])
+/* Takes the protocol's own ending of a put line, if that is all there is: a size, which need not
+ * be right, and perhaps tags. Returns the tags. */
+static struct text take_size_and_tags(struct text *arguments)
 {
     struct text rest = *arguments;
     uint64_t size;
 
-    if (number_parse(text_take_word(&rest), UINT32_MAX, &size) &&
-        (rest.length == 0 || text_skip(&rest, "idp:"))) {
-        snprintf(key, KEY_SIZE, "%.*s", TEXT_ARGS(rest));
-        arguments->length = 0;
+    if (!number_parse(text_take_word(&rest), UINT32_MAX, &size))
+        return text_of("");
+    bool tagged = false;
+    for (enum detail detail = DETAIL_KEY; detail < DETAIL_COUNT; detail++) {
+        const char *tag = detail_specs[detail].tag;
+        tagged |= tag[0] == ' ' && text_starts_with(rest, text_of(tag + 1));
     }
+    if (rest.length > 0 && !tagged)
+        return text_of("");
+    arguments->length = 0;
+    return rest;
 }
 
 /* False if nothing was sent. */
 static bool queue_put(struct shell *shell, struct text arguments)
 {
+    struct client *client = shell->client;
     struct job job = {.priority = DEFAULT_PRIORITY, .ttr = DEFAULT_TTR};
-    char key[KEY_SIZE] = "";
+    char tags[COMMAND_SIZE] = "";
     bool valid = true;
 
     if (starts_with_settings(arguments)) {
         valid = read_settings(arguments, &job);
         for (int i = 0; i < 3; i++)
             text_take_word(&arguments);
-        take_size_and_key(&arguments, key);
+        struct text typed = take_size_and_tags(&arguments);
+        valid &= !has_line_break(typed) &&
+                 snprintf(tags, sizeof tags, "%.*s", TEXT_ARGS(typed)) < COMMAND_SIZE;
     }
     /* Even a bad put takes its body, which must not be run as a command. */
     job.body = arguments;
@@ -90,10 +109,59 @@ static bool queue_put(struct shell *shell, struct text arguments)
         return report_error(shell, "no body, so no job");
     if (!valid)
         return report_error(shell, PUT_USAGE);
-    if (key[0] && !shell->client->server.extended)
+    if (tags[0] && !client_has(client, SERVER_2_0))
         return report_error(shell, "the server is an old beanstalkd, which lacks keys");
-    job_queue_put(shell->client, &job, key[0] ? key : NULL);
+    client_queue(client, "put %" PRIu32 " %s %" PRIu32 " %zu%s%s", job.priority,
+                 client_seconds(client, job.delay).text, job.ttr, job.body.length,
+                 tags[0] ? " " : "", tags);
+    client_queue_data(client, job.body);
     return true;
+}
+
+/* Reads lines until they make `size` bytes, with the line feeds between them. */
+static bool read_data(struct shell *shell, uint64_t size, struct buffer *data)
+{
+    for (struct text line; buffer_length(data) < size;) {
+        if (prompt_read(shell->prompt, "text", &line) != PROMPT_LINE)
+            return report_error(shell, "the text is shorter than its size, so nothing was sent");
+        buffer_add_text(data, line);
+        if (buffer_length(data) < size)
+            buffer_add_string(data, "\n");
+    }
+    allocated(data->failed ? NULL : data);
+    return buffer_length(data) == size ||
+           report_error(shell, "the text is longer than its size, so nothing was sent");
+}
+
+/* For the other commands that carry data. Where the protocol has its size, there is either the
+ * data itself, or a size and then the data on the next lines. False if nothing was sent. */
+static bool queue_with_data(struct shell *shell, const struct verb *verb, struct text line)
+{
+    struct client *client = shell->client;
+    struct text rest = line;
+    uint64_t size;
+
+    for (int i = 0; i <= verb->words_before_size; i++)
+        text_take_word(&rest);
+    struct text head = text_trim((struct text){line.data, line.length - rest.length}), tags = rest;
+    bool sized = number_parse(text_take_word(&tags), UINT32_MAX, &size) &&
+                 (tags.length == 0 || strcmp(verb->name, "import-job") == 0);
+    char *command = allocated(strndup(line.data, sized ? line.length : head.length));
+    struct buffer data = buffer_new(client->output.memory);
+    bool valid = !sized || read_data(shell, size, &data);
+
+    if (valid && !client_has(client, verb->since)) {
+        valid = report_error(shell, "the server is an old beanstalkd, which lacks this command");
+    } else if (valid && sized) {
+        client_queue(client, "%s", command);
+        client_queue_data(client, buffer_text(&data));
+    } else if (valid) {
+        client_queue(client, "%s %zu", command, rest.length);
+        client_queue_data(client, rest);
+    }
+    buffer_free(&data);
+    free(command);
+    return valid;
 }
 
 static void print_reply(struct shell *shell, struct reply reply)
@@ -107,16 +175,11 @@ static void print_reply(struct shell *shell, struct reply reply)
         shell->status = EXIT_FAILURE;
 }
 
-static bool has_line_break(struct text line)
-{
-    return memchr(line.data, '\r', line.length) || memchr(line.data, '\n', line.length) ||
-           memchr(line.data, '\0', line.length);
-}
-
 static void run_line(struct shell *shell, struct text line)
 {
     struct client *client = shell->client;
     struct text arguments = line, verb = text_take_word(&arguments);
+    const struct verb *known = verb_find(verb);
     struct reply reply;
 
     if (text_is(verb, "put")) {
@@ -125,13 +188,19 @@ static void run_line(struct shell *shell, struct text line)
     } else if (has_line_break(line)) {
         report_error(shell, "a command cannot hold a line break or a NUL");
         return;
+    } else if (known && known->words_before_size > 0) {
+        if (!queue_with_data(shell, known, line))
+            return;
     } else {
         client_queue(client, "%.*s", TEXT_ARGS(text_trim(line)));
     }
     if (text_starts_with(verb, text_of("reserve")))
         client->timeout = NEVER;
-    if (client_read(client, &reply))
+    for (uint64_t replies = 1; replies > 0 && client_read(client, &reply); replies--) {
         print_reply(shell, reply);
+        if (text_is(reply.word, "RESERVED_BATCH"))
+            replies += reply.number;
+    }
     client->timeout = client->endpoint->timeout;
 }
 

@@ -90,7 +90,7 @@ static void sample(struct top *top)
     client_queue(client, "stats");
     json_t *server = client_expect(client, &reply, "OK") ? yaml_to_json(reply.body) : NULL;
     nanos now = clock_now();
-    json_t *tubes = tubes_stats(client);
+    json_t *tubes = tubes_stats(client, NULL);
     if (top->server && server)
         compare_samples(top, server, tubes, now - top->sampled_at);
     forget_sample(top);
@@ -105,7 +105,7 @@ static void print_summary(FILE *file, const struct top *top)
 {
     const json_t *server = top->server;
     const char *version =
-        json_name(server, top->client->server.extended ? "build-version" : "version");
+        json_name(server, client_has(top->client, SERVER_2_0) ? "build-version" : "version");
     char uptime[DURATION_SIZE];
 
     fprintf(file, "%s  beanstalkd ", top->client->endpoint->name);
@@ -149,7 +149,7 @@ static void print_frame(FILE *file, const struct top *top, struct screen screen,
         json_array_append(rows, tube);
     }
     print_summary(file, top);
-    grid_print(file, screen, columns, rows);
+    grid_print(file, &(struct grid){.columns = columns, .screen = screen}, rows);
     json_decref(rows);
 }
 
@@ -205,7 +205,7 @@ static bool show(struct top *top, struct terminal *terminal, nanos interval)
 static void print_frames(struct top *top, nanos interval, uint64_t count)
 {
     for (uint64_t frame = 0; frame < count; frame++) {
-        poll(NULL, 0, poll_timeout(interval));
+        sleep_for(interval);
         sample(top);
         request_check(top->client);
         fputs(frame > 0 ? "\n" : "", stdout);

@@ -1,19 +1,9 @@
-/* The commands that only look. */
-#include "../client/job.h"
+/* The commands that show tubes, lanes, groups and connections. */
 #include "../client/request.h"
 #include "../client/tubes.h"
 #include "../client/yaml.h"
-#include "../display/escape.h"
-#include "../display/grid.h"
-#include "../util/body.h"
 #include "../util/fail.h"
-#include "base/log.h"
 #include "commands.h"
-
-#include <inttypes.h>
-#include <unistd.h>
-
-enum { DEFAULT_JOBS = 100, PAGE_JOBS = 1000, PREVIEW_BYTES = 1024 };
 
 int command_tubes(struct ctl *ctl, char **operands)
 {
@@ -28,7 +18,7 @@ int command_tubes(struct ctl *ctl, char **operands)
         {"PAUSED", "paused", COLUMN_SECONDS},
         {0},
     };
-    json_t *tubes = tubes_stats(ctl_connect(ctl));
+    json_t *tubes = tubes_stats(ctl_connect(ctl), NULL);
 
     request_check(&ctl->client);
     for (size_t i = 0; i < json_array_size(tubes) && !ctl_given(ctl, OPTION_JSON); i++)
@@ -49,126 +39,57 @@ int command_stats(struct ctl *ctl, char **operands)
     return 0;
 }
 
-static void prepare_job_row(json_t *job, struct text body)
+static void print_pages(struct ctl *ctl, const struct column *columns, struct pager *pager)
 {
-    nanos left = json_duration(json_object_get(job, "time-left"));
+    struct listing listing = listing_start(ctl, columns);
 
-    if (left > 0)
-        json_object_set_new(job, "left", json_integer((json_int_t)seconds_rounded_up(left)));
-    json_object_set_new(job, "body",
-                        json_stringn_nocheck(body.data, min(body.length, PREVIEW_BYTES)));
+    for (struct text page; pager_next(pager, &ctl->client, &page);)
+        listing_add(&listing, yaml_list_to_json(page));
+    listing_end(&listing);
 }
 
-/* Adds the jobs of a page to `jobs`, with their bodies, unless they have gone since. */
-static void add_page(struct ctl *ctl, struct text yaml, json_t *jobs)
-{
-    json_t *page = allocated(json_array());
-
-    for (struct text item; yaml_take_item(&yaml, &item);) {
-        json_array_append_new(page, yaml_to_json(item));
-        client_queue_id(&ctl->client, "peek", yaml_number(item, "id"));
-    }
-    for (size_t i = 0; i < json_array_size(page); i++) {
-        json_t *job = json_array_get(page, i);
-        struct reply reply;
-        if (!request_found(&ctl->client, &reply, "FOUND"))
-            continue;
-        (ctl_given(ctl, OPTION_JSON) ? body_add_to_json : prepare_job_row)(job, reply.body);
-        json_array_append(jobs, job);
-    }
-    json_decref(page);
-}
-
-static void list_state(struct ctl *ctl, const char *tube, enum state state, uint64_t limit,
-                       json_t *jobs)
-{
-    for (uint64_t cursor = 0; json_array_size(jobs) < limit;) {
-        struct reply reply;
-        client_queue(&ctl->client, "list-jobs %s %s %" PRIu64 " %" PRIu64, tube, state_names[state],
-                     min(limit - json_array_size(jobs), PAGE_JOBS), cursor);
-        if (!request_found(&ctl->client, &reply, "OK"))
-            return;
-        cursor = yaml_number(reply.body, "next");
-        add_page(ctl, reply.body, jobs);
-        if (cursor == 0)
-            return;
-    }
-}
-
-int command_jobs(struct ctl *ctl, char **operands)
+int command_lanes(struct ctl *ctl, char **operands)
 {
     static const struct column columns[] = {
-        {"ID", "id", COLUMN_NUMBER},
-        {"STATE", "state", COLUMN_TEXT},
-        {"PRI", "pri", COLUMN_NUMBER},
-        {"AGE", "age", COLUMN_SECONDS},
-        {"LEFT", "left", COLUMN_SECONDS},
-        {"TRIES", "reserves", COLUMN_NUMBER},
-        {"SIZE", "size", COLUMN_NUMBER},
-        {"BODY", "body", COLUMN_PREVIEW},
+        {"LANE", "name", COLUMN_TEXT},
+        {"WEIGHT", "weight", COLUMN_NUMBER},
+        {"READY", "ready", COLUMN_NUMBER},
+        {"DELAYED", "delayed", COLUMN_NUMBER},
+        {"RESERVED", "reserved", COLUMN_NUMBER},
+        {"BURIED", "buried", COLUMN_NUMBER},
+        {"WAITED", "oldest", COLUMN_SECONDS},
+        {"WORKED", "worked", COLUMN_SECONDS},
         {0},
     };
     const char *tube = argument_tube(operands[0]);
-    enum state wanted = operands[1] ? argument_state(operands[1]) : STATE_COUNT;
-    uint64_t limit = option_count(&ctl->options, DEFAULT_JOBS);
+    struct pager pager = pager_new("list-lanes %s", tube);
 
-    request_extended(ctl_connect(ctl), "job listings; 'beanstalkctl dump TUBE' works on it");
-    uint64_t total = stats_jobs(request_stats(&ctl->client, tube), wanted);
-    json_t *jobs = allocated(json_array());
-    for (enum state state = 0; state < STATE_COUNT; state++) {
-        /* Going no further than there were at first keeps this from chasing producers. */
-        if (wanted == state || wanted == STATE_COUNT)
-            list_state(ctl, tube, state, min(limit, total + PAGE_JOBS), jobs);
-    }
-    ctl_print_rows(ctl, columns, jobs);
-    flush_output();
-    if (total > limit && !ctl_given(ctl, OPTION_COUNT))
-        log_line("these are %" PRIu64 " of %" PRIu64 " jobs; --count all lists them all", limit,
-                 total);
+    request_version(ctl_connect(ctl), SERVER_2_1, "lanes");
+    request_stats(&ctl->client, tube);
+    print_pages(ctl, columns, &pager);
     return 0;
 }
 
-static void print_job(const struct ctl *ctl, json_t *job, struct text body)
+int command_groups(struct ctl *ctl, char **operands)
 {
-    static const char *const durations[] = {"age", "delay", "ttr", "time-left"};
-
-    json_object_set_new(job, "size", json_integer((json_int_t)body.length));
-    if (ctl_given(ctl, OPTION_JSON)) {
-        body_add_to_json(job, body);
-        ctl_print_json(json_incref(job));
-        return;
-    }
-    for (size_t i = 0; i < sizeof durations / sizeof *durations; i++) {
-        char text[DURATION_SIZE];
-        duration_format(text, json_duration(json_object_get(job, durations[i])));
-        json_object_set_new(job, durations[i], json_string(text));
-    }
-    grid_print_fields(stdout, job);
-    putchar('\n');
-    escape_print_lines(stdout, body);
-}
-
-int command_show(struct ctl *ctl, char **operands)
-{
-    uint64_t id = argument_id(operands[0]);
-    struct reply reply;
-
-    if (ctl_given(ctl, OPTION_BODY))
-        options_allow(&ctl->options, TAKES(BODY), "--body");
+    static const struct column columns[] = {
+        {"GROUP", "name", COLUMN_TEXT},
+        {"PENDING", "pending", COLUMN_NUMBER},
+        {"BURIED", "buried", COLUMN_NUMBER},
+        {"WAITING", "waiting-jobs", COLUMN_NUMBER},
+        {0},
+    };
+    const char *group = operands[0] ? argument_name("group", text_of(operands[0])).data : NULL;
     struct client *client = ctl_connect(ctl);
-    client_queue_id(client, "stats-job", id);
-    client_queue_id(client, "peek", id);
-    json_t *job = request_found(client, &reply, "OK") ? yaml_to_json(reply.body) : NULL;
-    if (!job || !request_found(client, &reply, "FOUND"))
-        fail("no such job: %" PRIu64, id);
 
-    if (!ctl_given(ctl, OPTION_BODY))
-        print_job(ctl, job, reply.body);
-    else if (isatty(STDOUT_FILENO))
-        escape_print_lines(stdout, reply.body);
-    else
-        fwrite(reply.body.data, 1, reply.body.length, stdout);
-    json_decref(job);
+    request_version(client, SERVER_2_1, "groups");
+    if (group) {
+        client_queue(client, "stats-group %s", group);
+        ctl_print_fields(ctl, yaml_to_json(request_expect(client, "OK").body));
+    } else {
+        struct pager pager = pager_new("list-groups");
+        print_pages(ctl, columns, &pager);
+    }
     return 0;
 }
 
@@ -183,12 +104,8 @@ int command_connections(struct ctl *ctl, char **operands)
     };
     struct client *client = ctl_connect(ctl);
 
-    request_extended(client, "a list of connections");
+    request_version(client, SERVER_2_0, "a list of connections");
     client_queue(client, "list-connections");
-    struct text yaml = request_expect(client, "OK").body;
-    json_t *connections = allocated(json_array());
-    for (struct text item; yaml_take_item(&yaml, &item);)
-        json_array_append_new(connections, yaml_to_json(item));
-    ctl_print_rows(ctl, columns, connections);
+    ctl_print_rows(ctl, columns, yaml_list_to_json(request_expect(client, "OK").body));
     return 0;
 }

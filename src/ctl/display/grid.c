@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { COLUMNS_MAX = 16, GAP = 2, CELL_SIZE = 256, PREVIEW_MIN = 16, PREVIEW_DEFAULT = 60 };
+enum { GAP = 2, EXCERPT_MAX = 40, CELL_SIZE = 256, PREVIEW_MIN = 16, PREVIEW_DEFAULT = 60 };
 
 struct screen screen_measure(void)
 {
@@ -70,15 +70,19 @@ static struct text cell_text(const struct column *column, const json_t *row,
     return json_is_array(value) ? list_text(value, cell) : scalar_text(value, cell);
 }
 
+/* 0 for a column to leave out. */
 static size_t widest(const struct column *column, const json_t *rows)
 {
+    bool shown = column->kind != COLUMN_OPTIONAL && column->kind != COLUMN_EXCERPT;
     size_t width = strlen(column->title);
+
     for (size_t i = 0; i < json_array_size(rows); i++) {
         char cell[CELL_SIZE];
-        struct text text = cell_text(column, json_array_get(rows, i), cell);
-        width = max(width, escape_width(text, CELL_SIZE));
+        const json_t *row = json_array_get(rows, i);
+        shown = shown || json_object_get(row, column->key);
+        width = max(width, escape_width(cell_text(column, row, cell), CELL_SIZE));
     }
-    return width;
+    return !shown ? 0 : column->kind == COLUMN_EXCERPT ? min(width, EXCERPT_MAX) : width;
 }
 
 static void print_row(FILE *file, const struct column *columns, const size_t *widths,
@@ -87,6 +91,8 @@ static void print_row(FILE *file, const struct column *columns, const size_t *wi
     size_t pending = 0; /* spaces, which are not written at the end of a line */
 
     for (size_t i = 0; columns[i].title; i++) {
+        if (widths[i] == 0)
+            continue;
         char cell[CELL_SIZE];
         struct text text = cell_text(&columns[i], row, cell);
         size_t padding = saturating_sub(widths[i], escape_width(text, widths[i]));
@@ -98,25 +104,34 @@ static void print_row(FILE *file, const struct column *columns, const size_t *wi
     }
 }
 
-void grid_print(FILE *file, struct screen screen, const struct column *columns, const json_t *rows)
+/* Returns whether a column is now shown that was not before. */
+static bool fit_columns(struct grid *grid, const json_t *rows)
 {
-    size_t widths[COLUMNS_MAX], used = 0;
+    size_t used = 0, room = grid->screen.width;
+    bool added = false;
 
-    for (size_t i = 0; columns[i].title; i++) {
+    for (size_t i = 0; grid->columns[i].title; i++) {
         assert(i < COLUMNS_MAX);
-        if (columns[i].kind != COLUMN_PREVIEW)
-            widths[i] = widest(&columns[i], rows);
-        else if (screen.width == 0)
-            widths[i] = PREVIEW_DEFAULT;
+        size_t *width = &grid->widths[i], before = *width;
+        if (grid->columns[i].kind != COLUMN_PREVIEW)
+            *width = max(*width, widest(&grid->columns[i], rows));
         else
-            widths[i] = screen.width > used + PREVIEW_MIN ? screen.width - used : PREVIEW_MIN;
-        used += widths[i] + GAP;
+            *width = room == 0 ? PREVIEW_DEFAULT : max(saturating_sub(room, used), PREVIEW_MIN);
+        added |= before == 0 && *width > 0;
+        used += *width > 0 ? *width + GAP : 0;
     }
-    fputs(screen.styled ? "\033[1m" : "", file);
-    print_row(file, columns, widths, NULL);
-    fputs(screen.styled ? "\033[m\n" : "\n", file);
+    return added;
+}
+
+void grid_print(FILE *file, struct grid *grid, const json_t *rows)
+{
+    if (fit_columns(grid, rows)) {
+        fputs(grid->screen.styled ? "\033[1m" : "", file);
+        print_row(file, grid->columns, grid->widths, NULL);
+        fputs(grid->screen.styled ? "\033[m\n" : "\n", file);
+    }
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        print_row(file, columns, widths, json_array_get(rows, i));
+        print_row(file, grid->columns, grid->widths, json_array_get(rows, i));
         fputc('\n', file);
     }
 }

@@ -1,99 +1,106 @@
-/* Jobs are written in id order, which is the order in which equal priorities are served, and which
- * meets each job once whatever happens to its state. Buried jobs have an order of their own, so
- * they are only noted on the way, and written afterwards. */
-#include "../client/request.h"
+/* The dump command. It writes, in this order:
+ *
+ * 1. Policies and pauses, which are then in force before the jobs arrive.
+ * 2. Jobs by id. That is the order in which equal priorities are served, and it meets each job once
+ *    whatever happens to its state. The next two kinds are only noted on the way.
+ * 3. Buried jobs, in the order of their queues.
+ * 4. Jobs that wait for a group, after its members: see held.c.
+ * 5. Remembered keys, which by now include those of jobs that were deleted meanwhile.
+ *
+ * A 1.x server cannot list jobs, so there all ids are found by probe.c, and written by id. */
+#include "../client/policies.h"
 #include "../client/tubes.h"
 #include "../client/yaml.h"
 #include "../commands/commands.h"
-#include "../commands/policy.h"
-#include "../display/progress.h"
 #include "base/log.h"
-#include "line.h"
+#include "held.h"
 #include "probe.h"
 #include "record.h"
+#include "writer.h"
 
 #include <inttypes.h>
-#include <unistd.h>
-
-enum { PAGE_JOBS = 1000, WRITE_SIZE = 64 * 1024 };
-
-struct page {
-    struct job jobs[PAGE_JOBS];
-    size_t count;
-};
 
 struct dump {
     struct client *client;
-    char **wanted; /* tubes; none means all */
-    struct buffer output;
-    struct progress progress;
-    uint64_t written, expected;
+    struct writer *writer;
+    json_t *wanted; /* tubes and patterns; none means all */
 
     struct ids postponed; /* in rising order */
     bool *done;           /* for each of those */
-
-    struct page pages[2];
-    struct page *filling, *asked; /* the bodies of the second are on their way */
+    struct held_jobs held;
 };
 
 static bool is_wanted(const struct dump *dump, const char *tube)
 {
-    for (char **name = dump->wanted; *name; name++) {
-        if (strcmp(*name, tube) == 0)
+    size_t count = json_array_size(dump->wanted);
+
+    for (size_t i = 0; i < count; i++) {
+        if (name_matches(tube, json_string_value(json_array_get(dump->wanted, i))))
             return true;
     }
-    return !dump->wanted[0];
+    return count == 0;
 }
 
-static void write_output(struct dump *dump)
+static void add_wanted(struct dump *dump, const char *name)
 {
-    struct text text = buffer_text(&dump->output);
+    struct reply reply;
 
-    if (dump->output.failed)
-        allocated(NULL);
-    fwrite(text.data, 1, text.length, stdout);
-    flush_output();
-    buffer_consume(&dump->output, text.length);
-    if (!isatty(STDOUT_FILENO))
-        progress_update(&dump->progress, dump->written, dump->expected);
+    json_array_append_new(dump->wanted, allocated(json_string(name)));
+    if (name_is_pattern(text_of(name)))
+        return;
+    client_queue(dump->client, "stats-tube %s", name);
+    /* An empty tube does not exist, so this is no error; but it may be a typing mistake. */
+    if (!request_found(dump->client, &reply, "OK"))
+        log_line("warning: no such tube: %s", name);
+    else if (tube_has_policy(dump->client, name, "lanes"))
+        json_array_append_new(dump->wanted, allocated(json_sprintf("%s/*", name)));
 }
 
-/* The place to describe a job, which is kept by counting it in the page. */
-static struct job *next_job(struct dump *dump)
+static void write_policy(void *context, const char *tube, json_t *policy)
 {
-    if (dump->filling->count == PAGE_JOBS)
-        fail("the server listed more jobs than it was asked for");
-    return &dump->filling->jobs[dump->filling->count];
-}
+    struct dump *dump = context;
 
-/* Asks for the bodies of the page just filled, and writes the one before while they come. */
-static void swap_pages(struct dump *dump)
-{
-    struct page *page = dump->asked;
-
-    for (size_t i = 0; i < dump->filling->count; i++)
-        client_queue_id(dump->client, "peek", dump->filling->jobs[i].id);
-    client_flush(dump->client);
-    dump->asked = dump->filling;
-    dump->filling = page;
-    for (struct job *job = page->jobs; job < page->jobs + page->count; job++) {
-        struct reply reply;
-        if (!request_found(dump->client, &reply, "FOUND"))
-            continue;
-        job->body = reply.body;
-        line_write(&dump->output, job);
-        dump->written++;
-        if (buffer_length(&dump->output) >= WRITE_SIZE)
-            write_output(dump);
+    if (is_wanted(dump, tube)) {
+        record_write_tube(&dump->writer->output, tube, 0, policy);
+        writer_flush_if_full(dump->writer);
+        return;
     }
-    page->count = 0;
+    for (size_t i = 0; i < json_array_size(dump->wanted); i++) {
+        if (name_matches(json_string_value(json_array_get(dump->wanted, i)), tube)) {
+            log_line("warning: the policy of %s is left out, since it covers other tubes too",
+                     tube);
+            return;
+        }
+    }
 }
 
-/* Leaves no reply outstanding. */
-static void write_page(struct dump *dump)
+static bool is_paused(struct text stats)
 {
-    swap_pages(dump);
-    swap_pages(dump);
+    return !text_is(yaml_value(stats, "pause"), "0");
+}
+
+static bool has_buried(struct text stats)
+{
+    return stats_jobs(stats, STATE_BURIED) > 0;
+}
+
+static void for_each_tube(struct dump *dump, bool (*keep)(struct text stats),
+                          void (*visit)(struct dump *, const char *tube, const json_t *stats))
+{
+    json_t *tubes = tubes_stats(dump->client, keep);
+
+    request_check(dump->client);
+    for (size_t i = 0; i < json_array_size(tubes); i++) {
+        const json_t *stats = json_array_get(tubes, i);
+        if (is_wanted(dump, json_name(stats, "name")))
+            visit(dump, json_name(stats, "name"), stats);
+    }
+    json_decref(tubes);
+}
+
+static void write_pause(struct dump *dump, const char *tube, const json_t *stats)
+{
+    record_write_tube(&dump->writer->output, tube, tube_pause_left(stats), NULL);
 }
 
 /* Returns the next cursor, or 0 on passing the last id. */
@@ -101,17 +108,20 @@ static uint64_t read_scan(struct dump *dump, struct text yaml, uint64_t last)
 {
     uint64_t cursor = yaml_number(yaml, "next");
 
+    yaml = writer_keep_yaml(dump->writer, yaml);
     for (struct text item; yaml_take_item(&yaml, &item);) {
-        struct job *job = next_job(dump);
+        struct job *job = writer_next_job(dump->writer);
         job_from_listing(job, item);
         if (job->id > last)
             return 0;
         if (!is_wanted(dump, job->tube))
             continue;
-        if (job->state == STATE_BURIED)
+        if (job_has(job, DETAIL_AFTER))
+            held_add(&dump->held, job);
+        else if (job->state == STATE_BURIED)
             ids_add(&dump->postponed, job->id);
         else
-            dump->filling->count++;
+            writer_add(dump->writer);
     }
     return cursor;
 }
@@ -121,14 +131,14 @@ static void scan(struct dump *dump)
 {
     uint64_t last = job_highest_id(dump->client);
 
-    client_queue(dump->client, "scan-jobs %d", PAGE_JOBS);
+    client_queue(dump->client, "scan-jobs %d", PAGE_SIZE_MAX);
     for (uint64_t cursor = 1; cursor != 0;) {
         cursor = read_scan(dump, request_expect(dump->client, "OK").body, last);
         if (cursor != 0)
-            client_queue(dump->client, "scan-jobs %d %" PRIu64, PAGE_JOBS, cursor);
-        swap_pages(dump);
+            client_queue(dump->client, "scan-jobs %d %" PRIu64, PAGE_SIZE_MAX, cursor);
+        writer_swap_pages(dump->writer);
     }
-    swap_pages(dump);
+    writer_swap_pages(dump->writer);
 }
 
 /* True, once only, for a job that was postponed. */
@@ -143,137 +153,148 @@ static bool claim_postponed(struct dump *dump, uint64_t id)
     return true;
 }
 
-/* Reads no further than the `count` that the tube had, since more may keep coming. */
-static void write_buried(struct dump *dump, const char *tube, uint64_t count)
+static void write_buried(struct dump *dump, const char *tube, const json_t *stats)
 {
-    for (uint64_t listed = 0, cursor = 0; listed < count && (listed == 0 || cursor != 0);
-         listed += PAGE_JOBS) {
-        struct reply reply;
-        client_queue(dump->client, "list-jobs %s buried %d %" PRIu64, tube, PAGE_JOBS, cursor);
-        if (!request_found(dump->client, &reply, "OK"))
-            return;
-        cursor = yaml_number(reply.body, "next");
-        for (struct text item; yaml_take_item(&reply.body, &item);) {
-            struct job *job = next_job(dump);
+    uint64_t count = (uint64_t)json_count(stats, state_counters[STATE_BURIED]), listed = 0;
+    struct pager pager = pager_new("list-jobs %s buried", tube);
+
+    if (!client_has(dump->client, SERVER_2_0)) {
+        if (count > 1)
+            log_line("%s: an old server hides the order of buried jobs, so they go by id", tube);
+        return;
+    }
+    /* No further than the count that the tube had, since more may keep coming. */
+    for (struct text page, item; listed < count && pager_next(&pager, dump->client, &page);) {
+        for (page = writer_keep_yaml(dump->writer, page); yaml_take_item(&page, &item); listed++) {
+            struct job *job = writer_next_job(dump->writer);
             job_from_listing(job, item);
             if (claim_postponed(dump, job->id))
-                dump->filling->count++;
+                writer_add(dump->writer);
         }
-        write_page(dump);
+        writer_finish_pages(dump->writer);
     }
 }
 
-/* Writes those postponed jobs that are not done, whatever their state now is. */
-static void write_by_id(struct dump *dump)
+/* Writes up to a page of jobs, whatever their state now is. */
+static void write_page_by_id(struct dump *dump, const uint64_t *ids, size_t count)
 {
-    for (size_t next = 0; next < dump->postponed.count;) {
-        size_t asked = 0;
-        for (; next < dump->postponed.count && asked < PAGE_JOBS; next++) {
-            if (!dump->done[next]) {
-                client_queue_id(dump->client, "stats-job", dump->postponed.items[next]);
-                asked++;
-            }
+    struct text all = text_of(""), yaml;
+    size_t lengths[PAGE_SIZE_MAX], found = 0;
+
+    for (size_t i = 0; i < count; i++)
+        job_queue_lookup(dump->client, ids[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (job_read_lookup(dump->client, ids[i], &yaml)) {
+            lengths[found++] = yaml.length;
+            all = writer_keep_yaml(dump->writer, yaml);
         }
-        while (asked-- > 0) {
-            struct reply reply;
-            if (!request_found(dump->client, &reply, "OK"))
-                continue;
-            job_from_stats(next_job(dump), reply.body);
-            if (is_wanted(dump, next_job(dump)->tube))
-                dump->filling->count++;
-        }
-        write_page(dump);
     }
+    for (size_t i = 0; i < found; all = text_after(all, lengths[i++])) {
+        struct job *job = writer_next_job(dump->writer);
+        yaml = (struct text){all.data, lengths[i]};
+        (client_has(dump->client, SERVER_2_0) ? job_from_listing : job_from_stats)(job, yaml);
+        if (is_wanted(dump, job->tube))
+            writer_add(dump->writer);
+    }
+    writer_finish_pages(dump->writer);
 }
 
-static void write_pause(struct dump *dump, const char *tube, const json_t *stats)
+/* Frees the ids. */
+static void write_by_id(struct dump *dump, struct ids ids)
 {
-    if (tube_pause_left(stats) > 0)
-        record_write_tube(&dump->output, tube, tube_pause_left(stats), NULL);
-    for (enum state state = 0; state < STATE_COUNT; state++)
-        dump->expected += (uint64_t)json_count(stats, state_counters[state]);
+    for (size_t done = 0; done < ids.count; done += PAGE_SIZE_MAX)
+        write_page_by_id(dump, ids.items + done, min(ids.count - done, PAGE_SIZE_MAX));
+    free(ids.items);
 }
 
-static void write_buried_in_order(struct dump *dump, const char *tube, const json_t *stats)
+static void write_postponed(struct dump *dump)
 {
-    uint64_t count = (uint64_t)json_count(stats, state_counters[STATE_BURIED]);
+    struct ids *ids = &dump->postponed;
+    size_t left = 0;
 
-    if (dump->client->server.extended)
-        write_buried(dump, tube, count);
-    else if (count > 1)
-        log_line("%s: an old server hides the order of buried jobs, so they go by id", tube);
-}
-
-static void write_policy(struct dump *dump, const char *tube, const json_t *stats)
-{
-    struct reply reply;
-
-    client_queue(dump->client, "stats-policy %s", tube);
-    if (!request_found(dump->client, &reply, "OK"))
+    if (ids->count == 0)
         return;
-    json_t *policy = policy_from_stats(reply.body);
-    if (json_object_size(policy) > 0)
-        record_write_tube(&dump->output, tube, 0, policy);
-    json_decref(policy);
+    dump->done = allocated(calloc(ids->count, sizeof *dump->done));
+    for_each_tube(dump, has_buried, write_buried);
+    for (size_t i = 0; i < ids->count; i++) {
+        if (!dump->done[i])
+            ids->items[left++] = ids->items[i];
+    }
+    free(dump->done);
+    write_by_id(dump, (struct ids){ids->items, left});
 }
 
-static void for_each_tube(struct dump *dump,
-                          void (*visit)(struct dump *, const char *tube, const json_t *stats))
+/* Restored without all the members of its group, a job would run too early. */
+static void check_groups_are_whole(struct dump *dump)
 {
-    json_t *tubes = tubes_stats(dump->client);
+    struct pager pager = pager_new("scan-jobs");
+    struct job job;
 
-    request_check(dump->client);
-    for (size_t i = 0; i < json_array_size(tubes); i++) {
-        const json_t *stats = json_array_get(tubes, i);
-        if (is_wanted(dump, json_name(stats, "name")))
-            visit(dump, json_name(stats, "name"), stats);
+    for (struct text page, item; pager_next(&pager, dump->client, &page);) {
+        while (yaml_take_item(&page, &item)) {
+            job_from_listing(&job, item);
+            if (job_has(&job, DETAIL_GROUP) && !is_wanted(dump, job.tube) &&
+                held_awaits(&dump->held, job.details[DETAIL_GROUP].text))
+                fail("some jobs wait for the group %.*s, which has jobs in %s: dump that tube too",
+                     TEXT_ARGS(job.details[DETAIL_GROUP].text), job.tube);
+        }
     }
-    json_decref(tubes);
+}
+
+static void write_keys(struct dump *dump)
+{
+    struct pager pager = pager_new("scan-keys");
+
+    for (struct text page, item; pager_next(&pager, dump->client, &page);) {
+        while (yaml_take_item(&page, &item)) {
+            char tube[NAME_MAX_LENGTH + 1];
+            nanos left = 0;
+            name_copy(tube, yaml_value(item, "tube"));
+            number_parse_seconds(yaml_value(item, "time-left"), &left);
+            if (is_wanted(dump, tube) && left > 0)
+                record_write_key(&dump->writer->output, tube, yaml_value(item, "key"), left);
+        }
+        writer_flush_if_full(dump->writer);
+    }
 }
 
 static void write_all(struct dump *dump)
 {
-    bool extended = dump->client->server.extended;
+    struct client *client = dump->client;
+    bool is_partial = json_array_size(dump->wanted) > 0;
 
-    for_each_tube(dump, write_pause);
-    if (extended)
+    if (!is_partial)
+        dump->writer->expected = stats_jobs(request_stats(client, NULL), STATE_COUNT);
+    if (client_has(client, SERVER_2_0))
+        policies_visit(client, write_policy, dump);
+    for_each_tube(dump, is_paused, write_pause);
+    if (client_has(client, SERVER_2_0))
         scan(dump);
     else
-        dump->postponed = probe_job_ids(dump->client);
-    if (dump->postponed.count > 0) {
-        dump->done = allocated(calloc(dump->postponed.count, sizeof *dump->done));
-        for_each_tube(dump, write_buried_in_order);
-        write_by_id(dump);
-    }
-    if (extended)
-        for_each_tube(dump, write_policy);
-    write_output(dump);
+        dump->postponed = probe_job_ids(client);
+    write_postponed(dump);
+    if (is_partial && dump->held.job_count > 0)
+        check_groups_are_whole(dump);
+    write_by_id(dump, held_finish(&dump->held));
+    if (client_has(client, SERVER_2_1))
+        write_keys(dump);
 }
 
 int command_dump(struct ctl *ctl, char **operands)
 {
     for (char **tube = operands; *tube; tube++)
-        argument_tube(*tube);
-    struct dump *dump = allocated(calloc(1, sizeof *dump));
-    dump->client = ctl_connect(ctl);
-    dump->wanted = operands;
-    dump->filling = &dump->pages[0];
-    dump->asked = &dump->pages[1];
-    dump->output = buffer_new(&ctl->memory);
-    dump->progress = progress_start("jobs dumped");
+        argument_tube_or_pattern(*tube);
+    /* Before anything can fail, so that restore knows the output of a failed dump. */
+    fputs(DUMP_BEGIN, stdout);
 
-    /* An empty tube does not exist, so this is no error; but it may be a slip of the pen. */
-    for (char **tube = operands; *tube; tube++) {
-        struct reply reply;
-        client_queue(dump->client, "stats-tube %s", *tube);
-        if (!request_found(dump->client, &reply, "OK"))
-            log_line("warning: no such tube: %s", *tube);
-    }
-    write_all(dump);
-    progress_clear(&dump->progress);
-    buffer_free(&dump->output);
-    free(dump->postponed.items);
-    free(dump->done);
-    free(dump);
+    struct dump dump = {.client = ctl_connect(ctl), .wanted = allocated(json_array())};
+    dump.writer = writer_new(dump.client, &ctl->memory);
+    for (char **tube = operands; *tube; tube++)
+        add_wanted(&dump, *tube);
+    write_all(&dump);
+    buffer_add_string(&dump.writer->output, DUMP_END);
+    writer_flush(dump.writer);
+    writer_free(dump.writer);
+    json_decref(dump.wanted);
     return 0;
 }

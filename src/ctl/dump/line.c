@@ -28,6 +28,41 @@ static void write_text(struct buffer *buffer, struct text body)
     buffer_commit(buffer, to);
 }
 
+static void write_key(struct buffer *to, struct text key, const char *ending)
+{
+    buffer_add_string(to, ",\"");
+    buffer_add_text(to, key);
+    buffer_add_string(to, ending);
+}
+
+static void write_bytes(struct buffer *to, struct text key, struct text bytes)
+{
+    if (body_is_text(bytes)) {
+        write_key(to, key, "\":\"");
+        write_text(to, bytes);
+    } else {
+        write_key(to, key, "-base64\":\"");
+        char *room = allocated(buffer_reserve(to, body_encoded_size(bytes)));
+        buffer_commit(to, body_encode(room, bytes));
+    }
+    buffer_add_string(to, "\"");
+}
+
+static void write_detail(struct buffer *to, const struct job *job, enum detail detail)
+{
+    const struct detail_spec *spec = &detail_specs[detail];
+
+    if (spec->type == TYPE_COUNT) {
+        write_key(to, spec->name, "\":");
+        buffer_add_number(to, job->details[detail].number);
+    } else if (spec->type == TYPE_SECONDS) {
+        write_key(to, spec->name, "\":");
+        buffer_add_seconds(to, job->details[detail].number);
+    } else {
+        write_bytes(to, spec->name, job->details[detail].text);
+    }
+}
+
 void line_write(struct buffer *to, const struct job *job)
 {
     buffer_add_string(to, "{\"id\":");
@@ -42,15 +77,12 @@ void line_write(struct buffer *to, const struct job *job)
     buffer_add_seconds(to, job->delay);
     buffer_add_string(to, ",\"ttr\":");
     buffer_add_number(to, job->ttr);
-    if (body_is_text(job->body)) {
-        buffer_add_string(to, ",\"body\":\"");
-        write_text(to, job->body);
-    } else {
-        buffer_add_string(to, ",\"body-base64\":\"");
-        char *room = allocated(buffer_reserve(to, body_encoded_size(job->body)));
-        buffer_commit(to, body_encode(room, job->body));
+    for (enum detail detail = 0; job->has >> detail; detail++) {
+        if (job_has(job, detail))
+            write_detail(to, job, detail);
     }
-    buffer_add_string(to, "\"}\n");
+    write_bytes(to, text_of("body"), job->body);
+    buffer_add_string(to, "}\n");
 }
 
 /* Empty if `before` is not there, or if the number has a zero in front, which JSON forbids. */
@@ -61,7 +93,7 @@ static struct text take_digits(struct text *line, const char *before)
                                                                                : digits;
 }
 
-/* Takes all that comes before the body. */
+/* Takes the fields that every job has before its body. */
 static bool take_settings(struct text *line, struct job *job)
 {
     uint64_t priority, ttr;
@@ -82,12 +114,13 @@ static bool take_settings(struct text *line, struct job *job)
     return job->delay <= DURATION_MAX;
 }
 
-/* Reads the rest of a string that ends the object, and adds a NUL. */
-static bool read_last_string(struct text rest, char *to, struct text *string)
+/* Takes the rest of a string, with its closing quote, and writes it to `room` with a NUL added. */
+static bool take_string(struct text *line, char **room, struct text *string)
 {
-    const char *from = rest.data, *end = from + rest.length;
+    const char *from = line->data, *end = from + line->length;
+    char *to = *room;
 
-    for (string->data = to; from < end && *from != '"'; from++) {
+    for (; from < end && *from != '"'; from++) {
         if ((unsigned char)*from < ' ')
             return false;
         if (*from != '\\')
@@ -98,18 +131,64 @@ static bool read_last_string(struct text rest, char *to, struct text *string)
             return false;
     }
     *to = '\0';
-    string->length = (size_t)(to - string->data);
-    return text_is((struct text){from, (size_t)(end - from)}, "\"}");
+    *string = (struct text){*room, (size_t)(to - *room)};
+    *room = to + 1;
+    *line = (struct text){from, (size_t)(end - from)};
+    return text_skip(line, "\"");
+}
+
+/* Takes what write_bytes wrote after the name of the key. */
+static bool take_bytes(struct text *line, char **room, struct text *bytes)
+{
+    if (text_skip(line, "\":\""))
+        return take_string(line, room, bytes) && body_is_text(*bytes);
+    if (!text_skip(line, "-base64\":\"") || !take_string(line, room, bytes) ||
+        !body_decode(*room, bytes->data, bytes))
+        return false;
+    *room += bytes->length;
+    return true;
+}
+
+/* Takes the detail if it is next in the line. False if it is there but malformed. */
+static bool take_detail(struct text *line, char **room, struct job *job, enum detail detail)
+{
+    const struct detail_spec *spec = &detail_specs[detail];
+    struct text rest = *line, text;
+    uint64_t number;
+
+    if (!text_skip(&rest, ",\"") || !text_starts_with(rest, spec->name))
+        return true;
+    *line = text_after(rest, spec->name.length);
+    if (spec->type == TYPE_BYTES) {
+        if (!take_bytes(line, room, &text) || text.length > NOTE_MAX)
+            return false;
+    } else if (spec->type == TYPE_NAME || spec->type == TYPE_WORD) {
+        if (!text_skip(line, "\":\"") || !take_string(line, room, &text) ||
+            !detail_accepts(detail, text))
+            return false;
+    } else {
+        text = take_digits(line, "\":");
+        if (spec->type == TYPE_COUNT
+                ? !number_parse(text, UINT32_MAX, &number)
+                : !number_parse_seconds(text, &number) || number > DURATION_MAX)
+            return false;
+        job_set_number(job, detail, number);
+        return true;
+    }
+    job_set_text(job, detail, text);
+    return true;
 }
 
 bool line_read(struct text line, struct job *job, struct buffer *scratch)
 {
     if (!take_settings(&line, job))
         return false;
-    /* The first half is for the string, and the second for what its base64 stands for. */
+    /* Enough for every string, and for what its base64 stands for. */
     char *room = allocated(buffer_reserve(scratch, 2 * line.length));
-    if (text_skip(&line, ",\"body\":\""))
-        return read_last_string(line, room, &job->body) && body_is_text(job->body);
-    return text_skip(&line, ",\"body-base64\":\"") && read_last_string(line, room, &job->body) &&
-           body_decode(room + job->body.length + 1, room, &job->body);
+    job->has = 0;
+    for (enum detail detail = 0; !text_skip(&line, ",\"body"); detail++) {
+        if (detail == DETAIL_COUNT || !take_detail(&line, &room, job, detail))
+            return false;
+    }
+    return take_bytes(&line, &room, &job->body) && text_is(line, "}");
 }

@@ -10,5 +10,5 @@
 void line_write(struct buffer *to, const struct job *job);
 
 /* False, which says nothing about whether the line is valid, unless it is laid out as line_write
- * does it. The body lies in the spare room of `scratch`. */
+ * does it. The body and the details lie in the spare room of `scratch`. */
 bool line_read(struct text line, struct job *job, struct buffer *scratch);

@@ -1,7 +1,7 @@
 /* Reads and checks any line of a dump, with jansson. */
 #include "record.h"
 
-#include "../commands/policy.h"
+#include "../client/policies.h"
 #include "../util/body.h"
 #include "../util/fail.h"
 #include "line.h"
@@ -26,15 +26,24 @@ void record_write_tube(struct buffer *to, const char *tube, nanos pause, json_t 
     json_decref(record);
 }
 
+void record_write_key(struct buffer *to, const char *tube, struct text key, nanos time_left)
+{
+    buffer_printf(to, "{\"tube\":\"%s\",\"remembered-key\":\"%.*s\",\"time-left\":", tube,
+                  TEXT_ARGS(key));
+    buffer_add_seconds(to, time_left);
+    buffer_add_string(to, "}\n");
+}
+
 struct record record_new(struct memory *memory)
 {
-    return (struct record){.decoded = buffer_new(memory)};
+    return (struct record){.decoded = {buffer_new(memory), buffer_new(memory)}};
 }
 
 void record_free(struct record *record)
 {
     json_decref(record->parsed);
-    buffer_free(&record->decoded);
+    buffer_free(&record->decoded[0]);
+    buffer_free(&record->decoded[1]);
 }
 
 /* Returns false. */
@@ -75,21 +84,56 @@ static bool read_seconds(struct record *record, const char *key, json_t *value, 
     return true;
 }
 
-static bool read_body(struct record *record, const char *key, json_t *value)
+/* Reads `name` or `name`-base64, whichever `key` is. */
+static bool read_bytes(struct record *record, const char *name, const char *key, json_t *value,
+                       struct text *bytes)
 {
     struct text string = json_text(value);
 
     if (!json_is_string(value))
         return refuse(record, "\"%s\" must be a string", key);
-    if (record->job.body.data)
-        return refuse(record, "it has both \"body\" and \"body-base64\"");
-    record->job.body = string;
-    if (strcmp(key, "body") == 0)
+    if (bytes->data)
+        return refuse(record, "it has both \"%s\" and \"%s-base64\"", name, name);
+    *bytes = string;
+    if (strcmp(key, name) == 0)
         return true;
-    char *to = allocated(buffer_reserve(&record->decoded, string.length));
-    return (strlen(string.data) == string.length &&
-            body_decode(to, string.data, &record->job.body)) ||
+    struct buffer *decoded = &record->decoded[bytes != &record->job.body];
+    char *to = allocated(buffer_reserve(decoded, string.length));
+    return (strlen(string.data) == string.length && body_decode(to, string.data, bytes)) ||
            refuse(record, "\"%s\" is not base64", key);
+}
+
+static bool read_detail(struct record *record, enum detail detail, const char *key, json_t *value)
+{
+    struct job *job = &record->job;
+    struct text text = json_text(value);
+    uint32_t count = 0;
+    nanos duration = 0;
+    bool valid;
+
+    if (json_is_null(value))
+        return true;
+    switch (detail_specs[detail].type) {
+    case TYPE_COUNT:
+        valid = read_whole(record, key, value, &count);
+        job_set_number(job, detail, count);
+        return valid;
+    case TYPE_SECONDS:
+        valid = read_seconds(record, key, value, &duration);
+        job_set_number(job, detail, duration);
+        return valid;
+    case TYPE_BYTES:
+        valid = read_bytes(record, "note", key, value, &job->details[detail].text);
+        text = job->details[detail].text;
+        job_set_text(job, detail, text);
+        return valid &&
+               (text.length <= NOTE_MAX || refuse(record, "a note has at most %d bytes", NOTE_MAX));
+    default:
+        job_set_text(job, detail, text);
+        return detail_accepts(detail, text) ||
+               refuse(record, "\"%s\" must be a string of %s", key,
+                      detail_specs[detail].type == TYPE_NAME ? NAME_RULE : "one word");
+    }
 }
 
 static bool read_policy(struct record *record, json_t *policy)
@@ -101,12 +145,12 @@ static bool read_policy(struct record *record, json_t *policy)
     if (!json_is_object(policy))
         return refuse(record, "\"policy\" must be an object");
     json_object_foreach (policy, key, value) {
-        if (!policy_takes(key))
+        if (!text_is_word(text_of(key)))
             return refuse(record, "there is no policy \"%s\"", key);
-        if (!policy_word(key, value, word))
-            return refuse(record, "\"%s\" must be %s", key, policy_takes(key));
+        if (!policy_word(value, word))
+            return refuse(record, "\"%s\" must be a number, one word, true, false or null", key);
     }
-    record->policy = policy;
+    record->policy = json_object_size(policy) > 0 ? policy : NULL;
     return true;
 }
 
@@ -124,17 +168,58 @@ static bool read_job_field(struct record *record, const char *key, json_t *value
     if (strcmp(key, "delay") == 0)
         return read_seconds(record, key, value, &job->delay);
     if (strcmp(key, "body") == 0 || strcmp(key, "body-base64") == 0)
-        return read_body(record, key, value);
-    return strcmp(key, "id") == 0 || refuse(record, "a job has no \"%s\"", key);
+        return read_bytes(record, "body", key, value, &job->body);
+    if (strcmp(key, "id") == 0) {
+        job->id = json_integer_value(value) > 0 ? (uint64_t)json_integer_value(value) : 0;
+        return true;
+    }
+    enum detail detail = strcmp(key, "note-base64") == 0 ? DETAIL_NOTE : detail_find(text_of(key));
+    return detail < DETAIL_COUNT ? read_detail(record, detail, key, value)
+                                 : refuse(record, "a job has no \"%s\"", key);
 }
 
 static bool read_tube_field(struct record *record, const char *key, json_t *value)
 {
     if (strcmp(key, "pause") == 0)
-        return read_seconds(record, key, value, &record->pause);
+        return read_seconds(record, key, value, &record->duration);
     if (strcmp(key, "policy") == 0)
         return read_policy(record, value);
     return refuse(record, "\"%s\" cannot go with \"pause\" or \"policy\"", key);
+}
+
+/* Other fields are ignored, since a filter that was meant for jobs may have added them. */
+static bool read_key(struct record *record, json_t *object)
+{
+    struct text key = json_text(json_object_get(object, "remembered-key"));
+
+    record->kind = RECORD_KEY;
+    record->key = key.data;
+    if (!name_is_valid(key))
+        return refuse(record, "\"remembered-key\" must be a string of " NAME_RULE);
+    return read_seconds(record, "time-left", json_object_get(object, "time-left"),
+                        &record->duration);
+}
+
+/* Here too, other fields are ignored. */
+static bool read_marker(struct record *record, struct text marker)
+{
+    record->kind = text_is(marker, "begin") ? RECORD_BEGIN : RECORD_END;
+    return text_is(marker, "begin") || text_is(marker, "end") ||
+           refuse(record, "\"dump\" must be begin or end");
+}
+
+/* A filter that picks fields, such as {tube, body}, turns a marker into an empty tube and nulls. */
+static bool is_filtered_marker(json_t *object)
+{
+    const char *key;
+    json_t *value;
+
+    json_object_foreach (object, key, value) {
+        if (!json_is_null(value) && strcmp(key, "tube") != 0)
+            return false;
+    }
+    value = json_object_get(object, "tube");
+    return json_is_string(value) && json_string_length(value) == 0;
 }
 
 static bool read_object(struct record *record, json_t *object)
@@ -142,13 +227,22 @@ static bool read_object(struct record *record, json_t *object)
     const char *key;
     json_t *value;
     struct text tube = json_text(json_object_get(object, "tube"));
+    bool only_policy = json_object_get(object, "policy") && !json_object_get(object, "pause");
 
+    if (json_object_get(object, "dump"))
+        return read_marker(record, json_text(json_object_get(object, "dump")));
+    if (is_filtered_marker(object)) {
+        record->kind = RECORD_NOTHING;
+        return true;
+    }
     if (tube.length == 0)
         return refuse(record, "\"tube\" is missing, empty or not a string");
-    if (!name_is_valid(tube))
+    if (!name_is_valid(tube) && !(only_policy && name_is_pattern(tube)))
         return refuse(record, "a tube name is " NAME_RULE ", not \"%s\"", tube.data);
     record->job = (struct job){.priority = DEFAULT_PRIORITY, .ttr = DEFAULT_TTR};
     name_copy(record->job.tube, tube);
+    if (json_object_get(object, "remembered-key"))
+        return read_key(record, object);
     if (json_object_get(object, "pause") || json_object_get(object, "policy"))
         record->kind = RECORD_TUBE;
     json_object_foreach (object, key, value) {
@@ -160,26 +254,47 @@ static bool read_object(struct record *record, json_t *object)
            refuse(record, "\"body\" is missing");
 }
 
-bool record_read(struct record *record, struct text line)
+static bool parse(struct record *record, struct text line)
 {
+    char last = line.data[line.length - 1];
     json_error_t error;
 
-    json_decref(record->parsed);
-    record->parsed = record->policy = NULL;
-    record->pause = 0;
-    record->kind = RECORD_JOB;
-    if (line_read(line, &record->job, &record->decoded))
-        return true;
     record->parsed =
         json_loadb(line.data, line.length, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
+    if (json_is_object(record->parsed))
+        return true;
     if (!record->parsed && json_error_code(&error) == json_error_invalid_utf8)
         return refuse(record, "it is not UTF-8: %s", error.text);
-    if (text_is(line, "[") || text_is(line, "{"))
-        return refuse(record, "a record must be on one line, as jq -c writes it");
-    if (!record->parsed)
-        return refuse(record, "it is not one JSON object: %s", error.text);
-    if (!json_is_object(record->parsed))
+    record->spans_lines = line.data[0] == '[' || last == '[' || last == '{';
+    if (line.data[0] == '[' || last == '[')
         return refuse(record,
                       "it is a JSON array; put one object on each line, as jq -c '.[]' does");
-    return read_object(record, record->parsed);
+    if (last == '{')
+        return refuse(record, "a record must be on one line, as jq -c writes it");
+    return refuse(record, "it is not one JSON object: %s", error.text);
+}
+
+/* A tag such as "key-lasts" continues the one before it, and means nothing without it. */
+static bool check_tags(struct record *record)
+{
+    const struct job *job = &record->job;
+
+    for (enum detail detail = DETAIL_KEY; job->has >> detail; detail++) {
+        if (job_has(job, detail) && detail_specs[detail].tag[0] == ':' && !job_has(job, detail - 1))
+            return refuse(record, "\"%s\" needs \"%s\"", detail_specs[detail].name.data,
+                          detail_specs[detail - 1].name.data);
+    }
+    return true;
+}
+
+bool record_read(struct record *record, struct text line)
+{
+    json_decref(record->parsed);
+    record->parsed = record->policy = NULL;
+    record->duration = 0;
+    record->kind = RECORD_JOB;
+    record->spans_lines = false;
+    return (line_read(line, &record->job, &record->decoded[0]) ||
+            (parse(record, line) && read_object(record, record->parsed))) &&
+           (record->kind != RECORD_JOB || check_tags(record));
 }

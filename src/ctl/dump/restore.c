@@ -1,90 +1,189 @@
-/* The restore command. */
-#include "../commands/commands.h"
+/* The restore command. The loader sends the jobs and keys; this file adds policies and pauses, and
+ * tells whether the input was a whole dump.
+ *
+ * A policy is set when its line is read, so that a limit such as max-reserved is in force before
+ * workers see the jobs that follow. Only what would refuse those jobs waits for the end. */
+#include "../client/policies.h"
 #include "../commands/loader.h"
-#include "../commands/policy.h"
 #include "../util/fail.h"
 #include "base/log.h"
 #include "record.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 
-/* The most that JSON spends on one byte of a body, and on the rest of a record. */
+/* The most that JSON spends on one byte of a body or a note, and on the rest of a record. */
 enum { ESCAPE_LENGTH = 6, RECORD_OVERHEAD = 4096 };
 
-/* Policies wait for the end, so that limits and `unique` drop no job. A pause starts at once, to
- * keep workers off the jobs, and again at the end, in case its tube was still empty and lapsed. */
-static void keep_for_later(struct loader *loader, const struct record *record, json_t *later)
+struct restore {
+    const struct ctl *ctl;
+    struct loader loader;
+    json_t *later;       /* settings for the end: objects of a tube, line, policy and pause */
+    uint64_t begin_line; /* of the dump whose end has not come yet, or 0 */
+    bool empty;
+};
+
+static void report(struct restore *restore, uint64_t line, const char *what, const char *why)
 {
-    if (record->policy && !loader->client->server.extended) {
-        loader_reject(loader, "the server is an old beanstalkd, which lacks policies");
+    progress_clear(&restore->loader.progress);
+    log_line("line %" PRIu64 ": %s: %s", line, what, why);
+    restore->loader.failures++;
+}
+
+static void keep_for_later(struct restore *restore, const char *tube, json_t *policy, nanos pause)
+{
+    json_array_append_new(restore->later,
+                          allocated(json_pack("{s:s, s:I, s:o*, s:o}", "tube", tube, "line",
+                                              (json_int_t)restore->loader.lines.number, "policy",
+                                              policy, "pause", json_seconds(pause))));
+}
+
+static bool check_policy(struct restore *restore, struct policy_change *change)
+{
+    if (!policy_check(restore->loader.client, change))
+        return false;
+    uint64_t deletes = (uint64_t)json_count(change->effect, "deletes");
+    json_decref(change->effect);
+    snprintf(change->error, sizeof change->error,
+             "its ttl deletes %" PRIu64 " waiting job%s, which needs --yes", deletes,
+             plural(deletes));
+    return deletes == 0 || ctl_given(restore->ctl, OPTION_YES);
+}
+
+/* Sets all the keys but max-jobs, if the server accepts them all. */
+static void set_policy_now(struct restore *restore, const char *tube, json_t *policy)
+{
+    struct policy_change change = {.tube = tube, .policy = policy};
+    json_t *max_jobs = json_object_get(policy, "max-jobs");
+
+    loader_sync(&restore->loader);
+    bool done = check_policy(restore, &change);
+    json_t *limit = done && max_jobs ? json_pack("{s:O}", "max-jobs", max_jobs) : NULL;
+    json_object_del(policy, "max-jobs");
+    done = done && (json_object_size(policy) == 0 || policy_set(restore->loader.client, &change));
+    if (!done)
+        report(restore, restore->loader.lines.number, "cannot set the policy", change.error);
+    else if (limit)
+        keep_for_later(restore, tube, json_incref(limit), 0);
+    json_decref(limit);
+}
+
+static void restore_tube(struct restore *restore, const struct record *record)
+{
+    struct loader *loader = &restore->loader;
+    const char *tube = record->job.tube;
+
+    /* A pause starts at once, to keep workers off the jobs, and again at the end, since an older
+     * server forgets the pause of an empty tube. */
+    if (record->duration > 0) {
+        loader_pause(loader, tube, record->duration);
+        keep_for_later(restore, tube, NULL, record->duration);
+    }
+    if (!record->policy)
         return;
-    }
-    if (record->pause > 0)
-        loader_pause(loader, record->job.tube, record->pause);
-    json_array_append_new(
-        later, allocated(json_pack("{s:s, s:o, s:O*, s:I}", "tube", record->job.tube, "pause",
-                                   json_seconds(record->pause), "policy", record->policy, "line",
-                                   (json_int_t)loader->lines.number)));
+    if (client_has(loader->client, SERVER_2_1))
+        set_policy_now(restore, tube, record->policy);
+    else if (client_has(loader->client, SERVER_2_0)) /* There `unique` would drop jobs too. */
+        keep_for_later(restore, tube, json_incref(record->policy), 0);
+    else
+        loader_reject(loader, "the server is an old beanstalkd, which lacks policies");
 }
 
-static void apply_policy(struct loader *loader, const json_t *settings)
+static void apply_later_settings(struct restore *restore)
 {
-    const char *tube = json_name(settings, "tube"), *key;
-    json_t *value;
+    struct loader *loader = &restore->loader;
+    json_t *settings;
+    size_t i;
 
-    json_object_foreach (json_object_get(settings, "policy"), key, value) {
-        char word[POLICY_WORD_SIZE];
-        struct reply reply;
-        policy_word(key, value, word);
-        client_queue(loader->client, "set-policy %s %s %s", tube, key, word);
-        if (client_read_is(loader->client, &reply, "POLICY_SET") || client_failed(loader->client))
-            continue;
-        const char *why = reply_refusal(&reply);
-        progress_clear(&loader->progress);
-        log_line("line %" JSON_INTEGER_FORMAT ": cannot set %s: %s", json_count(settings, "line"),
-                 key, why ? why : "the server refused");
-        loader->failures++;
+    json_array_foreach (restore->later, i, settings) {
+        struct policy_change change = {.tube = json_name(settings, "tube"),
+                                       .policy = json_object_get(settings, "policy")};
+        if (change.policy && !client_failed(loader->client) && !policy_set(loader->client, &change))
+            report(restore, (uint64_t)json_count(settings, "line"), "cannot set the policy",
+                   change.error);
     }
-}
-
-static void apply_settings(struct loader *loader, const json_t *later)
-{
-    for (size_t i = 0; i < json_array_size(later); i++)
-        apply_policy(loader, json_array_get(later, i));
-    for (size_t i = 0; i < json_array_size(later); i++) {
-        const json_t *settings = json_array_get(later, i);
+    json_array_foreach (restore->later, i, settings) {
         nanos pause = json_duration(json_object_get(settings, "pause"));
         if (pause > 0)
             loader_pause(loader, json_name(settings, "tube"), pause);
     }
 }
 
-int command_restore(struct ctl *ctl, char **operands)
+static void check_dump_ended(struct restore *restore)
 {
-    struct client *client = ctl_connect(ctl);
-    uint64_t highest_id = client->server.extended ? job_highest_id(client) : 0;
-    struct loader loader =
-        loader_new(ctl, client->server.max_job_size * ESCAPE_LENGTH + RECORD_OVERHEAD);
-    struct record record = record_new(&ctl->memory);
-    json_t *later = allocated(json_array());
+    if (restore->begin_line > 0)
+        report(restore, restore->begin_line, "the dump that begins here is incomplete",
+               "its last line is missing, so it was cut short or it failed");
+}
 
-    loader.refuses_copies = true;
-    loader.highest_id = highest_id;
-    for (struct text line; loader_next_line(&loader, &line);) {
+static void restore_record(struct restore *restore, struct record *record)
+{
+    struct loader *loader = &restore->loader;
+    struct job *job = &record->job;
+
+    if (record->kind == RECORD_JOB) {
+        /* Frameworks count reservations as tries, and the dump cut this one short. */
+        if (job->state == STATE_RESERVED && job_has(job, DETAIL_RESERVES))
+            job_set_number(job, DETAIL_RESERVES, job->details[DETAIL_RESERVES].number - 1);
+        loader_put(loader, job);
+    } else if (record->kind == RECORD_TUBE) {
+        restore_tube(restore, record);
+    } else if (record->kind == RECORD_KEY) {
+        loader_remember_key(loader, job->tube, record->key, record->duration);
+    } else if (record->kind == RECORD_BEGIN) {
+        check_dump_ended(restore);
+        restore->begin_line = loader->lines.number;
+    } else if (record->kind == RECORD_END) {
+        restore->begin_line = 0;
+    }
+}
+
+static void restore_lines(struct restore *restore, struct record *record)
+{
+    struct loader *loader = &restore->loader;
+
+    for (struct text line; loader_next_line(loader, &line);) {
         /* Dumps that were joined may each have a byte-order mark. */
         text_skip(&line, "\xef\xbb\xbf");
         line = text_trim(line);
         if (line.length == 0)
             continue;
-        if (!record_read(&record, line))
-            loader_reject(&loader, record.error);
-        else if (record.kind == RECORD_JOB)
-            loader_put(&loader, &record.job);
-        else
-            keep_for_later(&loader, &record, later);
+        restore->empty = false;
+        if (record_read(record, line)) {
+            restore_record(restore, record);
+            continue;
+        }
+        loader_reject(loader, record->error);
+        /* Some lines of such a file would pass for records, and others would not. */
+        loader->stopped |= record->spans_lines;
     }
-    apply_settings(&loader, later);
-    json_decref(later);
+    if (loader->stopped || loader->lines.error)
+        return;
+    check_dump_ended(restore);
+    if (restore->empty && loader->failures == 0)
+        report(restore, 1, "the dump is incomplete",
+               "the input is empty, as after a dump that failed");
+}
+
+int command_restore(struct ctl *ctl, char **operands)
+{
+    if (ctl_given(ctl, OPTION_PRINT_IDS))
+        options_allow(&ctl->options, ~TAKES(JSON), "--print-ids");
+    struct client *client = ctl_connect(ctl);
+    /* Only on 2.0, which lacks import-job, can `unique` drop a job. */
+    uint64_t highest_id = client->server.version == SERVER_2_0 ? job_highest_id(client) : 0;
+    size_t line_limit = (client->server.max_job_size + NOTE_MAX) * ESCAPE_LENGTH + RECORD_OVERHEAD;
+    struct restore restore = {.ctl = ctl,
+                              .loader = loader_new(ctl, line_limit),
+                              .later = allocated(json_array()),
+                              .empty = true};
+    struct record record = record_new(&ctl->memory);
+
+    restore.loader.importing = true;
+    restore.loader.prints_ids = ctl_given(ctl, OPTION_PRINT_IDS);
+    restore.loader.highest_id = highest_id;
+    restore_lines(&restore, &record);
+    apply_later_settings(&restore);
+    json_decref(restore.later);
     record_free(&record);
-    return loader_finish(&loader, ctl, "restored");
+    return loader_finish(&restore.loader, ctl, "restored");
 }

@@ -4,6 +4,7 @@
 #include "fail.h"
 
 #include <resolv.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 bool body_starts_with_control(struct text body)
@@ -38,15 +39,18 @@ bool body_is_text(struct text body)
     return valid;
 }
 
-void body_add_to_json(json_t *object, struct text body)
+void body_add_to_json(json_t *object, const char *key, struct text body)
 {
+    char base64_key[32];
+
     if (body_is_text(body)) {
-        json_object_set_new(object, "body", allocated(json_stringn(body.data, body.length)));
+        json_object_set_new(object, key, allocated(json_stringn(body.data, body.length)));
         return;
     }
     char *encoded = allocated(malloc(body_encoded_size(body)));
     body_encode(encoded, body);
-    json_object_set_new(object, "body-base64", allocated(json_string(encoded)));
+    snprintf(base64_key, sizeof base64_key, "%s-base64", key);
+    json_object_set_new(object, base64_key, allocated(json_string(encoded)));
     free(encoded);
 }
 

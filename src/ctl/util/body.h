@@ -1,4 +1,4 @@
-/* A job's body in JSON: as "body" if it is text, and otherwise as "body-base64". */
+/* A job's body or note in JSON: as "body" if it is text, and otherwise as "body-base64". */
 #pragma once
 
 #include "base/text.h"
@@ -12,7 +12,8 @@ bool body_starts_with_control(struct text body);
 /* Whether it is UTF-8 with nothing that could steer a terminal, apart from tabs and line ends. */
 bool body_is_text(struct text body);
 
-void body_add_to_json(json_t *object, struct text body);
+/* Sets `key`, or `key`-base64. */
+void body_add_to_json(json_t *object, const char *key, struct text body);
 
 /* The room that body_encode needs, which covers the NUL that it adds. */
 static inline size_t body_encoded_size(struct text body)

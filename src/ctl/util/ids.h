@@ -1,4 +1,4 @@
-/* A growing array of job ids. */
+/* Growing arrays, and one of job ids. */
 #pragma once
 
 #include "fail.h"
@@ -6,18 +6,24 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+/* Returns the array with room for one more than its `count` items. It doubles when the count is a
+ * power of two, so that no capacity need be kept. */
+static inline void *array_grow(void *items, size_t count, size_t item_size)
+{
+    if (count & (count - 1))
+        return items;
+    return allocated(reallocarray(items, count ? 2 * count : 1, item_size));
+}
+
 /* All zero is an empty array. The owner frees `items`. */
 struct ids {
     uint64_t *items;
-    size_t count, capacity;
+    size_t count;
 };
 
 static inline void ids_add(struct ids *ids, uint64_t id)
 {
-    if (ids->count == ids->capacity) {
-        ids->capacity = ids->capacity ? 2 * ids->capacity : 64;
-        ids->items = allocated(reallocarray(ids->items, ids->capacity, sizeof *ids->items));
-    }
+    ids->items = array_grow(ids->items, ids->count, sizeof id);
     ids->items[ids->count++] = id;
 }
 

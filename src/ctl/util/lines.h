@@ -1,14 +1,19 @@
 /* Reads lines in bounded memory. They end in LF or CRLF, the last perhaps in neither, and a UTF-8
- * byte-order mark before the first is dropped. */
+ * byte-order mark before the first is dropped. With a `separator` of NUL, they are taken exactly.
+ */
 #pragma once
 
 #include "base/buffer.h"
 
+#define HOLDS_NUL                                                                                  \
+    "it holds NUL bytes: convert UTF-16 with iconv, or give NUL-separated jobs to put -0"
+
 struct lines {
     int fd;
     size_t limit;
+    char separator; /* LF, unless changed before the first read */
     struct buffer buffer;
-    size_t searched;   /* how much of the buffer is known to hold no LF */
+    size_t searched;   /* how much of the buffer is known to hold no separator */
     uint64_t number;   /* of the line last taken, from 1 */
     bool skipping;     /* the rest of a line that was too long */
     bool at_end;       /* of the file, which the buffer may not be */
@@ -20,6 +25,10 @@ void lines_free(struct lines *lines);
 
 /* Reads once, which may block. */
 void lines_fill(struct lines *lines);
+
+/* Instead of taking lines: the whole file as it is, or enough of it to be over the limit. Ends the
+ * program on a failure, calling the file `name`. */
+struct text lines_read_all(struct lines *lines, const char *name);
 
 /* The next line that has been read, without its ending, valid until the next fill. One that is
  * longer than the limit may be cut short, but stays longer than the limit. */

@@ -30,6 +30,30 @@ struct text text_trim(struct text text)
     return text;
 }
 
+bool text_is_word(struct text text)
+{
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned char c = text.data[i];
+        if (c <= ' ' || c > '~' || c == '"' || c == '\\')
+            return false;
+    }
+    return text.length > 0 && text.length <= NAME_MAX_LENGTH;
+}
+
+bool name_is_pattern(struct text name)
+{
+    struct text start = text_take_until(&name, '*');
+    return text_is(name, "*") && start.length < NAME_MAX_LENGTH &&
+           (start.length == 0 || name_is_valid(start));
+}
+
+bool name_matches(const char *name, const char *tube_or_pattern)
+{
+    size_t length = strcspn(tube_or_pattern, "*");
+    return strncmp(name, tube_or_pattern, length) == 0 &&
+           (tube_or_pattern[length] == '*' || name[length] == '\0');
+}
+
 void name_copy(char to[static NAME_MAX_LENGTH + 1], struct text name)
 {
     size_t length = name.length < NAME_MAX_LENGTH ? name.length : NAME_MAX_LENGTH;
@@ -102,10 +126,31 @@ const char *duration_format(char to[static DURATION_SIZE], nanos duration)
     return to;
 }
 
+const char *duration_format_exact(char to[static DURATION_SIZE], nanos duration)
+{
+    const struct unit *unit = units;
+
+    while (unit < units + UNIT_COUNT - 1 && duration % unit->length != 0)
+        unit++;
+    stpcpy(number_write(to, duration / unit->length), unit->name);
+    return to;
+}
+
 const char *argument_tube(const char *argument)
 {
-    if (!name_is_valid(text_of(argument)))
-        fail_usage("'%.210s' is not a tube name: use " NAME_RULE, argument);
+    return argument_name("tube name", text_of(argument)).data;
+}
+
+const char *argument_tube_or_pattern(const char *argument)
+{
+    return name_is_pattern(text_of(argument)) ? argument : argument_tube(argument);
+}
+
+struct text argument_name(const char *what, struct text argument)
+{
+    if (!name_is_valid(argument))
+        fail_usage("'%.*s' is not a %s: use " NAME_RULE, (int)min(argument.length, 210),
+                   argument.data, what);
     return argument;
 }
 

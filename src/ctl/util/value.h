@@ -14,6 +14,11 @@ enum { DURATION_SIZE = 32 };
 
 enum state { STATE_READY, STATE_DELAYED, STATE_RESERVED, STATE_BURIED, STATE_COUNT };
 
+/* Sets of states. */
+#define IN_STATE(state) (1U << (state))
+#define ANY_STATE (IN_STATE(STATE_COUNT) - 1)
+#define NOT_RESERVED (ANY_STATE & ~IN_STATE(STATE_RESERVED))
+
 extern const char *const state_names[STATE_COUNT];
 /* The keys of `stats` and `stats-tube` that count the jobs in each state. */
 extern const char *const state_counters[STATE_COUNT];
@@ -40,8 +45,23 @@ static inline struct text text_take_word(struct text *text)
     return word;
 }
 
+/* For "job%s". */
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* Without white space at either end. */
 struct text text_trim(struct text text);
+
+/* Whether it is 1 to 200 printable ASCII characters, with no space, quote or backslash: safe as it
+ * is in a command and in a JSON string. */
+bool text_is_word(struct text text);
+
+/* Whether it is the start of a tube's name, perhaps empty, and then a `*`. */
+bool name_is_pattern(struct text name);
+/* Whether the name is that tube's, or is covered by that pattern. */
+bool name_matches(const char *name, const char *tube_or_pattern);
 
 /* Cuts off what is too long to be a name. */
 void name_copy(char to[static NAME_MAX_LENGTH + 1], struct text name);
@@ -52,6 +72,8 @@ bool state_parse(struct text name, enum state *state);
 bool duration_parse(struct text text, nanos *duration);
 /* Writes the two largest units, as in 1h30m, and returns `to`. */
 const char *duration_format(char to[static DURATION_SIZE], nanos duration);
+/* Writes it in the largest unit that loses nothing, as in 90m, and returns `to`. */
+const char *duration_format_exact(char to[static DURATION_SIZE], nanos duration);
 
 static inline uint64_t seconds_rounded_up(nanos duration)
 {
@@ -60,6 +82,9 @@ static inline uint64_t seconds_rounded_up(nanos duration)
 
 /* These read a command-line argument, or end the program with a usage error. */
 const char *argument_tube(const char *argument);
+const char *argument_tube_or_pattern(const char *argument);
+/* Anything spelled like a tube name; `what` says what it is. */
+struct text argument_name(const char *what, struct text argument);
 enum state argument_state(const char *argument);
 uint64_t argument_number(const char *what, const char *argument, uint64_t min, uint64_t max);
 uint64_t argument_id(const char *argument);

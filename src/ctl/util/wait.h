@@ -10,6 +10,11 @@
 /* A timeout as poll takes it. */
 int poll_timeout(nanos timeout);
 
+static inline void sleep_for(nanos duration)
+{
+    poll(NULL, 0, poll_timeout(duration));
+}
+
 /* Waits for any of the poll events. False with ETIMEDOUT in errno, or with EINTR after a handled
  * signal or if `interrupt`, a descriptor or -1, is readable instead. */
 bool descriptor_wait_unless(int fd, short events, nanos timeout, int interrupt);

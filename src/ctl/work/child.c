@@ -4,18 +4,54 @@
 #include "../util/fail.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define ID_VARIABLE "BEANSTALKD_JOB_ID="
 #define TUBE_VARIABLE "BEANSTALKD_TUBE="
+
+/* How often to look whether the rest of a process group has ended. */
+#define GROUP_POLL_INTERVAL (10 * MILLISECOND)
+
+static int check_program(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0 || access(path, X_OK) != 0)
+        return errno;
+    return S_ISREG(status.st_mode) ? 0 : EACCES;
+}
+
+int child_find_program(const char *command, char program[static PATH_MAX])
+{
+    const char *path = getenv("PATH");
+    struct text directories = text_of(strchr(command, '/') ? "" : path ? path : "/bin:/usr/bin");
+    int error = ENOENT;
+
+    do {
+        struct text directory = text_take_until(&directories, ':');
+        snprintf(program, PATH_MAX, "%.*s%s%s", TEXT_ARGS(directory), directory.length ? "/" : "",
+                 command);
+        int result = check_program(program);
+        if (result == 0 || result == EACCES)
+            error = result;
+    } while (error && text_skip(&directories, ":"));
+    return error;
+}
+
+int child_error_status(int error)
+{
+    return error == ENOENT ? 127 : 126;
+}
 
 /* A file rather than a pipe: a child may then read it late, slowly or never, and block nobody. */
 static int body_file(struct text body)
@@ -50,7 +86,9 @@ static char **environment_with(char *id, char *tube)
     return variables;
 }
 
-static int spawn(pid_t *pid, char **argv, char **environment, int input)
+/* `errors` is -1 to leave standard error as it is. */
+static int spawn(pid_t *pid, const char *program, char **argv, char **environment, int input,
+                 int errors)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -62,14 +100,17 @@ static int spawn(pid_t *pid, char **argv, char **environment, int input)
     posix_spawnattr_setsigmask(&attributes, &signals);
     posix_spawn_file_actions_init(&actions);
     int error = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    if (!error && errors >= 0)
+        error = posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
     if (!error)
-        error = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environment);
+        error = posix_spawn(pid, program, &actions, &attributes, argv, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return error;
 }
 
-int child_start(struct child *child, char **argv, const struct job *job)
+static int start_process(struct child *child, const char *program, char **argv,
+                         const struct job *job, int errors)
 {
     char id[sizeof ID_VARIABLE + NUMBER_MAX_LENGTH], tube[sizeof TUBE_VARIABLE + NAME_MAX_LENGTH];
     int input = body_file(job->body);
@@ -79,14 +120,14 @@ int child_start(struct child *child, char **argv, const struct job *job)
     snprintf(id, sizeof id, ID_VARIABLE "%" PRIu64, job->id);
     snprintf(tube, sizeof tube, TUBE_VARIABLE "%s", job->tube);
     char **environment = environment_with(id, tube);
-    int error = spawn(&child->pid, argv, environment, input);
+    int error = spawn(&child->pid, program, argv, environment, input, errors);
     free(environment);
     close(input);
     if (error)
         return error;
 
-    child->ended = (int)syscall(SYS_pidfd_open, child->pid, 0);
-    if (child->ended >= 0)
+    child->exited = (int)syscall(SYS_pidfd_open, child->pid, 0);
+    if (child->exited >= 0)
         return 0;
     error = errno;
     kill(-child->pid, SIGKILL);
@@ -94,18 +135,50 @@ int child_start(struct child *child, char **argv, const struct job *job)
     return error;
 }
 
-void child_terminate(const struct child *child)
+int child_start(struct child *child, const char *program, char **argv, const struct job *job,
+                bool relays_errors)
+{
+    int ends[2] = {-1, -1};
+
+    if (relays_errors && pipe2(ends, O_CLOEXEC) != 0)
+        return errno;
+    *child = (struct child){.kill_at = NEVER, .errors.pipe = ends[0]};
+    int error = start_process(child, program, argv, job, ends[1]);
+    if (relays_errors)
+        close(ends[1]);
+    if (relays_errors && error)
+        close(ends[0]);
+    return error;
+}
+
+void child_terminate(struct child *child, nanos grace)
 {
     kill(-child->pid, SIGTERM);
     /* One that has asked the terminal for a password is stopped, and would never notice. */
     kill(-child->pid, SIGCONT);
+    child->kill_at = clock_now() + grace;
 }
 
-int child_wait(struct child *child)
+nanos child_next_check(const struct child *child)
 {
-    int status;
-    if (waitpid(child->pid, &status, 0) < 0)
-        fail("cannot wait for process %d: %s", child->pid, error_text(errno));
-    close(child->ended);
-    return status;
+    return child->exited < 0 ? clock_now() + GROUP_POLL_INTERVAL : child->kill_at;
+}
+
+bool child_has_ended(struct child *child, bool has_exited)
+{
+    if (has_exited) {
+        if (waitpid(child->pid, &child->status, 0) < 0)
+            fail("cannot wait for process %d: %s", child->pid, error_text(errno));
+        close(child->exited);
+        child->exited = -1;
+    }
+    if (child->kill_at != NEVER && clock_now() >= child->kill_at) {
+        kill(-child->pid, SIGKILL);
+        child->kill_at = NEVER;
+    }
+    /* A shell may end at SIGTERM, and leave behind the program that it ran. */
+    if (child->exited >= 0 || (child->kill_at != NEVER && kill(-child->pid, 0) == 0))
+        return false;
+    error_relay_finish(&child->errors);
+    return true;
 }

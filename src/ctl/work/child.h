@@ -2,21 +2,36 @@
 #pragma once
 
 #include "../client/job.h"
+#include "error_relay.h"
 
+#include <limits.h>
 #include <sys/types.h>
 
 struct child {
     pid_t pid;
-    int ended; /* a descriptor that becomes readable then */
+    int exited;    /* a descriptor that becomes readable then; -1 once it has been reaped */
+    int status;    /* as waitpid gives it */
+    nanos kill_at; /* NEVER unless it has been told to end */
+    struct error_relay errors;
 };
 
-/* Runs `argv` with no shell, with the body on its standard input, and with the job's id and tube
- * in its environment. It leads a process group of its own, so Ctrl-C does not cut its job short.
- * Returns 0, or an errno. */
-int child_start(struct child *child, char **argv, const struct job *job);
+/* Looks for the command as a shell would. Returns 0, or an errno. */
+int child_find_program(const char *command, char program[static PATH_MAX]);
 
-/* Sends SIGTERM to its whole group. */
-void child_terminate(const struct child *child);
+/* The status that a shell exits with when it cannot run a command for this errno. */
+int child_error_status(int error);
 
-/* Waits for it to end, and returns its status as waitpid gives it. */
-int child_wait(struct child *child);
+/* Runs the program with no shell, with the body on its standard input, and with the job's id and
+ * tube in its environment. It leads a process group of its own, so Ctrl-C does not cut its job
+ * short. Returns 0, or an errno. */
+int child_start(struct child *child, const char *program, char **argv, const struct job *job,
+                bool relays_errors);
+
+/* Sends SIGTERM to its whole group. Whatever is left of that after `grace` gets SIGKILL. */
+void child_terminate(struct child *child, nanos grace);
+
+/* After that, the time by which the next function must be called again. */
+nanos child_next_check(const struct child *child);
+
+/* Reaps the child if `has_exited`, and sends a SIGKILL that is due. True once it is over. */
+bool child_has_ended(struct child *child, bool has_exited);

@@ -1,22 +1,24 @@
-/* Starts the workers, and passes signals on to them. */
+/* The work command: starts the pool of workers, and passes signals on to them. */
 #include "../commands/commands.h"
 #include "../util/fail.h"
 #include "../util/wait.h"
 #include "base/log.h"
+#include "child.h"
 #include "worker.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { PARALLEL_MAX = 256 };
+#define DEFAULT_KILL_AFTER (5 * SECOND)
 
-struct shift {
+struct threads {
     struct pool pool;
-    atomic_int working;
-    int over; /* an eventfd, readable once nobody works */
+    atomic_size_t started, running;
+    int done; /* an eventfd, readable once all have ended */
 };
 
 static int opened(int fd)
@@ -28,12 +30,24 @@ static int opened(int fd)
 
 static void *run_thread(void *argument)
 {
-    struct shift *shift = argument;
+    struct threads *threads = argument;
 
-    worker_run(&shift->pool);
-    if (--shift->working == 0)
-        eventfd_write(shift->over, 1);
+    worker_run(&threads->pool, threads->started++);
+    if (--threads->running == 0)
+        eventfd_write(threads->done, 1);
     return NULL;
+}
+
+/* A worker needs up to five descriptors, so a full pool is past the usual soft limit. */
+static void raise_descriptor_limit(size_t workers)
+{
+    struct rlimit limit;
+    rlim_t needed = 5 * workers + 64;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < needed) {
+        limit.rlim_cur = min(needed, limit.rlim_max);
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }
 
 /* Returns a descriptor for the signals that ask to stop. */
@@ -50,45 +64,69 @@ static int take_over_signals(void)
     return signals_catch((int[]){STOP_SIGNALS, 0});
 }
 
-static void wait_for_end(struct shift *shift, int signals)
+static void wait_for_end(struct threads *threads, int signals)
 {
-    while (!descriptor_wait_unless(shift->over, POLLIN, NEVER, signals)) {
+    while (!descriptor_wait_unless(threads->done, POLLIN, NEVER, signals)) {
         int signal = signals_take(signals);
-        bool again = atomic_exchange(&shift->pool.stopping, true);
-        /* A terminal that closes sends SIGHUP twice, which is nobody insisting. */
+        bool again = atomic_exchange(&threads->pool.stopping, true);
+        /* A terminal that closes sends SIGHUP twice, which does not count as a second request. */
         if (again && signal != SIGHUP)
-            eventfd_write(shift->pool.interrupted, 1);
+            eventfd_write(threads->pool.interrupted, 1);
         else if (signal == SIGINT)
             log_line("finishing the current jobs; interrupt again to end them");
     }
 }
 
+/* The tubes are the operands before `--` or, if there are none, the first one. */
+static void split_operands(struct pool *pool, const struct options *options, char **operands)
+{
+    pool->tubes = operands;
+    pool->argv = options->after_dashes && options->after_dashes > operands ? options->after_dashes
+                                                                           : operands + 1;
+    pool->tube_count = (size_t)(pool->argv - operands);
+    if (!pool->argv[0])
+        fail_usage("work needs a command after the --");
+    for (size_t i = 0; i < pool->tube_count; i++)
+        argument_tube(operands[i]);
+}
+
 int command_work(struct ctl *ctl, char **operands)
 {
-    int count = (int)option_number(&ctl->options, OPTION_PARALLEL, 1, PARALLEL_MAX, 1);
-    struct shift shift = {
+    const struct options *options = &ctl->options;
+    size_t count = option_number(options, OPTION_PARALLEL, 1, POOL_SIZE_MAX, 1);
+    char program[PATH_MAX];
+    struct threads threads = {
         .pool = {.endpoint = &ctl->endpoint,
-                 .tube = argument_tube(operands[0]),
-                 .argv = operands + 1,
-                 .retry_delay = option_duration(&ctl->options, OPTION_RETRY_DELAY, 10 * SECOND),
-                 .until_empty = ctl_given(ctl, OPTION_UNTIL_EMPTY),
-                 .interrupted = opened(eventfd(0, EFD_CLOEXEC))},
-        .working = count,
-        .over = opened(eventfd(0, EFD_CLOEXEC)),
+                 .size = count,
+                 .program = program,
+                 .retry_delay = option_duration(options, OPTION_RETRY_DELAY, NEVER),
+                 .time_limit = option_time_limit(options),
+                 .kill_after = option_duration(options, OPTION_KILL_AFTER, DEFAULT_KILL_AFTER),
+                 .until_empty = ctl_given(ctl, OPTION_UNTIL_EMPTY)},
+        .running = count,
     };
-    int signals = take_over_signals();
-    pthread_t threads[PARALLEL_MAX];
 
-    for (int i = 0; i < count; i++) {
-        int error = pthread_create(&threads[i], NULL, run_thread, &shift);
-        if (error)
+    split_operands(&threads.pool, options, operands);
+    /* Before any job is taken, since giving one back uses up an attempt. */
+    int error = child_find_program(threads.pool.argv[0], program);
+    if (error) {
+        log_line("cannot run %s: %s", threads.pool.argv[0], error_text(error));
+        return child_error_status(error);
+    }
+    raise_descriptor_limit(count);
+    threads.pool.interrupted = opened(eventfd(0, EFD_CLOEXEC));
+    threads.done = opened(eventfd(0, EFD_CLOEXEC));
+    int signals = take_over_signals();
+    pthread_t ids[POOL_SIZE_MAX];
+    for (size_t i = 0; i < count; i++) {
+        if ((error = pthread_create(&ids[i], NULL, run_thread, &threads)))
             fail("cannot start work: %s", error_text(error));
     }
-    wait_for_end(&shift, signals);
-    for (int i = 0; i < count; i++)
-        pthread_join(threads[i], NULL);
+    wait_for_end(&threads, signals);
+    for (size_t i = 0; i < count; i++)
+        pthread_join(ids[i], NULL);
     close(signals);
-    close(shift.over);
-    close(shift.pool.interrupted);
-    return shift.pool.status;
+    close(threads.done);
+    close(threads.pool.interrupted);
+    return threads.pool.status;
 }

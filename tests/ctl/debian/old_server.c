@@ -32,6 +32,28 @@ TEST(the_everyday_commands_work)
     expect_output("$ctl kick default delayed", "kicked 1 job\n");
 }
 
+TEST(waiting_dry_runs_and_time_limits_work)
+{
+    struct test_client *client = dial(start_old_server(""));
+
+    expect_output("$ctl put a x; $ctl put b y; $ctl delete 1 --dry-run | tail -n 1",
+                  "1\n2\nwould delete 1 job\n");
+    expect_failure("$ctl wait a --time-limit 1ms", 1, "gave up with 1 job left");
+    expect_failure("$ctl work a b --until-empty --time-limit 10ms -- sleep 60", 1, "time limit");
+    expect_job(client, 2, "delay", "10");
+    expect_output("$ctl wait default", "");
+}
+
+TEST(the_shell_sends_it_no_data_to_run_as_commands)
+{
+    struct test_client *client = dial(start_old_server(""));
+
+    put_job(client, "a");
+    expect_failure("echo annotate-job 1 delete 1 | $ctl shell", 1, "lacks this command");
+    expect_failure("printf 'put 0 0 1 8 grp:g\\ndelete 1\\n' | $ctl shell", 1, "which lacks");
+    expect_state(client, 1, "ready");
+}
+
 static const char *const additions[] = {
     "jobs default",
     "connections",
@@ -40,6 +62,16 @@ static const char *const additions[] = {
     "flush default -y",
     "drain",
     "undrain",
+    "retry default",
+    "retry --job 4",
+    "lanes default",
+    "groups",
+    "policy",
+    "policy --file /dev/null -y",
+    "kick default --match d",
+    "delete default --match a -y",
+    "put a 'delete 1' --group g",
+    "put a 'delete 1' --concurrency-key k",
     "policy default",
     "disconnect 1",
     "kick default delayed",
@@ -107,7 +139,8 @@ TEST_EACH(sparse_ids_are_all_found, 4)
         busy = start_background("$ctl work busy -- true", test_capture(""));
         AWAIT(ask_number(client, "stats", "cmd-delete") > 0);
     }
-    expect_output("$ctl dump default | sed 's/.*body\":\"//; s/\"}//'", "3\n9000\n15000\n29999\n");
+    expect_output("$ctl dump default | sed -n 's/.*body\":\"//; T; s/\"}//p'",
+                  "3\n9000\n15000\n29999\n");
     if (busy.pid) {
         kill(busy.pid, SIGTERM);
         ck_assert_int_eq(test_wait(busy.pid), 0);
@@ -140,7 +173,7 @@ TEST(ids_that_begin_high_are_not_walked_up_to)
     struct test_client *client = dial(start_old_server(test_format("-b %s", directory)));
     expect_output("seq 5000 | $ctl put a --lines --pri 0", "put 5000 jobs\n");
     const char *dump = output_of(NULL, "$ctl dump");
-    ck_assert_int_eq(occurrences(dump, "\n"), 5001);
+    ck_assert_int_eq(occurrences(dump, "\"body\""), 5001);
     assert_contains(dump, "{\"id\":5000000005000,");
     ck_assert_int_lt(ask_number(client, "stats", "cmd-stats-job"), 100000);
 }

@@ -1,0 +1,110 @@
+/* Selects jobs by listing or searching each state of a tube and of its lanes. */
+#include "selection.h"
+
+#include "../client/job.h"
+#include "../client/request.h"
+#include "../client/yaml.h"
+
+struct selection selection_new(const struct ctl *ctl, const char *tube, const char *state,
+                               unsigned otherwise)
+{
+    const char *match = ctl->options.values[OPTION_MATCH];
+
+    /* It is most likely a variable that is not set, and would match every job. */
+    if (match && !match[0])
+        fail_usage("--match needs a text that is not empty");
+    return (struct selection){.tube = argument_tube(tube),
+                              .states = state ? IN_STATE(argument_state(state)) : otherwise,
+                              .match = match,
+                              .limit = option_count(&ctl->options, UINT64_MAX),
+                              .with_lanes = true};
+}
+
+void selection_free(struct selection *selection)
+{
+    for (size_t i = 0; i < selection->tube_count; i++)
+        free(selection->tubes[i].name);
+    free(selection->tubes);
+}
+
+/* `keys` names the count of each state in the YAML. */
+static void add_tube(struct selection *selection, struct text yaml, const char *const *keys)
+{
+    struct text name = yaml_value(yaml, "name");
+    struct selected_tube tube = {0};
+    uint64_t total = 0;
+
+    for (enum state state = 0; state < STATE_COUNT; state++) {
+        if (selection->states & IN_STATE(state))
+            total += tube.jobs[state] = yaml_number(yaml, keys[state]);
+    }
+    if (total == 0 || (selection->excluded && text_is(name, selection->excluded)))
+        return;
+    if (!selection->with_lanes && !text_is(name, selection->tube)) {
+        selection->in_lanes += total;
+        return;
+    }
+    tube.name = allocated(strndup(name.data, name.length));
+    selection->tubes = array_grow(selection->tubes, selection->tube_count, sizeof tube);
+    selection->tubes[selection->tube_count++] = tube;
+    selection->total += total;
+}
+
+void selection_count(struct selection *selection, struct client *client)
+{
+    if (selection->match)
+        request_version(client, SERVER_2_1, "a way to search jobs");
+    struct text stats = request_stats(client, selection->tube);
+    if (!client_has(client, SERVER_2_1)) {
+        add_tube(selection, stats, state_counters);
+        return;
+    }
+    /* Those counts include the lanes' jobs; list-lanes has each tube's own. */
+    struct pager pager = pager_new("list-lanes %s", selection->tube);
+    for (struct text page, item; pager_next(&pager, client, &page);) {
+        while (yaml_take_item(&page, &item))
+            add_tube(selection, item, state_names);
+    }
+}
+
+static bool is_selected(const struct selection *selection, const struct job *job)
+{
+    if (selection->skips_held && job_has(job, DETAIL_AFTER))
+        return false;
+    return !selection->only_failed || job->state == STATE_BURIED ||
+           (job_has(job, DETAIL_ORIGIN) && !text_is(job->details[DETAIL_ORIGIN].text, job->tube));
+}
+
+static void add_ids(const struct selection *selection, struct client *client,
+                    const struct selected_tube *tube, enum state state, struct ids *ids)
+{
+    struct pager pager = pager_new("%s %s %s", selection->match ? "find-jobs" : "list-jobs",
+                                   tube->name, state_names[state]);
+    /* Going no further than there were at first keeps this from chasing producers. */
+    uint64_t listed = 0, enough = tube->jobs[state] + PAGE_SIZE_MAX;
+    struct text page, item;
+
+    pager.data = selection->match;
+    while (listed < enough && ids->count < selection->limit && pager_next(&pager, client, &page)) {
+        for (; ids->count < selection->limit && yaml_take_item(&page, &item); listed++) {
+            struct job job;
+            job_from_listing(&job, item);
+            if (is_selected(selection, &job))
+                ids_add(ids, job.id);
+        }
+    }
+}
+
+struct ids selection_ids(const struct selection *selection, struct client *client)
+{
+    struct ids ids = {0};
+
+    request_version(client, SERVER_2_0, "job listings; 'beanstalkctl dump TUBE' works on it");
+    for (size_t i = 0; i < selection->tube_count; i++) {
+        for (enum state state = 0; state < STATE_COUNT; state++) {
+            if (selection->tubes[i].jobs[state] > 0)
+                add_ids(selection, client, &selection->tubes[i], state, &ids);
+        }
+    }
+    return ids;
+}
