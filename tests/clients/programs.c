@@ -64,7 +64,7 @@ struct app *app_create(enum framework framework, const char *address)
 {
     struct app *app = test_keep(malloc(sizeof *app));
 
-    *app = (struct app){framework, address, test_directory()};
+    *app = (struct app){framework, test_directory(), address, frameworks[framework].work};
     create_file(app, "journal");
     return app;
 }
@@ -124,8 +124,7 @@ struct worker *worker_start(const struct app *app)
     int in = test_capture("");
 
     worker->output = test_capture("");
-    worker->pid = test_spawn(console(app, frameworks[app->framework].work), in, worker->output,
-                             worker->output);
+    worker->pid = test_spawn(console(app, app->worker_command), in, worker->output, worker->output);
     close(in);
     test_defer(finish, worker);
     return worker;

@@ -27,8 +27,9 @@ enum framework { LARAVEL, SYMFONY, FRAMEWORKS };
  * task.php says what its jobs do, which depends on their names. */
 struct app {
     enum framework framework;
-    const char *address; /* may be changed for the processes that start later */
     const char *directory;
+    /* These may be changed, for the processes that start later. */
+    const char *address, *worker_command;
 };
 
 struct app *app_create(enum framework framework, const char *address);

@@ -262,7 +262,7 @@ TEST_EACH(a_change_on_a_full_disk_raises, LIBRARIES)
 
 TEST_EACH(a_bad_name_raises, LIBRARIES)
 {
-    const char *const calls[] = {"stats-tube a*b", "pause-tube a*b", "use -mail", "watch -mail"};
+    const char *const calls[] = {"stats-tube a*b", "pause-tube a*b"};
     struct test_server *server = test_server_start("");
     struct test_client *puppet = library_start(_i, address_of(server));
 
@@ -272,6 +272,21 @@ TEST_EACH(a_bad_name_raises, LIBRARIES)
         expect_refusal(puppet, calls[i], "BAD_FORMAT");
         expect_in_step(puppet);
     }
+}
+
+/* Beaneater and Pheanstalk remember the used tube, and so send no new `use`. */
+TEST_EACH(a_bad_name_that_was_noticed_does_not_harm_the_next_call, LIBRARIES)
+{
+    struct test_server *server = test_server_start("");
+    struct test_client *puppet = library_start(_i, address_of(server));
+
+    expect_success(puppet, "use mail");
+    expect_success(puppet, "watch mail");
+    expect_refusal(puppet, "use mail/a@b", "BAD_FORMAT");
+    ask(puppet, "put 5", "returned 1");
+    expect_refusal(puppet, "watch mail/a@b", "BAD_FORMAT");
+    ask(puppet, "reserve", "returned 1");
+    expect_job(dial(server), 1, "tube", "mail");
 }
 
 /* A name that takes more memory than any of fill_with_tubes. */
