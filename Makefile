@@ -14,7 +14,7 @@ INSTALL_PACKAGES := src/packaging/install-packages
 .PHONY: all deps run check check-sanitized lint format install uninstall clean help FORCE
 
 # Debian's names for what `make deps` installs.
-PACKAGES := gcc libc6-dev pkg-config libev-dev libxxhash-dev check \
+PACKAGES := gcc libc6-dev pkg-config libev-dev libxxhash-dev check jq \
             libjansson-dev libedit-dev libmicrohttpd-dev libgnutls28-dev libsystemd-dev
 
 deps: ## install the missing build dependencies
@@ -102,7 +102,8 @@ $(TEST_SUPPORT): | have-check
 .PHONY: have-check
 have-check:
 	$(call need,check.h,check)
-include $(wildcard tests/*/rules.mk)
+include tests/support/rules.mk
+include $(filter-out tests/support/%,$(wildcard tests/*/rules.mk))
 
 SUITES_LEFT_OUT = $(filter $(LEFT_OUT),$(wildcard tests/*/*.c))
 
