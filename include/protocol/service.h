@@ -80,6 +80,9 @@ static inline bool service_holds_up_long_replies(const struct service *service)
            service->buffered <= service_buffer_budget(service);
 }
 
+/* Whether memory would allow a put of an allowed size now. */
+bool service_has_memory(const struct service *service);
+
 enum put_obstacle {
     OBSTACLE_NONE,
     OBSTACLE_DRAINING,

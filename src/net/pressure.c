@@ -61,7 +61,7 @@ void pressure_close_overdue(struct pool *pool)
         return;
 
     size_t average = average_holding(pool);
-    bool refuses_puts = service_put_obstacle(service) == OBSTACLE_MEMORY;
+    bool refuses_puts = !service_has_memory(service);
     for (struct list *link = queue->next; link != queue;) {
         struct connection *connection = container_of(link, struct connection, link);
         const struct session *session = &connection->session;

@@ -13,6 +13,9 @@ enum {
     RECORDS_PER_SEND = 8,
     /* A handshake that comes in thousands of tiny records is spread over many turns. */
     READS_PER_HANDSHAKE_STEP = 32,
+    /* About what GnuTLS holds, beyond TLS_STATE_SIZE, in the middle of each. */
+    HANDSHAKE_STATE_SIZE = 6 * 1024,
+    UNFINISHED_RECORD_SIZE = 2 * TLS_RECORD_SIZE,
 };
 
 struct tls_stream {
@@ -111,6 +114,7 @@ static bool start_session(struct tls_stream *stream)
     gnutls_transport_set_push_function(session, push);
     gnutls_handshake_set_timeout(session, 0);
     stream->session = session;
+    stream->unfinished = HANDSHAKE_STATE_SIZE;
     stream->credentials = tls_configure_session(stream->tls, session);
     return stream->credentials;
 }
@@ -176,7 +180,7 @@ struct read_result tls_stream_receive(struct tls_stream *stream, char *to, size_
     for (read.length = 0; stream->received.length > 0;) {
         size_t room = size + TLS_RECORD_SIZE - read.length;
         count = gnutls_record_recv(stream->session, to + read.length, room);
-        stream->unfinished = count > 0 ? 0 : TLS_RECORD_SIZE;
+        stream->unfinished = count > 0 ? 0 : UNFINISHED_RECORD_SIZE;
         if (count > 0) {
             read.length += (size_t)count;
         } else if (count != GNUTLS_E_AGAIN && count != GNUTLS_E_WARNING_ALERT_RECEIVED) {

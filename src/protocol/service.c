@@ -21,7 +21,7 @@ void service_init(struct service *service, struct engine *engine)
 
 /* Big puts are refused first, and so is one that makes its tube's heap grow. A size that would
  * hardly fit in an empty server does not count. */
-static bool has_memory(const struct service *service)
+bool service_has_memory(const struct service *service)
 {
     struct memory *memory = service->engine->memory;
     size_t wanted = max((size_t)service->max_job_size + ENGINE_HEADROOM, memory->last_refused);
@@ -46,7 +46,7 @@ enum put_obstacle service_put_obstacle(const struct service *service)
 
     if (service->draining)
         return OBSTACLE_DRAINING;
-    if (!has_memory(service))
+    if (!service_has_memory(service))
         return OBSTACLE_MEMORY;
     if (journal && journal->congested)
         return OBSTACLE_SLOW_DISK;

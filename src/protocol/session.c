@@ -62,12 +62,9 @@ static void leave_phase(struct session *session, enum session_phase next)
  * any after it; the engine may be in the middle of something, so closing is left to the host. */
 static void finish_step(struct session *session)
 {
-    if (!session->output || session->output->text.failed) {
+    if (!session->output || session->output->text.failed)
         leave_phase(session, PHASE_ABORTED);
-        return;
-    }
-    count_output(session);
-    if (trace_wants_reply(session))
+    else if (trace_wants_reply(session))
         trace_reply(session);
 }
 
@@ -75,6 +72,8 @@ static void finish_event(struct session *session)
 {
     session->last_active = service_uptime(session->service);
     finish_step(session);
+    if (session->output)
+        count_output(session);
     session->host->wake(session);
 }
 
@@ -313,6 +312,7 @@ static void run_slice(struct session *session)
         has_more = session->slicer->step(session, start);
     }
     output->unfinished = has_more ? buffer_length(&output->text) - start : 0;
+    count_output(session);
     if (!has_more)
         leave_phase(session, PHASE_LINE);
 }
@@ -368,9 +368,11 @@ size_t session_feed(struct session *session, struct text input, bool more_is_com
         session->tubes_in_doubt = 0;
     if (taken > 0)
         session->last_active = service_uptime(session->service);
-    if (session->phase == PHASE_ABORTED)
+    if (session->phase == PHASE_ABORTED) {
         session_close(session);
-    else
+    } else {
+        count_output(session);
         drop_empty_output(session);
+    }
     return taken;
 }

@@ -79,6 +79,64 @@ TEST_EACH(replies_do_not_depend_on_the_pieces, 40)
     }
 }
 
+struct upload {
+    struct peer *peer;
+    const char *body;
+    struct text unsent;
+};
+
+static void begin_upload(struct upload *upload, struct rng *rng)
+{
+    size_t size = rng_below(rng, 40000);
+    char *body = test_keep(calloc(size + 1, 1));
+
+    for (size_t i = 0; i < size; i++)
+        body[i] = (char)('a' + rng_below(rng, 26));
+    upload->body = body;
+    upload->unsent = text_of(test_format("put 0 0 60 %zu\r\n%s\r\n", size, body));
+}
+
+/* False if it was refused. */
+static bool end_upload(const struct upload *upload)
+{
+    const char *reply = heard(upload->peer);
+    if (strcmp(reply, "OUT_OF_MEMORY") == 0)
+        return false;
+
+    const char *id = strchr(reply, ' ') + 1;
+    ck_assert(strcmp(strchr(answer_to(upload->peer, "peek %s", id), '\n') + 1, upload->body) == 0);
+    tell(upload->peer, test_format("delete %s", id), "DELETED");
+    return true;
+}
+
+TEST_EACH(bodies_that_compete_for_memory_arrive_whole_or_are_refused, 8)
+{
+    struct peer *producer = first_peer();
+    struct memory *memory = &producer->sim->memory;
+    struct upload uploads[30] = {0};
+    struct rng rng = {_i};
+    int stored = 0, refused = 0;
+
+    memory->limit = 300000;
+    for (int step = 0; step < 1500; step++) {
+        struct upload *upload = &uploads[rng_below(&rng, ROWS(uploads))];
+        if (!upload->peer)
+            upload->peer = another_peer(producer);
+        if (upload->unsent.length == 0)
+            begin_upload(upload, &rng);
+        size_t length = min(1 + rng_below(&rng, 8000), upload->unsent.length);
+        deliver(upload->peer, (struct text){upload->unsent.data, length});
+        upload->unsent = text_after(upload->unsent, length);
+        ck_assert_uint_le(memory_stored(memory), memory->limit);
+        if (upload->unsent.length == 0)
+            ++*(end_upload(upload) ? &stored : &refused);
+        if (step % 100 == 0)
+            ck_assert(service_put_obstacle(&producer->sim->service) == OBSTACLE_NONE);
+    }
+    ck_assert(stored > 0 && refused > 0);
+    assert_contains(answer_to(producer, "put 0 0 60 60000\r\n%60000s", ""), "INSERTED");
+}
+
 static const struct {
     const char *start, *end;
     int limit;
