@@ -31,3 +31,14 @@ void table_remove(struct table *table, struct memory *memory, struct table_node 
 /* The first node with this hash, and then each further one; NULL at the end. */
 struct table_node *table_first(const struct table *table, uint64_t hash);
 struct table_node *table_next(const struct table_node *node);
+
+#define table_for_each_match(node, table, hash)                                                    \
+    for (struct table_node * (node) = table_first(table, hash); (node); (node) = table_next(node))
+
+/* A hash of two numbers or pointers. */
+uint64_t table_hash_pair(uint64_t first, uint64_t second, uint64_t seed);
+
+/* Pages through a table that may change in between: a node that stays throughout is seen once.
+ * `*cursor` is 0 to start, and again at the end. Returns how many nodes it put in `page`. */
+size_t table_scan(const struct table *table, uint64_t *cursor, struct table_node **page,
+                  size_t capacity);

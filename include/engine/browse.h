@@ -1,4 +1,4 @@
-/* Paging through a tube's jobs in one state, in the order in which they entered it. */
+/* Looking at jobs: paging through a tube's, and finding out why one is not being handed out. */
 #pragma once
 
 #include "engine/engine.h"
@@ -12,6 +12,25 @@ struct page {
     uint64_t cursor;   /* in: 0 to start; out: 0 at the end */
 };
 
-/* RESULT_NOT_FOUND if the cursor has lapsed, or is for another tube or state. */
+/* Both may give a short page before the end, to keep the search or the reply short. */
+
+/* The tube's own jobs in one state whose bodies contain `needle`, which may be empty, in the order
+ * in which they entered that state. RESULT_NOT_FOUND if the cursor has lapsed, or is for another
+ * tube or state. */
 enum result engine_browse(struct engine *engine, struct tube *tube, enum job_state state,
-                          struct page *page);
+                          struct text needle, struct page *page);
+/* All jobs, by id. The cursor is an id. */
+void engine_scan(struct engine *engine, struct page *page);
+
+enum blocker {
+    BLOCKED_BY_NOTHING,
+    BLOCKED_BY_GROUP,
+    BLOCKED_BY_PAUSE,
+    BLOCKED_BY_CONCURRENCY_KEY,
+    BLOCKED_BY_MAX_RESERVED,
+    BLOCKED_BY_RATE,
+    BLOCKED_BY_NO_WORKERS,
+};
+
+/* What holds back a ready job, other than the jobs ahead of it; or that it waits for a group. */
+enum blocker engine_find_blocker(const struct engine *engine, const struct job *job);

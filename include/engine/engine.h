@@ -18,11 +18,29 @@ enum result {
     RESULT_REFUSED, /* against a rule that the operation states */
 };
 
-/* Answers that come later, each to a client's `owner`. They may not call the engine, other than to
- * pin the job. */
+struct policy_change;
+
+/* Jobs that have just been reserved together. */
+struct job_batch {
+    struct job **jobs;
+    size_t count;
+};
+
+/* Each is about a client's `owner`. They may not call the engine, other than to pin a job. */
 struct engine_events {
-    void (*reserve_ended)(void *owner, enum result result, struct job *job);
+    /* Answers that come later. */
+    void (*reserve_ended)(void *owner, enum result result, struct job_batch batch);
     void (*task_ended)(void *owner, enum result result, uint64_t count);
+    void (*policy_ended)(void *owner, enum result result, const struct policy_change *change);
+    /* Writes the peer's address, which its failed jobs will show; or "" if it has none. */
+    void (*describe)(void *owner, char address[JOB_MAX_ADDRESS + 1]);
+};
+
+/* A policy is about to give up on a job. */
+struct dead_letter {
+    const struct job *job;
+    enum cause cause;
+    const struct tube *to; /* the job's own if it is to be buried; NULL if it is to be deleted */
 };
 
 /* The work that one step may do before others get a turn: under a millisecond. The fuzzer sets it
@@ -38,13 +56,24 @@ enum {
     ENGINE_HEADROOM = 4096,
 };
 
+struct policy_rules {
+    struct table by_name;
+    struct radix by_serial;
+    uint64_t last_serial;
+    uint32_t pattern_counts[NAME_MAX_LENGTH + 1]; /* by the length before the `*` */
+    size_t pattern_count;
+};
+
 struct engine {
     /* The caller keeps these up to date. */
     nanos now; /* never goes back */
     const struct engine_events *events;
     struct journal *journal; /* NULL while nothing is stored */
     bool timing;             /* whether to measure waiting and working times */
+    void (*on_dead_letter)(void *context, struct dead_letter event); /* may be NULL */
+    void *dead_letter_context;
 
+    bool is_passive; /* see restore.h */
     struct memory *memory;
     uint64_t seed;
     uint64_t work; /* rises by about one for each job or watch handled, to size slices by */
@@ -57,16 +86,36 @@ struct engine {
     struct list tubes; /* in order of creation */
     struct table tubes_by_name;
     struct tube *default_tube;
-    struct list offers; /* tubes that may have a job for a waiting client */
+    struct list to_dispatch; /* tubes that may have a job for a waiting client */
 
     struct heap timers;
-    size_t unfinished; /* tasks, and closed clients that are still giving back their jobs */
+    struct list tasks;
+    size_t departing_count; /* closed clients that are still giving back their jobs */
     struct bookmarks *bookmarks;
+
+    /* Holds the reservations that were kept across a restart, until workers claim them. */
+    struct client *unclaimed;
+
+    struct table watch_sets; /* see watch_index.c */
+    uint32_t indexed_waiter_count;
 
     struct table keys;
     struct heap key_expiry; /* has room for every key that will be remembered */
     size_t lasting_keys;
     struct timer key_timer;
+
+    struct table concurrency_keys, concurrency_queues;
+    struct list waking_keys; /* with a free slot, and queues that have yet to hear of it */
+    struct timer waking_timer;
+
+    struct table groups, group_dependencies;
+    struct list done_groups; /* with no members, and waiters that have yet to be freed */
+    struct timer group_timer;
+
+    struct symbols symbols;           /* addresses and origins */
+    struct symbols dead_letter_names; /* of the tubes that policies send jobs to */
+    struct policy_rules rules;
+    struct list policy_changes; /* that wait their turn, the one in progress first */
 
     uint64_t total_jobs, total_timeouts;
     uint32_t producer_count, worker_count, waiter_count;
@@ -78,13 +127,19 @@ struct engine *engine_new(struct memory *memory, nanos now, uint64_t seed);
 /* Every client must be closed, every job unpinned and the journal unset. */
 void engine_free(struct engine *engine);
 
+/* Hands ready jobs to waiting clients. No operation does that by itself, so that of several new
+ * jobs the best goes first. Call it after each command; failing that, the next tick does. */
+void engine_dispatch(struct engine *engine);
+
 /* Does a slice of whatever is due at `now`. */
 void engine_tick(struct engine *engine);
 
 /* When engine_tick is next needed: NEVER, or possibly at once. */
 static inline nanos engine_next_tick(const struct engine *engine)
 {
-    return heap_top_key(&engine->timers);
+    if (engine->is_passive)
+        return NEVER;
+    return list_is_empty(&engine->to_dispatch) ? heap_top_key(&engine->timers) : engine->now;
 }
 
 /* Whether a slice that began when `work` was `start` may go on. */

@@ -1,19 +1,33 @@
-/* What the engine tells a store, and asks of it. Each call describes an outcome, after the fact. */
+/* What the engine tells a store, and asks of it.
+ *
+ * Each call describes an outcome, after the fact. A passive engine makes the same calls while
+ * records are applied to it; the store then only keeps count, and writes nothing. */
 #pragma once
 
 #include "base/histogram.h"
-#include "base/list.h"
 
-#include <stdint.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 struct job;
-struct key;
-struct tube;
 
-/* In a tube or a key: the journal's own note of where it keeps that. Starts unlinked and zero. */
-struct journal_slot {
-    struct list link;
-    uint64_t weight;
+/* Anything besides a job that has a record of its own. */
+struct journal_item {
+    enum item_kind { ITEM_TUBE, ITEM_POLICY, ITEM_KEY } kind;
+    uint64_t store_data[3]; /* the store's own; starts as zeros */
+};
+
+/* What a change may count on when the disk is full. */
+enum journal_need {
+    NEED_AGREED,   /* has_room has just agreed to it */
+    NEED_DELETION, /* it is part of a job's deletion, for which room is always kept */
+    NEED_OPTIONAL, /* it happens by itself and cannot be refused, so it may go unrecorded */
+};
+
+struct job_change {
+    enum journal_need need;
+    uint64_t old_text_size; /* job_text_size before the change */
+    bool with_note;         /* the note changed too */
 };
 
 struct journal_stats {
@@ -23,25 +37,26 @@ struct journal_stats {
 };
 
 struct journal {
-    /* Asked before a change that a client can be refused. `job` is the one about to be put, with
-     * its tube set; NULL stands for any other change. Reserving, deleting and whatever happens by
-     * itself are never asked for: the store keeps room for those. */
-    bool (*has_room)(struct journal *journal, const struct job *job);
+    /* Asked before a change that a client can be refused. The job is about to be put, and has its
+     * tube. Any other change writes that many small records, and a note of that size. */
+    bool (*has_room_for_job)(struct journal *journal, const struct job *job);
+    bool (*has_room)(struct journal *journal, size_t records, size_t note_size);
 
     void (*job_added)(struct journal *journal, struct job *job);
-    /* A delay running out is not a change: the deadline was already told. */
-    void (*job_changed)(struct journal *journal, struct job *job);
-    /* The job is now in another tube, and the rest of it may have changed too. */
-    void (*job_moved)(struct journal *journal, struct job *job, const struct tube *from);
-    /* The last look at the job, and at its tube. */
+    /* Not told: a delay running out, and a reservation that is not kept across a restart. */
+    void (*job_changed)(struct journal *journal, struct job *job, struct job_change change);
+    /* The last look at the job. If its key outlives it, item_changed follows. */
     void (*job_removed)(struct journal *journal, struct job *job);
 
-    /* Its pause or policy changed. A tube has neither by the time it goes away. */
-    void (*tube_changed)(struct journal *journal, struct tube *tube);
+    /* The item is new, or has changed. */
+    void (*item_changed)(struct journal *journal, struct journal_item *item,
+                         enum journal_need need);
+    /* Its last record is no longer needed, and no other is to be written. It may be an item whose
+     * changes all went unrecorded. */
+    void (*item_removed)(struct journal *journal, struct journal_item *item);
 
-    /* A key outlives its job, told just after job_removed; later it expires or is reused. */
-    void (*key_remembered)(struct journal *journal, struct key *key);
-    void (*key_forgotten)(struct journal *journal, struct key *key);
+    /* Every reservation is recorded, and kept across a restart. */
+    bool keeps_reservations;
 
     /* The store keeps the rest up to date. Positions only rise. */
     uint64_t appended;     /* the position just after the last change told */

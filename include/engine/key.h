@@ -2,23 +2,28 @@
  * job is deleted. It names its tube, because it does not keep the tube in being. */
 #pragma once
 
-#include "base/twins.h"
+#include "base/multimap.h"
 #include "engine/engine.h"
 
 struct key {
-    struct twin by_name; /* moves can bring equal keys together */
-    struct job *job;     /* NULL once it is only remembered */
+    struct multimap_node by_name; /* moves can bring equal keys together */
+    struct job *job;              /* NULL once it is only remembered */
     uint64_t job_id;
-    nanos memory_span;       /* how long it outlives its job */
+    nanos span;              /* how long it outlives its job */
     struct heap_node expiry; /* while remembered */
-    struct journal_slot slot;
     uint8_t name_length, tube_length;
-    char names[]; /* its own, then its tube's */
+    struct journal_item item; /* while remembered */
+    char names[];             /* its own, then its tube's */
 };
 
-/* Gives a loose job the key that it is to have in `tube`. False if memory ran out. */
-bool key_attach(struct engine *engine, struct job *job, struct text tube, struct text name,
-                nanos memory_span);
+enum { KEY_MAX_PAGE = 1000 };
+
+/* Pages through the remembered keys, in no order. A page can be short anywhere. `*cursor` is 0 to
+ * start, and again at the end. */
+size_t key_scan(const struct engine *engine, uint64_t *cursor, const struct key **page,
+                size_t capacity);
+/* Remembers a key from a dump for at least this long. It stands for an id that no job gets. */
+enum result key_import(struct engine *engine, struct text tube, struct text name, nanos duration);
 
 static inline struct text key_name(const struct key *key)
 {

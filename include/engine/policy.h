@@ -1,4 +1,8 @@
-/* Rules that an operator sets on a tube, for clients that know nothing of them. */
+/* Policies: what an operator sets on tubes, for clients that know nothing of it.
+ *
+ * A rule is all that has been set for one tube's name, or for one pattern. A tube's policy is what
+ * the rules come to for that tube. It is worked out when the tube is made and when rules change, so
+ * that a job never looks a rule up. */
 #pragma once
 
 #include "engine/client.h"
@@ -14,36 +18,115 @@ enum policy_key {
     POLICY_RATE,
     POLICY_TTL,
     POLICY_UNIQUE,
+    POLICY_MAX_CRASHES,
+    POLICY_BURST,
+    POLICY_LANES,
+    POLICY_WEIGHT,
     POLICY_KEY_COUNT,
 };
 
-struct policy_setting {
-    enum policy_key key;
-    uint64_t value;   /* a count, a duration in nanos or 1; always 0 for off */
-    struct text tube; /* when dead-letter is not off */
+_Static_assert(POLICY_KEY_COUNT <= 32, "sets of keys are 32-bit masks");
+
+/* All zero has every key off. */
+struct policy_settings {
+    uint64_t values[POLICY_KEY_COUNT]; /* a count, a duration in nanos or 1; always 0 for off */
+    nanos rate_period;                 /* while `rate` is on */
+    struct text dead_letter;           /* while `dead-letter` is on; borrowed */
 };
 
-/* What a tube's policies have done since the first was set, or since the server started. */
-struct policy_counts {
-    uint64_t exhausted, expired, deduplicated, refused;
+bool policy_settings_are_empty(const struct policy_settings *settings);
+bool policy_settings_agree(const struct policy_settings *a, const struct policy_settings *b,
+                           enum policy_key key);
+
+/* What a tube's policy has done, in it and its lanes, since it has had one. */
+enum policy_counter {
+    POLICY_EXHAUSTED,
+    POLICY_EXPIRED,
+    POLICY_DEDUPLICATED,
+    POLICY_REFUSED,
+    POLICY_COUNTER_COUNT,
 };
 
 struct policy {
-    uint64_t values[POLICY_KEY_COUNT];
-    struct tube *dead_letter;
-    struct policy_counts counts;
-
-    nanos next_reservation; /* under `rate` */
-    struct heap by_age;     /* under `ttl`; has room for all the tube's jobs */
-    struct table by_body;   /* under `unique` */
+    struct policy_settings settings;
+    struct symbol *dead_letter;
+    uint64_t counts[POLICY_COUNTER_COUNT];
+    struct heap by_age;   /* under `ttl`; has room for all the tube's jobs */
+    struct table by_body; /* under `unique` */
 };
 
-/* Makes the tube if need be. Runs as a task (see bulk.h), since the jobs already there must be
- * looked at. RESULT_REFUSED if dead-letter tubes would form a cycle. */
-enum result policy_set(struct engine *engine, struct client *client, struct text name,
-                       struct policy_setting setting);
-
-/* Takes any tube, with a policy or without. */
-struct policy_setting policy_get(const struct tube *tube, enum policy_key key);
-/* Whether any key is not off. */
+/* These take any tube, with a policy or without. */
+const struct policy_settings *policy_of(const struct tube *tube);
 bool policy_is_set(const struct tube *tube);
+/* What a tube of that name has or would have; or what is set for that pattern. */
+struct policy_settings policy_in_force(const struct engine *engine, struct text name);
+/* Whether some rule sends dead letters to it. */
+bool policy_is_dead_letter_tube(const struct engine *engine, const struct tube *tube);
+
+struct policy_rule {
+    struct table_node by_name;
+    struct policy_settings settings;
+    struct symbol *dead_letter;
+    /* A rule keeps these in being. Both are NULL for a pattern. */
+    struct tube *tube, *dead_letter_tube;
+    uint32_t from_file; /* a bit for each key that the policy file set */
+    uint32_t edited;    /* while it is part of a change, a bit for each key that was given */
+    uint32_t line;      /* likewise: where it was given, for errors */
+    uint64_t serial;    /* rises with each new rule */
+    struct journal_item item;
+    uint8_t name_length;
+    char name[];
+};
+
+static inline struct text policy_rule_name(const struct policy_rule *rule)
+{
+    return (struct text){rule->name, rule->name_length};
+}
+
+static inline bool policy_rule_is_pattern(const struct policy_rule *rule)
+{
+    return rule->name[rule->name_length - 1] == '*';
+}
+
+/* `name` is a tube's or a pattern. NULL if nothing is set for it. */
+const struct policy_rule *policy_rule_find(const struct engine *engine, struct text name);
+/* The oldest rule whose serial is at least this, or NULL. */
+const struct policy_rule *policy_rule_find_from(const struct engine *engine, uint64_t serial);
+
+/* Changing rules. A change is made whole or not at all, and changes take turns. */
+
+enum policy_mode {
+    POLICY_MERGE,   /* keys that are not given stay */
+    POLICY_REPLACE, /* they are cleared, in every rule */
+    POLICY_FILE,    /* they are cleared if an earlier change in this mode set them */
+};
+
+struct policy_outcome {
+    const char *refusal; /* with RESULT_REFUSED: why */
+    uint32_t line;       /* and where; 0 if no one line is at fault */
+    uint64_t deletes;    /* of a dry run: waiting jobs that would be deleted at once */
+    size_t rule_count;   /* how many rules it changes */
+};
+
+/* A dry run finds out all that a real one would, and changes nothing. NULL if memory ran out. */
+struct policy_change *policy_change_new(struct engine *engine, enum policy_mode mode,
+                                        bool is_dry_run);
+/* Gives the `keys`, a bit for each, of a tube or pattern. False if memory ran out. */
+bool policy_change_add(struct engine *engine, struct policy_change *change, struct text name,
+                       uint32_t keys, const struct policy_settings *settings, uint32_t line);
+/* Instead of starting it. */
+void policy_change_free(struct engine *engine, struct policy_change *change);
+
+/* Takes over the change, and runs it as a task (see bulk.h) that ends in `policy_ended`. */
+enum result policy_change_start(struct engine *engine, struct policy_change *change,
+                                struct client *client);
+/* The same for the server itself. `ended` is called unless the engine is freed first. */
+void policy_change_submit(struct engine *engine, struct policy_change *change,
+                          void (*ended)(void *owner, enum result result,
+                                        const struct policy_change *change),
+                          void *owner);
+const struct policy_outcome *policy_change_outcome(const struct policy_change *change);
+/* Walks the rules of a dry run that differ from the present ones. `previous` is NULL for the first,
+ * and NULL follows the last. */
+const struct policy_rule *policy_change_next_rule(const struct policy_change *change,
+                                                  const struct policy_rule *previous);

@@ -1,52 +1,52 @@
-/* Rebuilding an engine from what a store kept, before it has clients or a journal. The memory
- * limit should be lifted meanwhile. Names must be valid, and instants on the engine's clock. */
+/* The passive role: the engine takes its state from a store's records, at a start or as a standby.
+ *
+ * A passive engine has no clients, runs no timers and ignores the memory limit, but keeps all its
+ * indexes. Names must be valid, and instants on the engine's clock. Whatever returns false has run
+ * out of memory, and leaves the engine good only for freeing. */
 #pragma once
 
 #include "engine/key.h"
 #include "engine/policy.h"
+#include "engine/status.h"
 
-/* The part of a job that changes. */
-struct job_status {
-    enum job_state state;
-    uint32_t priority;
-    nanos delay;
-    nanos deadline;  /* if delayed */
-    uint64_t burial; /* if buried */
-    nanos arrived;
-    struct job_counts counts;
+/* All of a job. */
+struct stored_job {
+    uint64_t id;
+    struct text tube; /* in restore_status, empty if it is the same */
+    struct job_status status;
+    struct text note; /* in restore_status, with NULL data if it is the same */
+    nanos created;
+    uint32_t ttr;
+    struct text body;
+    struct text key; /* empty if it has none */
+    nanos key_span;
+    struct tag_names tags;
 };
 
-static inline struct job_status job_status(const struct job *job)
-{
-    return (struct job_status){
-        .state = job->state,
-        .priority = job->priority,
-        .delay = job_delay(job),
-        .deadline = job->state == JOB_DELAYED ? job_deadline(job) : 0,
-        .burial = job->state == JOB_BURIED ? job->history->burial : 0,
-        .arrived = job_arrived(job),
-        .counts = job_counts(job),
-    };
-}
+struct stored_tube {
+    nanos pause, paused_until; /* both 0 if it is not paused */
+    nanos rate_used_until, rate_time_left;
+};
 
-/* Each of these is false if memory ran out; the engine is then only good for freeing. */
+struct stored_policy {
+    struct policy_settings settings;
+    uint32_t from_file; /* a bit for each key that the policy file set */
+};
 
-/* Takes over a job from job_new that has its id, creation time, TTR, body and any key, and replaces
- * any job with that id. A job that was reserved, or whose delay has run out, comes back ready. */
-bool restore_job(struct engine *engine, struct job *job, struct text tube,
-                 const struct job_status *status);
-/* `tube` is where the job is now: the same or another. */
-bool restore_status(struct engine *engine, struct job *job, struct text tube,
-                    const struct job_status *status);
-void restore_deletion(struct engine *engine, struct job *job);
-
-bool restore_pause(struct engine *engine, struct text tube, nanos duration, nanos until);
-/* A dead-letter tube that would close a cycle is left off. */
-bool restore_policy(struct engine *engine, struct text tube, struct policy_setting setting);
-
-/* Replaces any remembered key of that name. NULL if memory ran out. */
-struct key *restore_key(struct engine *engine, struct text tube, struct text name, uint64_t job_id,
-                        nanos deadline);
-
-/* Puts buried jobs back in order, and applies the policies. */
+/* Makes an engine that has no clients passive. */
+void restore_begin(struct engine *engine);
+/* Makes it active. No id below `next_id`, nor any that has been restored, will be issued. */
 bool restore_finish(struct engine *engine, uint64_t next_id);
+
+/* Replaces any job with that id; the journal hears of a removal and an addition. */
+bool restore_job(struct engine *engine, const struct stored_job *stored);
+/* These two do nothing if there is no such job. */
+bool restore_status(struct engine *engine, const struct stored_job *stored);
+void restore_deletion(struct engine *engine, uint64_t id);
+
+bool restore_tube(struct engine *engine, struct text name, const struct stored_tube *stored);
+/* `name` is a tube's or a pattern. */
+bool restore_policy(struct engine *engine, struct text name, const struct stored_policy *stored);
+/* Replaces any remembered key of that name. */
+bool restore_key(struct engine *engine, struct text tube, struct text name, uint64_t job_id,
+                 nanos deadline);

@@ -19,30 +19,45 @@ struct tally {
     double total_nanos;
 };
 
-struct tube {
-    struct heap ready;   /* has room for all the tube's jobs, so that any can always come back */
-    struct heap delayed; /* by deadline */
-    uint64_t ready_base; /* see ready_key */
-    nanos paused_until;  /* 0 if not paused */
-    struct policy *policy;
-    struct list jobs[JOB_STATE_COUNT];
-    struct state_counts counts;
+/* What has happened in a tube, and in its lanes. */
+struct tube_totals {
+    uint64_t jobs, deletes;
+    struct tally waiting_time, working_time;
+};
 
-    struct list watches;
-    struct list waiters;    /* the watches of waiting clients, longest wait first */
-    struct list offer_link; /* in the engine's `offers` */
-    size_t references;      /* jobs, watches and anything else that keeps the tube in being */
+/* Only engine/ready.c looks inside. */
+struct ready_queue {
+    struct heap heap;
+    uint64_t base_id;
+};
+
+struct tube {
+    struct ready_queue ready;
+    struct heap delayed;   /* by deadline */
+    nanos paused_until;    /* 0 if not paused */
+    struct policy *policy; /* NULL if none applies */
+    struct lane *lane;     /* NULL unless it is a lane, or has lanes */
+    struct list jobs[JOB_STATE_COUNT];
+    struct state_counts counts; /* of its own jobs */
+
+    struct list waiters;       /* watches, longest wait first; see dispatch.c */
+    struct list listeners;     /* see watch_index.h */
+    struct list dispatch_link; /* in the engine's `to_dispatch` */
+    size_t references;         /* jobs, watches and anything else that keeps the tube in being */
     struct timer timer;
 
-    uint32_t user_count, watcher_count, waiter_count;
-    uint64_t total_jobs, total_deletes, total_pauses;
-    nanos pause; /* its full length */
-    struct tally waiting_time, working_time;
+    uint32_t user_count, watcher_count;
+    uint32_t worker_count; /* the watchers that have ever asked for a job */
+    uint32_t waiter_count; /* read it with tube_waiter_count */
+    struct tube_totals totals;
+    uint64_t total_pauses;
+    nanos pause;           /* its full length */
+    nanos rate_used_until; /* see policy_limits.c; 0 once that has passed */
 
-    bool held_by_pause; /* restored while paused: it stays until the pause ends */
-    struct journal_slot slot;
-    struct list link; /* in the engine's `tubes` */
+    struct journal_item item; /* its pause and its rate */
+    struct list link;         /* in the engine's `tubes` */
     struct table_node by_name;
+    bool is_held_by_timer, is_in_journal, has_unsorted_burials;
     uint8_t name_length;
     char name[]; /* ends with a NUL */
 };
@@ -59,17 +74,25 @@ static inline struct tube *tube_hold(struct tube *tube)
     return tube;
 }
 
-/* The ready job that is next, the delayed one that is soonest, or the one that has been reserved
- * or buried longest. NULL if there is none. */
+/* Of its own jobs: the ready one that is next, the delayed one that is soonest, or the one that has
+ * been reserved or buried longest. NULL if there is none. */
 struct job *tube_head(const struct tube *tube, enum job_state state);
+
+/* How many clients are waiting for one of its jobs. */
+uint32_t tube_waiter_count(const struct engine *engine, const struct tube *tube);
 
 static inline struct text tube_name(const struct tube *tube)
 {
     return (struct text){tube->name, tube->name_length};
 }
 
+static inline uint64_t state_counts_total(const struct state_counts *counts)
+{
+    const uint64_t *count = counts->in_state;
+    return count[JOB_READY] + count[JOB_DELAYED] + count[JOB_RESERVED] + count[JOB_BURIED];
+}
+
 static inline uint64_t tube_job_count(const struct tube *tube)
 {
-    const uint64_t *count = tube->counts.in_state;
-    return count[JOB_READY] + count[JOB_DELAYED] + count[JOB_RESERVED] + count[JOB_BURIED];
+    return state_counts_total(&tube->counts);
 }

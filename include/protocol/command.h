@@ -57,7 +57,24 @@ enum command_id {
     COMMAND_UNDRAIN,
     COMMAND_SET_POLICY,
     COMMAND_STATS_POLICY,
+    COMMAND_CHECK_POLICY,
+    COMMAND_SET_POLICIES,
+    COMMAND_CHECK_POLICIES,
+    COMMAND_LIST_POLICIES,
+    COMMAND_DESCRIBE_JOB,
+    COMMAND_ANNOTATE_JOB,
+    COMMAND_FIND_JOBS,
+    COMMAND_RETRY_JOB,
+    COMMAND_RETRY_JOBS,
+    COMMAND_RESERVE_BATCH,
     COMMAND_DELETE_BATCH,
+    COMMAND_RESERVE_MODE,
+    COMMAND_LIST_LANES,
+    COMMAND_STATS_GROUP,
+    COMMAND_LIST_GROUPS,
+    COMMAND_IMPORT_JOB,
+    COMMAND_SCAN_KEYS,
+    COMMAND_IMPORT_KEY,
     COMMAND_COUNT,
 };
 
@@ -70,7 +87,9 @@ enum argument_type {
     ARGUMENT_PAGE_SIZE, /* 1 to COMMAND_MAX_PAGE */
     ARGUMENT_SECONDS,
     ARGUMENT_TIMEOUT, /* seconds; a negative or huge number means never */
-    ARGUMENT_TUBE,
+    ARGUMENT_TUBE,    /* or a key or a group, which are spelled the same */
+    ARGUMENT_TUBES,   /* a tube or a pattern */
+    ARGUMENT_WEIGHT,
     ARGUMENT_STATE,
     ARGUMENT_WORD,
     ARGUMENT_TAIL, /* all the remaining words, which the handler reads */
@@ -90,6 +109,7 @@ enum command_flag {
 enum {
     COMMAND_MAX_ARGUMENTS = 5,
     COMMAND_MAX_PAGE = 1000,
+    COMMAND_MAX_NEEDLE = 4096,
     /* With the CRLF. */
     COMMAND_MAX_STANDARD_LINE = 224,
     COMMAND_MAX_LINE = 1024,
@@ -112,7 +132,7 @@ struct command {
 
     unsigned flags;    /* enum command_flag */
     uint32_t max_line; /* if not the usual one */
-    uint32_t max_text; /* for a command whose body is not a job: the most bytes that it may have */
+    uint32_t max_text; /* the most bytes that its body may have, besides any job's */
     /* Makes a line with a bad tail malformed, before any body is waited for. May be NULL. */
     bool (*accepts_tail)(struct text tail);
 };

@@ -50,7 +50,7 @@ enum session_phase {
     PHASE_ABORTED,
 };
 
-/* Where a command that works in slices has got to. */
+/* Where a command that works in slices has got to, or what one that waits has yet to answer. */
 union cursor {
     uint64_t id;
     void *pointer;
@@ -65,7 +65,7 @@ struct session {
     union {
         struct body *body; /* that is arriving */
         const struct slicer *slicer;
-        const char *task_reply; /* the word that will give a task's count; NULL for set-policy */
+        const char *task_reply; /* the word that will give a task's count */
     };
     union {
         uint64_t remaining; /* of a body */

@@ -14,6 +14,7 @@ enum {
     /* Address space that is never touched, so it costs no real memory. */
     RESERVE_PIECE_SIZE = 512 * 1024,
     SLABS_PER_TRIM = 16,
+    LEAST_MARGIN = 1024 * 1024,
     HUGE_PAGES_FROM = 8 * 1024 * 1024,
     LARGE_WORTH_TRIMMING = 1024 * 1024,
     /* malloc_trim takes about a millisecond for each 10 MB, so little is left to pile up. */
@@ -95,6 +96,18 @@ bool memory_has_room(struct memory *memory, size_t size)
         return true;
     memory->last_refused = size;
     return false;
+}
+
+size_t memory_margin(const struct memory *memory)
+{
+    return memory->limit / 16 + LEAST_MARGIN;
+}
+
+bool memory_has_margin(const struct memory *memory, size_t size)
+{
+    size_t excess =
+        saturating_sub(memory_stored(memory) + size, max(memory->limit, memory->loaded));
+    return excess <= memory_margin(memory);
 }
 
 bool memory_can_place(const struct memory *memory, size_t size)

@@ -16,3 +16,9 @@ bool name_is_valid(struct text name)
     }
     return true;
 }
+
+bool name_is_pattern(struct text text)
+{
+    return text.length > 0 && text.length <= NAME_MAX_LENGTH && text.data[text.length - 1] == '*' &&
+           (text.length == 1 || name_is_valid((struct text){text.data, text.length - 1}));
+}

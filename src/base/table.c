@@ -115,3 +115,48 @@ struct table_node *table_next(const struct table_node *node)
 {
     return find_in_chain(node->next, node->hash);
 }
+
+uint64_t table_hash_pair(uint64_t first, uint64_t second, uint64_t seed)
+{
+    uint64_t pair[] = {first, second};
+    return XXH3_64bits_withSeed(pair, sizeof pair, seed);
+}
+
+/* A scan goes in the order of the hashes' reversed bits. However far the buckets have been split,
+ * each then holds one unbroken range. Positions fit in a JSON number. */
+enum { POSITION_BITS = 52 };
+
+static uint64_t reverse(uint64_t bits)
+{
+    bits = (bits & 0x5555555555555555) << 1 | (bits >> 1 & 0x5555555555555555);
+    bits = (bits & 0x3333333333333333) << 2 | (bits >> 2 & 0x3333333333333333);
+    bits = (bits & 0x0f0f0f0f0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f0f0f0f0f);
+    return __builtin_bswap64(bits) >> (64 - POSITION_BITS);
+}
+
+size_t table_scan(const struct table *table, uint64_t *cursor, struct table_node **page,
+                  size_t capacity)
+{
+    const uint64_t end = (uint64_t)1 << POSITION_BITS;
+    uint64_t step = end / (2 * highest_bit(table->bucket_count));
+    size_t count = 0;
+
+    while (*cursor < end && count < capacity) {
+        uint64_t next = *cursor - *cursor % step + step;
+        struct table_node *first = NULL;
+        for (struct table_node *node = *bucket_of(table, reverse(*cursor)); node;
+             node = node->next) {
+            uint64_t position = reverse(node->hash);
+            if (position >= *cursor && position < next) {
+                first = node;
+                next = position + 1;
+            }
+        }
+        if (first)
+            page[count++] = first;
+        *cursor = next;
+    }
+    if (*cursor >= end)
+        *cursor = 0;
+    return count;
+}

@@ -1,3 +1,4 @@
+/* The places that engine_browse remembers, one for each cursor that it has given out. */
 #pragma once
 
 #include "engine/engine.h"

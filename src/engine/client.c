@@ -1,44 +1,52 @@
 /* A client's coming and going, and the tubes that it uses and watches. */
-#include "offers.h"
+#include "client_life.h"
+#include "dispatch.h"
 #include "task.h"
+#include "watch_index.h"
 #include "worker.h"
 
 #include <assert.h>
 
-/* A watch is in two lists. Searching the shorter is quick both for a client of many tubes and for a
- * tube of many clients. */
-static struct watch *find_watch(struct client *client, struct tube *tube)
+static struct watch *find_watch(const struct client *client, const struct tube *tube)
 {
-    bool by_client = client->watch_count <= tube->watcher_count;
-    list_for_each (link, by_client ? &client->watches : &tube->watches) {
-        struct watch *watch = by_client ? container_of(link, struct watch, client_link)
-                                        : container_of(link, struct watch, tube_link);
-        if (watch->client == client && watch->tube == tube)
+    if (client->index)
+        return watch_index_find(client, tube);
+    list_for_each (link, &client->watches) {
+        struct watch *watch = container_of(link, struct watch, client_link);
+        if (watch->tube == tube)
             return watch;
     }
     return NULL;
 }
 
-static bool add_watch(struct engine *engine, struct client *client, struct tube *tube)
+/* NULL if memory ran out. */
+static struct watch *add_watch(struct engine *engine, struct client *client, struct tube *tube)
 {
     struct watch *watch = memory_alloc(engine->memory, sizeof *watch);
     if (!watch)
-        return false;
-    *watch = (struct watch){.client = client, .tube = tube_hold(tube)};
+        return NULL;
+    *watch = (struct watch){.client = client, .tube = tube};
+    if (client->index && !watch_index_add(engine, watch)) {
+        memory_free(engine->memory, watch, sizeof *watch);
+        return NULL;
+    }
     list_append(&client->watches, &watch->client_link);
-    list_append(&tube->watches, &watch->tube_link);
     client->watch_count++;
-    tube->watcher_count++;
-    return true;
+    tube_hold(tube)->watcher_count++;
+    tube->worker_count += client->is_worker;
+    engine->work++;
+    return watch;
 }
 
 static void remove_watch(struct engine *engine, struct watch *watch)
 {
+    if (watch->entry)
+        watch_index_remove(engine, watch);
     list_remove(&watch->client_link);
-    list_remove(&watch->tube_link);
     engine->work++;
     watch->client->watch_count--;
     watch->tube->watcher_count--;
+    watch->tube->worker_count -= watch->client->is_worker;
     tube_release(engine, watch->tube);
     memory_free(engine->memory, watch, sizeof *watch);
 }
@@ -55,9 +63,11 @@ static void set_used(struct engine *engine, struct client *client, struct tube *
         tube->user_count++;
 }
 
-static void free_client(struct engine *engine, struct client *client)
+void client_free(struct engine *engine, struct client *client)
 {
     timer_close(engine, &client->timer);
+    watch_index_free(engine, client);
+    symbol_release(&engine->symbols, client->address);
     heap_free(&client->held, engine->memory);
     memory_free(engine->memory, client, sizeof *client);
 }
@@ -71,8 +81,8 @@ static void depart(struct engine *engine, struct client *client)
         } else if (client->watch_count > 0) {
             remove_watch(engine, container_of(client->watches.next, struct watch, client_link));
         } else {
-            engine->unfinished--;
-            free_client(engine, client);
+            engine->departing_count--;
+            client_free(engine, client);
             return;
         }
     }
@@ -82,27 +92,33 @@ static void depart(struct engine *engine, struct client *client)
 static void on_timer(struct engine *engine, struct timer *timer)
 {
     struct client *client = container_of(timer, struct client, timer);
-    if (client->owner)
+    if (client->owner || client->is_unclaimed)
         worker_tick(engine, client);
     else
         depart(engine, client);
 }
 
-struct client *client_open(struct engine *engine, void *owner)
+struct client *client_new(struct engine *engine, void *owner)
 {
-    assert(owner);
     struct client *client = memory_alloc(engine->memory, sizeof *client);
     if (!client)
         return NULL;
     *client = (struct client){.owner = owner};
     list_init(&client->watches);
+    if (timer_open(engine, &client->timer, on_timer))
+        return client;
+    memory_free(engine->memory, client, sizeof *client);
+    return NULL;
+}
 
-    if (!timer_open(engine, &client->timer, on_timer)) {
-        memory_free(engine->memory, client, sizeof *client);
+struct client *client_open(struct engine *engine, void *owner)
+{
+    assert(owner && !engine->is_passive);
+    struct client *client = client_new(engine, owner);
+    if (!client)
         return NULL;
-    }
     if (!add_watch(engine, client, engine->default_tube)) {
-        free_client(engine, client);
+        client_free(engine, client);
         return NULL;
     }
     set_used(engine, client, tube_hold(engine->default_tube));
@@ -112,7 +128,7 @@ struct client *client_open(struct engine *engine, void *owner)
 void client_close(struct engine *engine, struct client *client)
 {
     if (client->is_waiting)
-        offers_stop_waiting(engine, client);
+        dispatch_stop_waiting(engine, client);
     if (client->is_busy)
         client->task->client = NULL;
     engine->producer_count -= client->is_producer;
@@ -120,9 +136,9 @@ void client_close(struct engine *engine, struct client *client)
     set_used(engine, client, NULL);
 
     client->owner = NULL;
-    engine->unfinished++;
+    engine->departing_count++;
     depart(engine, client);
-    offers_dispatch(engine);
+    engine_dispatch(engine);
 }
 
 enum result client_use(struct engine *engine, struct client *client, struct text name)
@@ -134,15 +150,38 @@ enum result client_use(struct engine *engine, struct client *client, struct text
     return RESULT_OK;
 }
 
-enum result client_watch(struct engine *engine, struct client *client, struct text name)
+/* An index costs several times what the watches do, so it comes out of the margin. */
+static bool ensure_index(struct engine *engine, struct client *client)
 {
+    return client->index ||
+           (memory_has_margin(engine->memory, 0) && watch_index_ensure(engine, client));
+}
+
+/* A worker must be able to start on a full server, but not to fill it further without end. */
+static bool may_add_watch(struct engine *engine, struct client *client)
+{
+    return client->watch_count < WATCH_INDEX_FROM ||
+           (client->watch_count < CLIENT_MAX_WATCHES &&
+            memory_has_margin(engine->memory, memory_margin(engine->memory) / 2) &&
+            ensure_index(engine, client));
+}
+
+enum result client_watch(struct engine *engine, struct client *client, struct text name,
+                         uint32_t weight)
+{
+    if (weight > 1 && !ensure_index(engine, client))
+        return RESULT_NO_ROOM;
     struct tube *tube = tube_acquire(engine, name);
     if (!tube)
         return RESULT_NO_ROOM;
-    bool watching = find_watch(client, tube) ||
-                    (client->watch_count < CLIENT_MAX_WATCHES && add_watch(engine, client, tube));
+
+    struct watch *watch = find_watch(client, tube);
+    if (!watch && may_add_watch(engine, client))
+        watch = add_watch(engine, client, tube);
+    if (watch && watch->entry && weight > 0)
+        watch->entry->share.weight = weight;
     tube_release(engine, tube);
-    return watching ? RESULT_OK : RESULT_NO_ROOM;
+    return watch ? RESULT_OK : RESULT_NO_ROOM;
 }
 
 enum result client_ignore(struct engine *engine, struct client *client, struct text name)
@@ -153,5 +192,14 @@ enum result client_ignore(struct engine *engine, struct client *client, struct t
         return RESULT_REFUSED;
     if (watch)
         remove_watch(engine, watch);
+    return RESULT_OK;
+}
+
+enum result client_set_mode(struct engine *engine, struct client *client, enum reserve_mode mode)
+{
+    if (mode != RESERVE_FIFO && !ensure_index(engine, client))
+        return RESULT_NO_ROOM;
+    if (client->index)
+        watch_index_set_mode(engine, client, mode);
     return RESULT_OK;
 }

@@ -1,11 +1,28 @@
 #include "bookmarks.h"
+#include "client_life.h"
+#include "concurrency.h"
+#include "cursor.h"
+#include "group_table.h"
 #include "key_table.h"
-#include "offers.h"
-#include "pause.h"
-#include "policy_rules.h"
+#include "policy_rule.h"
+#include "task.h"
 #include "transition.h"
+#include "tube_timer.h"
 
 #include <assert.h>
+
+static bool open_parts(struct engine *engine)
+{
+    struct memory *memory = engine->memory;
+
+    return table_init(&engine->tubes_by_name, memory) && table_init(&engine->watch_sets, memory) &&
+           symbols_init(&engine->symbols, memory, engine->seed) &&
+           symbols_init(&engine->dead_letter_names, memory, engine->seed) &&
+           policy_rules_init(engine, &engine->rules) && key_table_open(engine) &&
+           concurrency_open(engine) && group_table_open(engine) &&
+           (engine->unclaimed = client_new(engine, NULL)) &&
+           (engine->default_tube = tube_acquire(engine, text_of("default")));
+}
 
 struct engine *engine_new(struct memory *memory, nanos now, uint64_t seed)
 {
@@ -14,44 +31,35 @@ struct engine *engine_new(struct memory *memory, nanos now, uint64_t seed)
         return NULL;
     *engine = (struct engine){.now = now, .memory = memory, .seed = seed, .next_id = 1};
     list_init(&engine->tubes);
-    list_init(&engine->offers);
+    list_init(&engine->to_dispatch);
+    list_init(&engine->tasks);
+    list_init(&engine->waking_keys);
+    list_init(&engine->done_groups);
+    list_init(&engine->policy_changes);
 
-    if (table_init(&engine->tubes_by_name, memory) && key_table_open(engine))
-        engine->default_tube = tube_acquire(engine, text_of("default"));
-    if (!engine->default_tube) {
+    if (!open_parts(engine)) {
         engine_free(engine);
         return NULL;
     }
+    engine->unclaimed->is_unclaimed = true;
     return engine;
 }
 
-/* From the back of a heap, where nothing has to move. */
-static void remove_jobs(struct engine *engine, const struct heap *heap)
-{
-    while (heap->count > 0)
-        transition_remove(engine,
-                          container_of(heap->entries[heap->count - 1].node, struct job, node));
-}
-
+/* Newest first, since those are at the back of their heaps, where nothing has to move. */
 static void empty_tube(struct engine *engine, struct tube *tube)
 {
-    remove_jobs(engine, &tube->ready);
-    remove_jobs(engine, &tube->delayed);
-    for (struct job *job; (job = tube_head(tube, JOB_BURIED));)
-        transition_remove(engine, job);
-    tube_set_pause(engine, tube, 0, 0);
-    if (tube->policy)
-        policy_free(engine, tube);
+    for (int state = 0; state < JOB_STATE_COUNT; state++) {
+        while (!list_is_empty(&tube->jobs[state]))
+            transition_remove(engine, container_of(tube->jobs[state].previous, struct job, link));
+    }
+    tube_set_rate_used(engine, tube, 0);
+    tube_set_pause(engine, tube, 0, 0, NEED_OPTIONAL);
 }
 
-void engine_free(struct engine *engine)
+static void free_tubes(struct engine *engine)
 {
-    assert(!engine->journal);
-    while (engine->unfinished > 0) {
-        engine->now = latest(engine->now, engine_next_tick(engine));
-        engine_tick(engine);
-    }
-    bookmarks_free(engine);
+    for (struct policy_rule *rule; (rule = policy_rules_next(&engine->rules, NULL));)
+        policy_rules_remove(engine, &engine->rules, rule);
 
     /* Emptying one tube can let go of another, so all are held until all are empty. */
     list_for_each (link, &engine->tubes)
@@ -62,8 +70,31 @@ void engine_free(struct engine *engine)
         tube_release(engine, engine->default_tube);
     for (struct list *link; (link = list_pop(&engine->tubes));)
         tube_release(engine, container_of(link, struct tube, link));
+}
 
+void engine_free(struct engine *engine)
+{
+    assert(!engine->journal);
+    engine->on_dead_letter = NULL;
+    while (!list_is_empty(&engine->tasks)) {
+        struct task *task = container_of(engine->tasks.next, struct task, link);
+        task->type->end(engine, task, RESULT_PENDING);
+    }
+    while (engine->departing_count > 0)
+        engine_tick(engine);
+    engine->is_passive = true;
+    bookmarks_free(engine);
+    free_tubes(engine);
+
+    if (engine->unclaimed)
+        client_free(engine, engine->unclaimed);
+    group_table_close(engine);
+    concurrency_close(engine);
     key_table_close(engine);
+    policy_rules_free(engine, &engine->rules);
+    symbols_free(&engine->dead_letter_names);
+    symbols_free(&engine->symbols);
+    table_free(&engine->watch_sets, engine->memory);
     table_free(&engine->tubes_by_name, engine->memory);
     heap_free(&engine->timers, engine->memory);
     memory_free(engine->memory, engine, sizeof *engine);
@@ -71,12 +102,16 @@ void engine_free(struct engine *engine)
 
 void engine_tick(struct engine *engine)
 {
+    if (engine->is_passive)
+        return;
+    engine_dispatch(engine);
+
     uint64_t start = engine->work;
-    while (engine_next_tick(engine) <= engine->now && engine_has_time(engine, start)) {
+    while (heap_top_key(&engine->timers) <= engine->now && engine_has_time(engine, start)) {
         engine->work++;
         struct timer *timer = container_of(heap_top(&engine->timers), struct timer, node);
         heap_change(&engine->timers, &timer->node, NEVER, NULL);
         timer->fire(engine, timer);
-        offers_dispatch(engine);
+        engine_dispatch(engine);
     }
 }

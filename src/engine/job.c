@@ -2,49 +2,46 @@
 #include "history.h"
 #include "key_table.h"
 #include "policy_index.h"
+#include "tags.h"
 
 #include <assert.h>
+
+/* What a worker's dealings with a job can add to it, none of which can be refused: a history, and a
+ * place in a heap that may be a quarter empty. */
+enum { HEAP_PROMISE = sizeof(struct heap_entry) * 5 / 4 };
 
 struct job *job_new(struct engine *engine, uint32_t size)
 {
     assert(size <= JOB_MAX_SIZE);
     struct job *job = memory_alloc(engine->memory, job_allocation_size(size));
-    if (job)
-        *job = (struct job){.created = engine->now, .size = size, .state = JOB_DETACHED};
+    if (!job)
+        return NULL;
+    *job = (struct job){.created = engine->now, .size = size, .state = JOB_DETACHED};
+    engine->memory->promised += sizeof(struct job_history) + HEAP_PROMISE;
     return job;
 }
 
 void job_free(struct engine *engine, struct job *job)
 {
     assert(job->state == JOB_DETACHED);
-    if (job->has_history) {
-        if (job->history->pins > 0)
-            return; /* the last job_unpin comes back here */
-        key_free(engine, job->history->key);
+    if (job_extras(job)) {
+        key_discard(engine, job);
+        tags_discard(engine, job);
         policy_index_discard(engine, job);
-        memory_free(engine->memory, job->history, sizeof *job->history);
     }
+    if (!job->has_history)
+        engine->memory->promised -= sizeof(struct job_history);
+    else if (job->history->pins == 0)
+        history_free(engine, job);
+    else
+        return; /* the last job_unpin comes back here */
+    engine->memory->promised -= HEAP_PROMISE;
     memory_free(engine->memory, job, job_allocation_size(job->size));
-}
-
-bool history_create(struct engine *engine, struct job *job)
-{
-    struct job_history *history = memory_alloc(engine->memory, sizeof *history);
-    if (!history)
-        return false;
-    *history = (struct job_history){
-        .delay = job_delay(job),
-        .arrived = job_arrived(job),
-        .since = job_since(job),
-    };
-    job->history = history;
-    job->has_history = true;
-    return true;
 }
 
 bool job_pin(struct engine *engine, struct job *job)
 {
-    if (!history_ensure(engine, job))
+    if (!history_ensure(engine, job) || job->history->pins == (1 << JOB_PIN_BITS) - 1)
         return false;
     job->history->pins++;
     return true;
@@ -67,11 +64,54 @@ struct text job_state_name(enum job_state state)
     return names[state];
 }
 
+struct text job_counter_name(enum job_counter counter)
+{
+    static const struct text names[JOB_COUNTER_COUNT] = {
+        [JOB_RESERVES] = TEXT("reserves"), [JOB_TIMEOUTS] = TEXT("timeouts"),
+        [JOB_RELEASES] = TEXT("releases"), [JOB_BURIES] = TEXT("buries"),
+        [JOB_KICKS] = TEXT("kicks"),       [JOB_ATTEMPTS] = TEXT("attempts"),
+        [JOB_CRASHES] = TEXT("crashes"),
+    };
+    return names[counter];
+}
+
+struct text job_failure_name(enum cause failure)
+{
+    static const struct text names[CAUSE_LAST_FAILURE + 1] = {
+        [CAUSE_NONE] = TEXT(""),
+        [CAUSE_RELEASED] = TEXT("released"),
+        [CAUSE_BURIED] = TEXT("buried"),
+        [CAUSE_TIMEOUT] = TEXT("timeout"),
+        [CAUSE_DISCONNECT] = TEXT("disconnect"),
+        [CAUSE_EXPIRED] = TEXT("expired"),
+        [CAUSE_GROUP_FAILED] = TEXT("group-failed"),
+    };
+    return names[failure];
+}
+
 nanos job_deadline(const struct job *job)
 {
     if (job->state == JOB_DELAYED)
-        return heap_key(&job->tube->delayed, &job->node);
-    if (job->state == JOB_RESERVED)
-        return heap_key(&job->history->holder->held, &job->node);
+        return tags_is_held(job) ? job_tags(job)->not_before
+                                 : heap_key(&job->tube->delayed, &job->node);
+    if (job->state == JOB_RESERVED) {
+        const struct client *holder = job->history->holder;
+        nanos deadline = heap_key(&holder->held, &job->node);
+        return holder->is_unclaimed ? earliest(deadline, holder->wait_deadline) : deadline;
+    }
     return 0;
+}
+
+uint64_t job_text_size(const struct job *job)
+{
+    uint64_t size = (uint64_t)job->size + job->tube->name_length;
+    if (job->has_history)
+        size += symbol_text(job->history->failed_by).length;
+    if (!job_extras(job))
+        return size;
+
+    struct tag_names tags = job_tag_names(job);
+    return size + (job_key(job) ? job_key(job)->name_length : 0) + job_note(job).length +
+           job_origin(job).length + tags.concurrency_key.length + tags.group.length +
+           tags.after.length;
 }

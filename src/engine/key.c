@@ -1,6 +1,7 @@
 #include "engine/restore.h"
 #include "history.h"
 #include "key_table.h"
+#include "transition.h"
 
 #include <assert.h>
 
@@ -9,36 +10,46 @@ static size_t allocation_size(size_t name_length, size_t tube_length)
     return sizeof(struct key) + name_length + tube_length;
 }
 
-static struct key *key_new(struct engine *engine, struct text tube, struct text name,
-                           nanos memory_span)
+static uint64_t hash_of(const struct engine *engine, struct text tube, struct text name)
+{
+    return table_hash(name, table_hash(tube, engine->seed));
+}
+
+static struct key *key_new(struct engine *engine, struct text tube, struct text name, nanos span)
 {
     assert(name.length <= NAME_MAX_LENGTH && tube.length <= NAME_MAX_LENGTH);
     struct key *key = memory_alloc(engine->memory, allocation_size(name.length, tube.length));
     if (!key)
         return NULL;
     *key = (struct key){
-        .by_name.node.hash = table_hash(name, table_hash(tube, engine->seed)),
-        .memory_span = memory_span,
+        .by_name.node.hash = hash_of(engine, tube, name),
+        .span = span,
+        .item.kind = ITEM_KEY,
         .name_length = (uint8_t)name.length,
         .tube_length = (uint8_t)tube.length,
     };
     memcpy(mempcpy(key->names, name.data, name.length), tube.data, tube.length);
-    list_init(&key->slot.link);
     return key;
 }
 
-void key_free(struct engine *engine, struct key *key)
+static void key_free(struct engine *engine, struct key *key)
 {
-    if (key)
-        memory_free(engine->memory, key, allocation_size(key->name_length, key->tube_length));
+    memory_free(engine->memory, key, allocation_size(key->name_length, key->tube_length));
 }
 
 bool key_attach(struct engine *engine, struct job *job, struct text tube, struct text name,
-                nanos memory_span)
+                nanos span)
 {
     assert(job->state == JOB_DETACHED && !job_key(job));
-    return history_ensure(engine, job) &&
-           (job->history->key = key_new(engine, tube, name, memory_span));
+    return history_ensure_extras(engine, job) &&
+           (job_extras(job)->key = key_new(engine, tube, name, span));
+}
+
+void key_discard(struct engine *engine, struct job *job)
+{
+    if (job_key(job))
+        key_free(engine, job_key(job));
+    job_extras(job)->key = NULL;
 }
 
 static bool reserve_expiry(struct engine *engine)
@@ -46,31 +57,61 @@ static bool reserve_expiry(struct engine *engine)
     return heap_reserve(&engine->key_expiry, engine->memory, engine->lasting_keys + 1);
 }
 
-/* A published key with the same name and tube: one that has a job, or else one that has none. */
-static struct key *find_equal(const struct engine *engine, const struct key *key, bool with_job)
+/* A published key: one that has a job, or else one that has none. */
+static struct key *find(const struct engine *engine, uint64_t hash, struct text tube,
+                        struct text name, bool with_job)
 {
-    struct table_node *node = table_first(&engine->keys, key->by_name.node.hash);
-    for (; node; node = table_next(node)) {
-        struct key *other = container_of(node, struct key, by_name.node);
-        if ((other->job != NULL) == with_job && text_equals(key_name(other), key_name(key)) &&
-            text_equals(key_tube_name(other), key_tube_name(key)))
-            return other;
+    table_for_each_match (node, &engine->keys, hash) {
+        struct key *key = container_of(node, struct key, by_name.node);
+        if ((key->job != NULL) == with_job && text_equals(key_name(key), name) &&
+            text_equals(key_tube_name(key), tube))
+            return key;
     }
     return NULL;
+}
+
+static struct key *find_equal(const struct engine *engine, const struct key *key, bool with_job)
+{
+    return find(engine, key->by_name.node.hash, key_tube_name(key), key_name(key), with_job);
+}
+
+const struct key *key_find(const struct engine *engine, struct text tube, struct text name)
+{
+    uint64_t hash = hash_of(engine, tube, name);
+    const struct key *key = find(engine, hash, tube, name, true);
+    if (key)
+        return key;
+    key = find(engine, hash, tube, name, false);
+    return key && key_deadline(engine, key) > engine->now ? key : NULL;
+}
+
+size_t key_scan(const struct engine *engine, uint64_t *cursor, const struct key **page,
+                size_t capacity)
+{
+    struct table_node *nodes[KEY_MAX_PAGE];
+    size_t found = table_scan(&engine->keys, cursor, nodes, min(capacity, KEY_MAX_PAGE));
+    size_t count = 0;
+
+    /* A key with a job and a remembered one can share a hash, and a scan shows only one. */
+    for (size_t i = 0; i < found; i++) {
+        page[count] = find_equal(engine, container_of(nodes[i], struct key, by_name.node), false);
+        count += page[count] && key_deadline(engine, page[count]) > engine->now;
+    }
+    return count;
 }
 
 static void publish(struct engine *engine, struct key *key)
 {
     struct key *equal = find_equal(engine, key, key->job);
-    twin_insert(&engine->keys, engine->memory, &key->by_name, key->by_name.node.hash,
-                equal ? &equal->by_name : NULL);
-    engine->lasting_keys += key->memory_span > 0;
+    multimap_insert(&engine->keys, engine->memory, &key->by_name, key->by_name.node.hash,
+                    equal ? &equal->by_name : NULL);
+    engine->lasting_keys += key->span > 0;
 }
 
 static void unpublish(struct engine *engine, struct key *key)
 {
-    twin_remove(&engine->keys, engine->memory, &key->by_name);
-    engine->lasting_keys -= key->memory_span > 0;
+    multimap_remove(&engine->keys, engine->memory, &key->by_name);
+    engine->lasting_keys -= key->span > 0;
 }
 
 static void withdraw(struct engine *engine, struct key *key)
@@ -83,24 +124,14 @@ static void withdraw(struct engine *engine, struct key *key)
 static void forget(struct engine *engine, struct key *key)
 {
     if (engine->journal)
-        engine->journal->key_forgotten(engine->journal, key);
-    list_remove(&key->slot.link);
+        engine->journal->item_removed(engine->journal, &key->item);
     heap_remove(&engine->key_expiry, &key->expiry, NULL);
     withdraw(engine, key);
     engine->work++;
 }
 
-const struct key *key_find_earlier(struct engine *engine, const struct key *key)
-{
-    const struct key *earlier = find_equal(engine, key, true);
-    if (earlier)
-        return earlier;
-    earlier = find_equal(engine, key, false);
-    return earlier && key_deadline(engine, earlier) > engine->now ? earlier : NULL;
-}
-
 /* Publishes the key without a job. It takes the place of any remembered equal. */
-static void remember(struct engine *engine, struct key *key, nanos deadline)
+static void remember(struct engine *engine, struct key *key, nanos deadline, enum journal_need need)
 {
     struct key *earlier = find_equal(engine, key, false);
     if (earlier)
@@ -110,7 +141,12 @@ static void remember(struct engine *engine, struct key *key, nanos deadline)
     heap_push(&engine->key_expiry, &key->expiry, deadline, NULL);
     timer_fire_by(engine, &engine->key_timer, deadline);
     if (engine->journal)
-        engine->journal->key_remembered(engine->journal, key);
+        engine->journal->item_changed(engine->journal, &key->item, need);
+}
+
+bool key_prepare(struct engine *engine, const struct job *job)
+{
+    return job_key(job)->span == 0 || reserve_expiry(engine);
 }
 
 void key_publish(struct engine *engine, struct job *job)
@@ -121,47 +157,67 @@ void key_publish(struct engine *engine, struct job *job)
     publish(engine, key);
 }
 
-bool key_prepare(struct engine *engine, struct job *job, const struct tube *tube)
+struct key *key_copy(struct engine *engine, const struct key *key, struct text tube)
 {
-    struct key *key = job_key(job);
-    if (job->state == JOB_DETACHED)
-        return key->memory_span == 0 || reserve_expiry(engine);
+    return key_new(engine, tube, key_name(key), key->span);
+}
 
-    struct key *moved = key_new(engine, tube_name(tube), key_name(key), key->memory_span);
-    if (!moved)
-        return false;
-    withdraw(engine, key);
-    job->history->key = moved;
+void key_replace(struct engine *engine, struct job *job, struct key *key)
+{
+    withdraw(engine, job_key(job));
+    job_extras(job)->key = key;
     key_publish(engine, job);
-    return true;
 }
 
 void key_outlive(struct engine *engine, struct job *job)
 {
     struct key *key = job_key(job);
-    job->history->key = NULL;
-    if (key->memory_span > 0) {
+    job_extras(job)->key = NULL;
+    if (key->span > 0 && !engine->is_passive) {
         unpublish(engine, key);
-        remember(engine, key, engine->now + key->memory_span);
+        remember(engine, key, engine->now + key->span, NEED_DELETION);
     } else {
         withdraw(engine, key);
     }
 }
 
-struct key *restore_key(struct engine *engine, struct text tube, struct text name, uint64_t job_id,
-                        nanos deadline)
+static bool add_remembered(struct engine *engine, struct text tube, struct text name,
+                           uint64_t job_id, nanos deadline)
 {
     struct key *key = reserve_expiry(engine) ? key_new(engine, tube, name, NEVER) : NULL;
     if (!key)
-        return NULL;
+        return false;
     key->job_id = job_id;
-    remember(engine, key, deadline);
-    return key;
+    engine->next_id = max(engine->next_id, job_id + 1);
+    remember(engine, key, deadline, NEED_AGREED);
+    return true;
+}
+
+enum result key_import(struct engine *engine, struct text tube, struct text name, nanos duration)
+{
+    const struct key *earlier = find(engine, hash_of(engine, tube, name), tube, name, false);
+    nanos deadline = engine->now + duration;
+
+    if (earlier && key_deadline(engine, earlier) >= deadline)
+        return RESULT_OK;
+    return memory_has_room(engine->memory, ENGINE_HEADROOM) && transition_may_store(engine) &&
+                   add_remembered(engine, tube, name, engine->next_id, deadline)
+               ? RESULT_OK
+               : RESULT_NO_ROOM;
 }
 
 static void forget_soonest(struct engine *engine)
 {
     forget(engine, container_of(heap_top(&engine->key_expiry), struct key, expiry));
+}
+
+bool restore_key(struct engine *engine, struct text tube, struct text name, uint64_t job_id,
+                 nanos deadline)
+{
+    /* No timer does this in a passive engine. Two for each new key keeps up with any load. */
+    for (int i = 0; i < 2 && heap_top_key(&engine->key_expiry) <= engine->now; i++)
+        forget_soonest(engine);
+    return add_remembered(engine, tube, name, job_id, deadline);
 }
 
 static void on_timer(struct engine *engine, struct timer *timer)

@@ -1,42 +1,43 @@
 #include "policy_index.h"
 
-#include "base/twins.h"
+#include "base/multimap.h"
 #include "history.h"
+#include "tags.h"
 
 struct policy_entry {
     struct job *job;
     struct heap_node by_age;
     bool is_in_by_age, is_in_by_body;
-    struct twin by_body; /* moves and releases can bring equal bodies together */
+    struct multimap_node by_body; /* moves and releases can bring equal bodies together */
 };
 
 size_t policy_index_cost(void)
 {
-    return sizeof(struct job_history) + sizeof(struct policy_entry) + sizeof(struct heap_entry) +
+    return sizeof(struct job_extras) + sizeof(struct policy_entry) + sizeof(struct heap_entry) +
            sizeof(struct table_node *);
 }
 
 static struct policy_entry *entry_of(const struct job *job)
 {
-    return job->has_history ? job->history->policy_entry : NULL;
+    return job_extras(job) ? job_extras(job)->policy_entry : NULL;
 }
 
 static bool is_indexing(const struct policy *policy)
 {
-    return policy->values[POLICY_TTL] || policy->values[POLICY_UNIQUE];
+    return policy->settings.values[POLICY_TTL] || policy->settings.values[POLICY_UNIQUE];
 }
 
 static bool ensure_entry(struct engine *engine, struct job *job)
 {
     if (entry_of(job))
         return true;
-    if (!history_ensure(engine, job))
+    if (!history_ensure_extras(engine, job))
         return false;
     struct policy_entry *entry = memory_alloc(engine->memory, sizeof *entry);
     if (!entry)
         return false;
     *entry = (struct policy_entry){.job = job};
-    job->history->policy_entry = entry;
+    job_extras(job)->policy_entry = entry;
     return true;
 }
 
@@ -45,33 +46,40 @@ void policy_index_discard(struct engine *engine, struct job *job)
     if (!entry_of(job))
         return;
     memory_free(engine->memory, entry_of(job), sizeof(struct policy_entry));
-    job->history->policy_entry = NULL;
+    job_extras(job)->policy_entry = NULL;
 }
 
 bool policy_index_prepare(struct engine *engine, struct tube *tube, struct job *job)
 {
     struct policy *policy = tube->policy;
-    if (policy->values[POLICY_TTL] &&
+    if (policy->settings.values[POLICY_TTL] &&
         !heap_reserve(&policy->by_age, engine->memory, tube_job_count(tube) + 1))
         return false;
     return !is_indexing(policy) || ensure_entry(engine, job);
 }
 
-static struct policy_entry *find_body(const struct policy *policy, struct text body, uint64_t hash)
+static uint64_t hash_of(const struct engine *engine, struct text body, struct text key)
 {
-    struct table_node *node = table_first(&policy->by_body, hash);
-    for (; node; node = table_next(node)) {
+    return table_hash(body, key.length > 0 ? table_hash(key, engine->seed) : engine->seed);
+}
+
+static struct policy_entry *find_body(const struct policy *policy, struct text body,
+                                      struct text key, uint64_t hash)
+{
+    table_for_each_match (node, &policy->by_body, hash) {
         struct policy_entry *entry = container_of(node, struct policy_entry, by_body.node);
-        if (text_equals(job_body(entry->job), body))
+        struct text other_key = job_tag_names(entry->job).concurrency_key;
+        if (text_equals(job_body(entry->job), body) &&
+            (key.length == 0 ? other_key.length == 0 : text_equals(other_key, key)))
             return entry;
     }
     return NULL;
 }
 
 struct job *policy_index_find(const struct engine *engine, const struct tube *tube,
-                              struct text body)
+                              struct text body, struct text key)
 {
-    struct policy_entry *entry = find_body(tube->policy, body, table_hash(body, engine->seed));
+    struct policy_entry *entry = find_body(tube->policy, body, key, hash_of(engine, body, key));
     return entry ? entry->job : NULL;
 }
 
@@ -83,36 +91,37 @@ struct job *policy_index_oldest(const struct tube *tube)
 
 static void add_body(struct engine *engine, struct policy *policy, struct policy_entry *entry)
 {
-    struct text body = job_body(entry->job);
-    uint64_t hash = table_hash(body, engine->seed);
-    struct policy_entry *twin = find_body(policy, body, hash);
+    struct text body = job_body(entry->job), key = job_tag_names(entry->job).concurrency_key;
+    uint64_t hash = hash_of(engine, body, key);
+    struct policy_entry *equal = find_body(policy, body, key, hash);
 
     entry->is_in_by_body = true;
-    twin_insert(&policy->by_body, engine->memory, &entry->by_body, hash,
-                twin ? &twin->by_body : NULL);
+    multimap_insert(&policy->by_body, engine->memory, &entry->by_body, hash,
+                    equal ? &equal->by_body : NULL);
     engine->work += body.length / ENGINE_BYTES_PER_WORK;
 }
 
 bool policy_index_add(struct engine *engine, struct job *job)
 {
     struct policy *policy = job->tube->policy;
+    nanos ttl = policy->settings.values[POLICY_TTL];
 
     if (!is_indexing(policy)) {
         policy_index_discard(engine, job);
         return true;
     }
-    if (job->state != JOB_READY && job->state != JOB_DELAYED)
+    if ((job->state != JOB_READY && job->state != JOB_DELAYED) || tags_is_held(job))
         return true;
     if (!ensure_entry(engine, job))
         return false;
 
     struct policy_entry *entry = entry_of(job);
-    if (policy->values[POLICY_TTL]) {
+    if (ttl > 0) {
         entry->is_in_by_age = true;
-        heap_push(&policy->by_age, &entry->by_age, job_arrived(job), NULL);
-        timer_fire_by(engine, &job->tube->timer, job_arrived(job) + policy->values[POLICY_TTL]);
+        heap_push(&policy->by_age, &entry->by_age, job_ttl_start(job), NULL);
+        timer_fire_by(engine, &job->tube->timer, job_ttl_start(job) + ttl);
     }
-    if (policy->values[POLICY_UNIQUE])
+    if (policy->settings.values[POLICY_UNIQUE])
         add_body(engine, policy, entry);
     return true;
 }
@@ -129,8 +138,16 @@ void policy_index_remove(struct engine *engine, struct job *job)
     }
     if (entry && entry->is_in_by_body) {
         entry->is_in_by_body = false;
-        twin_remove(&policy->by_body, engine->memory, &entry->by_body);
+        multimap_remove(&policy->by_body, engine->memory, &entry->by_body);
     }
-    if (entry && !is_indexing(policy))
-        timer_fire_by(engine, &job->tube->timer, engine->now); /* the policy may be empty now */
+}
+
+bool policy_index_review(struct engine *engine, struct job *job)
+{
+    if (!job->tube->policy) {
+        policy_index_discard(engine, job);
+        return true;
+    }
+    policy_index_remove(engine, job);
+    return policy_index_add(engine, job);
 }

@@ -1,5 +1,5 @@
-/* A tube's ready and delayed jobs by age, for `ttl`, and by body, for `unique`. Except for
- * policy_index_discard, these are only for tubes that have a policy. */
+/* A tube's ready and delayed jobs by age, for `ttl`, and by body, for `unique`. Unless it says
+ * otherwise, each function is only for a tube that has a policy. */
 #pragma once
 
 #include "engine/policy.h"
@@ -15,11 +15,14 @@ bool policy_index_prepare(struct engine *engine, struct tube *tube, struct job *
 bool policy_index_add(struct engine *engine, struct job *job);
 void policy_index_remove(struct engine *engine, struct job *job);
 
-/* Frees what the job had for indexing. It is in no index. */
+/* For any job in a tube, after its policy has changed. False if memory ran out. */
+bool policy_index_review(struct engine *engine, struct job *job);
+
+/* For any job that is in no index: frees what it had for indexing. */
 void policy_index_discard(struct engine *engine, struct job *job);
 
-/* The tube's oldest job, or NULL. */
+/* The job whose ttl started first, or NULL. */
 struct job *policy_index_oldest(const struct tube *tube);
-/* An indexed job of `tube` with this body, or NULL. */
+/* An indexed job of `tube` with this body and concurrency key, which may be empty; or NULL. */
 struct job *policy_index_find(const struct engine *engine, const struct tube *tube,
-                              struct text body);
+                              struct text body, struct text concurrency_key);

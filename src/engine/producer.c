@@ -1,22 +1,26 @@
 /* Putting a job. */
+#include "engine/lanes.h"
+#include "history.h"
 #include "key_table.h"
-#include "offers.h"
-#include "policy_rules.h"
+#include "policy_index.h"
+#include "policy_limits.h"
+#include "ready.h"
+#include "tags.h"
 #include "transition.h"
+
+bool engine_has_room_for_put(struct engine *engine, const struct tube *tube, uint32_t size)
+{
+    size_t growth =
+        ready_reserve_cost(tube) + heap_reserve_cost(&tube->delayed, tube->delayed.count + 1);
+    return memory_has_room(engine->memory, size + growth + ENGINE_HEADROOM) &&
+           memory_can_place(engine->memory, job_allocation_size(size));
+}
 
 struct job *client_begin_put(struct engine *engine, struct client *client, uint32_t size)
 {
-    const struct tube *tube = client->used;
-
     engine->producer_count += !client->is_producer;
     client->is_producer = true;
-
-    size_t growth = heap_reserve_cost(&tube->ready, tube_job_count(tube) + 1) +
-                    heap_reserve_cost(&tube->delayed, tube->delayed.count + 1);
-    if (!memory_has_room(engine->memory, size + growth + ENGINE_HEADROOM) ||
-        !memory_can_place(engine->memory, job_allocation_size(size)))
-        return NULL;
-    return job_new(engine, size);
+    return engine_has_room_for_put(engine, client->used, size) ? job_new(engine, size) : NULL;
 }
 
 void client_cancel_put(struct engine *engine, struct job *job)
@@ -25,35 +29,75 @@ void client_cancel_put(struct engine *engine, struct job *job)
     job_free(engine, job);
 }
 
-/* Whether the put repeats an earlier one, by its key or, under `unique`, by its body. */
-static bool is_repeat(struct engine *engine, struct job *job, struct put_outcome *outcome)
+static bool repeats_key(struct engine *engine, const struct job *job, struct text name,
+                        struct put_outcome *outcome)
 {
-    const struct key *key = job_key(job) ? key_find_earlier(engine, job_key(job)) : NULL;
+    const struct key *key = key_find(engine, tube_name(job->tube), name);
     if (key) {
         *outcome = (struct put_outcome){
             .id = key->job_id,
+            .is_repeat = true,
             .repeats_key = true,
             .state = key->job ? key->job->state : JOB_DETACHED,
         };
-        return true;
     }
-    const struct job *twin = job->tube->policy ? policy_find_twin(engine, job) : NULL;
-    *outcome = (struct put_outcome){.id = twin ? twin->id : 0};
-    return twin;
+    return key;
 }
 
-static bool add(struct engine *engine, struct job *job)
+/* The job that `unique` makes this one a repeat of, or NULL. A job with a group is never
+ * dropped, since other jobs wait for it, or it for them. */
+static struct job *find_twin(const struct engine *engine, const struct job *job,
+                             const struct put_options *options)
 {
-    struct tube *tube = job->tube;
-    struct place to = place_after(engine, job, job_delay(job));
+    const struct tag_names *tags = &options->tags;
 
-    job->id = engine->next_id;
-    job->created = engine->now;
-    if (job->has_history)
-        job->history->arrived = engine->now;
-    if (job->ttr == 0)
-        job->ttr = 1;
-    if ((tube->policy && !policy_admits(tube)) || !transition_may_store(engine, job))
+    if (!policy_of(job->tube)->values[POLICY_UNIQUE] || options->is_import ||
+        tags->group.length + tags->after.length > 0)
+        return NULL;
+    return policy_index_find(engine, job->tube, job_body(job), tags->concurrency_key);
+}
+
+/* The twin stands in for the job, so it must run as soon, as urgently and for as long a ttl. */
+static enum result merge(struct engine *engine, struct job *twin, const struct job *job)
+{
+    nanos deadline = earliest(job_deadline(twin), engine->now + job->delay);
+    struct target to = target_at(engine, twin, CAUSE_REPEATED, deadline);
+
+    to.priority = (uint32_t)min(twin->priority, job->priority);
+    if (deadline < job_deadline(twin))
+        to.delay = job->delay;
+    else if (to.priority == twin->priority && !policy_of(twin->tube)->values[POLICY_TTL])
+        return RESULT_OK;
+    if (!transition_may_store(engine) || !transition_prepare(engine, twin, &to))
+        return RESULT_NO_ROOM;
+    transition_apply(engine, twin, &to);
+    return RESULT_OK;
+}
+
+static enum result attach_options(struct engine *engine, struct job *job,
+                                  const struct put_options *options)
+{
+    if (options->key.length > 0 &&
+        !key_attach(engine, job, tube_name(job->tube), options->key, options->key_span))
+        return RESULT_NO_ROOM;
+    if (options->is_import &&
+        !(history_ensure(engine, job) && history_set_past(engine, job, &options->past) &&
+          history_set_note(engine, job, options->note)))
+        return RESULT_NO_ROOM;
+    return tags_attach(engine, job, job->tube, &options->tags);
+}
+
+static bool add(struct engine *engine, struct job *job, const struct put_options *options)
+{
+    struct journal *journal = engine->journal;
+    struct target to = target_at(engine, job, CAUSE_PUT, engine->now + job_delay(job));
+
+    to.concurrency_limit = options->tags.concurrency_limit;
+    if (tags_is_held(job))
+        to.state = JOB_DELAYED;
+    else if (options->past.state == JOB_BURIED)
+        to.state = JOB_BURIED;
+    if (journal && !journal->has_room_for_job(journal, job))
         return false;
 
     engine->next_id++; /* first, so that the journal never hears of an id that is still to come */
@@ -62,25 +106,49 @@ static bool add(struct engine *engine, struct job *job)
         return false;
     }
     engine->total_jobs++;
-    tube->total_jobs++;
+    job->tube->totals.jobs++;
+    if (job->tube->lane && lanes_parent(job->tube))
+        lanes_parent(job->tube)->totals.jobs++;
     return true;
 }
 
-enum result client_put(struct engine *engine, struct client *client, struct job *job,
+/* The job is the caller's to free unless it ends up in its tube. */
+static enum result put(struct engine *engine, struct job *job, const struct put_options *options,
                        struct put_outcome *outcome)
 {
-    job->tube = client->used;
-    if (is_repeat(engine, job, outcome)) {
-        if (job->tube->policy)
-            job->tube->policy->counts.deduplicated++;
-        job_free(engine, job);
+    struct tube *tube = job->tube;
+
+    if (options->key.length > 0 && repeats_key(engine, job, options->key, outcome))
         return RESULT_OK;
+    if (tube->policy || tube->lane) {
+        struct job *twin = find_twin(engine, job, options);
+        if (twin) {
+            *outcome = (struct put_outcome){.id = twin->id, .is_repeat = true};
+            return merge(engine, twin, job);
+        }
+        if (!policy_admits(tube))
+            return RESULT_NO_ROOM;
     }
-    if (!add(engine, job)) {
+
+    enum result result = attach_options(engine, job, options);
+    return result == RESULT_OK && !add(engine, job, options) ? RESULT_NO_ROOM : result;
+}
+
+enum result client_put(struct engine *engine, struct client *client, struct job *job,
+                       const struct put_options *options, struct put_outcome *outcome)
+{
+    static const struct put_options none;
+
+    job->id = engine->next_id;
+    job->tube = client->used;
+    job->created = engine->now;
+    job->ttr = (uint32_t)max(job->ttr, 1);
+    *outcome = (struct put_outcome){.id = job->id};
+
+    enum result result = put(engine, job, options ? options : &none, outcome);
+    if (result == RESULT_OK && outcome->is_repeat)
+        policy_count(client->used, POLICY_DEDUPLICATED);
+    if (job->state == JOB_DETACHED)
         job_free(engine, job);
-        return RESULT_NO_ROOM;
-    }
-    outcome->id = job->id;
-    offers_dispatch(engine);
-    return RESULT_OK;
+    return result;
 }

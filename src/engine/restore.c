@@ -1,114 +1,204 @@
 #include "engine/restore.h"
 
+#include "concurrency.h"
+#include "dispatch.h"
 #include "history.h"
-#include "pause.h"
-#include "policy_settings.h"
+#include "key_table.h"
+#include "tags.h"
 #include "transition.h"
+#include "tube_timer.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-static bool needs_history(const struct job *job, const struct job_status *status)
+/* How long a worker that has outlived the server has to come back for its job. */
+#define UNCLAIMED_TIME (60 * SECOND)
+
+void restore_begin(struct engine *engine)
 {
-    static const struct job_counts untouched;
-    return job->has_history || status->arrived != job->created || status->state == JOB_BURIED ||
-           memcmp(&status->counts, &untouched, sizeof untouched) != 0;
+    engine->is_passive = true;
+    engine->unclaimed->wait_deadline = NEVER;
 }
 
-static bool place_job(struct engine *engine, struct job *job, struct tube *tube,
-                      const struct job_status *status)
+static bool has_past(const struct stored_job *stored)
 {
-    struct place to = {.tube = tube, .state = JOB_READY, .priority = status->priority};
-    if (status->state == JOB_BURIED ||
-        (status->state == JOB_DELAYED && status->deadline > engine->now)) {
-        to.state = status->state;
-        to.deadline = status->deadline;
-    }
+    static const uint32_t untouched[JOB_COUNTER_COUNT];
+    const struct job_status *status = &stored->status;
 
-    if (!needs_history(job, status)) {
+    return status->since > 0 || status->ttl_start > 0 || status->failure != CAUSE_NONE ||
+           status->origin.length > 0 || stored->note.length > 0 ||
+           memcmp(status->counts, untouched, sizeof untouched) != 0;
+}
+
+static bool set_history(struct engine *engine, struct job *job, const struct stored_job *stored)
+{
+    const struct job_status *status = &stored->status;
+    nanos usual = job->created + status->delay;
+
+    if (!job->has_history && !has_past(stored)) {
         job->delay = status->delay;
-    } else if (history_ensure(engine, job)) {
-        job->history->delay = status->delay;
-        job->history->arrived = status->arrived;
-        job->history->counts = status->counts;
-    } else {
+        return true;
+    }
+    if (!history_ensure(engine, job) || !history_set_past(engine, job, status) ||
+        (stored->note.data && !history_set_note(engine, job, stored->note)))
         return false;
-    }
-
-    if (job->state == JOB_DETACHED) {
-        if (!transition_add(engine, job, &to))
-            return false;
-    } else if (transition_prepare(engine, job, &to)) {
-        transition_apply(engine, job, &to);
-    } else {
-        return false;
-    }
-    if (to.state == JOB_BURIED) {
-        job->history->burial = status->burial;
-        if (status->burial > engine->last_burial)
-            engine->last_burial = status->burial;
-    }
+    job->history->delay_ms = status->delay / MILLISECOND;
+    job->history->since = status->state == JOB_DELAYED ? status->deadline
+                          : status->since > 0          ? status->since
+                                                       : usual;
+    job->history->ttl_start = status->ttl_start > 0 ? status->ttl_start : usual;
     return true;
 }
 
-bool restore_status(struct engine *engine, struct job *job, struct text name,
-                    const struct job_status *status)
+static struct target target_of(const struct engine *engine, struct tube *tube,
+                               const struct stored_job *stored)
 {
-    struct tube *tube = tube_acquire(engine, name);
+    const struct job_status *status = &stored->status;
+    bool has_ended =
+        status->state == JOB_DELAYED && !status->is_held && status->deadline <= engine->now;
+
+    return (struct target){
+        .cause = CAUSE_RESTORED,
+        .state = has_ended ? JOB_READY : status->state,
+        .tube = tube,
+        .priority = status->priority,
+        .deadline = status->deadline,
+        .holder = engine->unclaimed,
+        .concurrency_limit = stored->tags.concurrency_limit,
+        .burial = status->burial,
+        .stays_held = status->is_held,
+    };
+}
+
+/* Records come in the order of burial, except for the copies that compaction makes. */
+static void finish_placing(struct job *job)
+{
+    const struct list *previous = job->link.previous;
+
+    if (job->state == JOB_RESERVED)
+        job->history->is_kept = true;
+    if (job->state == JOB_BURIED && previous != &job->tube->jobs[JOB_BURIED] &&
+        container_of(previous, struct job, link)->history->burial > job->history->burial)
+        job->tube->has_unsorted_burials = true;
+}
+
+static bool update(struct engine *engine, struct job *job, struct tube *tube,
+                   const struct stored_job *stored)
+{
+    struct target to = target_of(engine, tube, stored);
+    struct list *previous = job->link.previous;
+    bool stays = tube == job->tube && to.state == job->state &&
+                 (to.state != JOB_BURIED || to.burial == job->history->burial);
+
+    if (!set_history(engine, job, stored) || !transition_prepare(engine, job, &to))
+        return false;
+    transition_apply(engine, job, &to);
+    if (stays) {
+        list_remove(&job->link);
+        list_insert_after(previous, &job->link);
+        dispatch_note_change(engine, tube);
+    }
+    finish_placing(job);
+    return true;
+}
+
+bool restore_status(struct engine *engine, const struct stored_job *stored)
+{
+    struct job *job = engine_find_job(engine, stored->id);
+    if (!job)
+        return true;
+    struct tube *tube =
+        stored->tube.length > 0 ? tube_acquire(engine, stored->tube) : tube_hold(job->tube);
     if (!tube)
         return false;
-    bool placed = place_job(engine, job, tube, status);
+
+    struct job_change change = {NEED_OPTIONAL, job_text_size(job), stored->note.data};
+    bool is_updated = update(engine, job, tube, stored);
+    if (engine->journal)
+        engine->journal->job_changed(engine->journal, job, change);
     tube_release(engine, tube);
-    return placed;
+    return is_updated;
 }
 
-void restore_deletion(struct engine *engine, struct job *job)
+void restore_deletion(struct engine *engine, uint64_t id)
 {
-    /* Whether and for how long its key is remembered is the store's to say. */
-    struct key *key = job_key(job);
-    if (key && key->memory_span > 0) {
-        key->memory_span = 0;
-        engine->lasting_keys--;
-    }
-    transition_remove(engine, job);
+    struct job *job = engine_find_job(engine, id);
+    if (job)
+        transition_remove(engine, job);
 }
 
-bool restore_job(struct engine *engine, struct job *job, struct text tube,
-                 const struct job_status *status)
+/* A copy that compaction made. The job keeps its place in its list. */
+static bool restore_copy(struct engine *engine, struct job *job, struct tube *tube,
+                         const struct stored_job *stored)
 {
-    struct job *earlier = engine_find_job(engine, job->id);
-    if (earlier)
-        restore_deletion(engine, earlier);
-    if (job->id >= engine->next_id)
-        engine->next_id = job->id + 1;
-    if (restore_status(engine, job, tube, status))
+    struct journal *journal = engine->journal;
+
+    if (journal)
+        journal->job_removed(journal, job);
+    bool is_updated = update(engine, job, tube, stored);
+    if (tags_queue(job) && stored->tags.concurrency_limit > 0)
+        concurrency_set_limit(engine, tags_queue(job)->key, stored->tags.concurrency_limit);
+    if (journal)
+        journal->job_added(journal, job);
+    return is_updated;
+}
+
+static bool restore_new(struct engine *engine, struct tube *tube, const struct stored_job *stored)
+{
+    struct job *job = job_new(engine, (uint32_t)stored->body.length);
+    struct target to = target_of(engine, tube, stored);
+
+    if (!job)
+        return false;
+    job->id = stored->id;
+    job->created = stored->created;
+    job->ttr = stored->ttr;
+    memcpy(job->body, stored->body.data, stored->body.length);
+    if ((stored->key.length == 0 ||
+         key_attach(engine, job, tube_name(tube), stored->key, stored->key_span)) &&
+        tags_attach(engine, job, tube, &stored->tags) == RESULT_OK &&
+        set_history(engine, job, stored) && transition_add(engine, job, &to)) {
+        finish_placing(job);
         return true;
+    }
     job_free(engine, job);
     return false;
 }
 
-bool restore_pause(struct engine *engine, struct text name, nanos duration, nanos until)
+bool restore_job(struct engine *engine, const struct stored_job *stored)
 {
-    struct tube *tube = tube_acquire(engine, name);
+    struct job *earlier = stored->id < engine->next_id ? engine_find_job(engine, stored->id) : NULL;
+    struct tube *tube = tube_acquire(engine, stored->tube);
+    bool is_restored;
+
+    assert(engine->is_passive);
     if (!tube)
         return false;
-    tube_set_pause(engine, tube, 0, 0);
-    if (until > engine->now) {
-        tube_set_pause(engine, tube, duration, until);
-        tube_hold(tube)->held_by_pause = true;
+    engine->next_id = max(engine->next_id, stored->id + 1);
+    if (earlier && earlier->ttr == stored->ttr && text_equals(job_body(earlier), stored->body)) {
+        is_restored = restore_copy(engine, earlier, tube, stored);
+    } else {
+        if (earlier)
+            transition_remove(engine, earlier);
+        is_restored = restore_new(engine, tube, stored);
     }
     tube_release(engine, tube);
-    return true;
+    return is_restored;
 }
 
-bool restore_policy(struct engine *engine, struct text name, struct policy_setting setting)
+bool restore_tube(struct engine *engine, struct text name, const struct stored_tube *stored)
 {
     struct tube *tube = tube_acquire(engine, name);
+    bool is_paused = stored->paused_until > engine->now;
+
     if (!tube)
         return false;
-    enum result result = policy_change(engine, tube, setting);
-    policy_retire_if_empty(engine, tube);
+    tube_set_rate_used(engine, tube,
+                       stored->rate_used_until > engine->now ? stored->rate_used_until : 0);
+    tube_set_pause(engine, tube, is_paused ? stored->pause : 0,
+                   is_paused ? stored->paused_until : 0, NEED_OPTIONAL);
     tube_release(engine, tube);
-    return result != RESULT_NO_ROOM;
+    return true;
 }
 
 struct burial {
@@ -140,37 +230,23 @@ static bool sort_buried(struct engine *engine, struct tube *tube)
     for (size_t i = 0; i < count; i++)
         list_append(&tube->jobs[JOB_BURIED], &burials[i].job->link);
     memory_free(engine->memory, burials, size);
+    dispatch_note_change(engine, tube);
     return true;
-}
-
-static bool reindex(struct engine *engine, struct tube *tube, enum job_state state)
-{
-    list_for_each (link, &tube->jobs[state]) {
-        if (policy_reindex(engine, container_of(link, struct job, link), NULL) != RESULT_OK)
-            return false;
-    }
-    return true;
-}
-
-static bool finish_tube(struct engine *engine, struct tube *tube)
-{
-    if (tube->policy && !(reindex(engine, tube, JOB_READY) && reindex(engine, tube, JOB_DELAYED)))
-        return false;
-    policy_retire_if_empty(engine, tube);
-    return sort_buried(engine, tube);
 }
 
 bool restore_finish(struct engine *engine, uint64_t next_id)
 {
-    bool finished = true;
-
-    if (next_id > engine->next_id)
-        engine->next_id = next_id;
-    for (struct list *link = engine->tubes.next; finished && link != &engine->tubes;) {
-        struct tube *tube = tube_hold(container_of(link, struct tube, link));
-        finished = finish_tube(engine, tube);
-        link = link->next;
-        tube_release(engine, tube);
+    list_for_each (link, &engine->tubes) {
+        struct tube *tube = container_of(link, struct tube, link);
+        if (tube->has_unsorted_burials && !sort_buried(engine, tube))
+            return false;
+        tube->has_unsorted_burials = false;
     }
-    return finished;
+    engine->next_id = max(engine->next_id, next_id);
+    engine->unclaimed->wait_deadline = engine->now + UNCLAIMED_TIME;
+    if (engine->unclaimed->held.count > 0)
+        timer_fire_by(engine, &engine->unclaimed->timer, engine->unclaimed->wait_deadline);
+    engine->memory->loaded = memory_stored(engine->memory);
+    engine->is_passive = false;
+    return true;
 }

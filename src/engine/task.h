@@ -1,34 +1,36 @@
-/* Work on many of a tube's jobs, done a slice at a time. */
+/* Work that may be too long for one turn, done a slice at a time. */
 #pragma once
 
 #include "engine/client.h"
-#include "mark.h"
 
-struct task_plan {
-    struct tube *tube;
-    struct tube *target; /* passed to `visit`; may be NULL */
-    unsigned states;     /* a bit for each state to go through */
-    uint64_t bound;
-    /* Anything but RESULT_OK ends the task. */
-    enum result (*visit)(struct engine *engine, struct job *job, struct tube *target);
-    void (*finish)(struct engine *engine, struct tube *tube, enum result result); /* optional */
+struct task;
+
+struct task_type {
+    /* Does a slice. RESULT_PENDING if there is more. */
+    enum result (*step)(struct engine *engine, struct task *task);
+    /* Answers the client if there is one, calls task_close, and frees the task. `result` is
+     * RESULT_PENDING if the engine is being freed. */
+    void (*end)(struct engine *engine, struct task *task, enum result result);
 };
 
 struct task {
-    struct task_plan plan;
-    struct client *client; /* NULL once it has closed */
+    const struct task_type *type;
+    struct client *client; /* NULL if it has closed, or there is none */
     struct timer timer;
-    uint64_t count;
-    uint64_t first_new_id;
-
-    enum job_state state; /* that it is going through */
-    bool from_head;       /* taking the head of the queue each time, not following the marks */
-    struct mark cursor, end;
+    struct list link; /* in the engine's `tasks` */
+    nanos resume_at;  /* a step may set this, to put off the next */
 };
 
-/* Holds the plan's tubes until the task ends. NULL if memory ran out. */
-struct task *task_new(struct engine *engine, struct client *client, const struct task_plan *plan);
-/* Runs the first slice, and returns RESULT_PENDING. */
-enum result task_start(struct engine *engine, struct task *task);
-/* Instead of starting it: ends the task with `result`, and returns RESULT_PENDING. */
-enum result task_fail(struct engine *engine, struct task *task, enum result result);
+/* False if memory ran out. */
+bool task_open(struct engine *engine, struct task *task, const struct task_type *type);
+void task_close(struct engine *engine, struct task *task);
+
+/* The client, which may be NULL, is busy until the task ends. */
+void task_assign(struct task *task, struct client *client);
+
+/* Runs a slice now, or at the next tick. The rest follow by themselves. */
+void task_run(struct engine *engine, struct task *task);
+void task_resume(struct engine *engine, struct task *task);
+
+/* If too much is waiting for the disk, sets the timer to look again, and returns true. */
+bool task_defer_if_congested(struct engine *engine, struct timer *timer);

@@ -1,3 +1,4 @@
+/* What the rest of the engine needs of workers. */
 #pragma once
 
 #include "engine/client.h"

@@ -79,7 +79,7 @@ static void follow_busy_tubes(struct history *history)
         const struct tube *tube = container_of(link, struct tube, link);
         if (!vacant || considered++ == TUBES_CONSIDERED)
             break;
-        if ((tube->total_jobs > 0 || tube_job_count(tube) > 0) &&
+        if ((tube->totals.jobs > 0 || tube_job_count(tube) > 0) &&
             !find_series(history, tube_name(tube))) {
             follow(history, vacant, tube_name(tube));
             vacant = find_series(history, text_of(""));

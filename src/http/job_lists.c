@@ -42,7 +42,7 @@ static json_t *describe(const struct job *job, nanos now, struct text match)
         "state", job_state_name(job->state).data,
         "priority", (json_int_t)job->priority,
         "size", (json_int_t)job->size,
-        "reserves", (json_int_t)job_counts(job).reserves,
+        "reserves", (json_int_t)job_count(job, JOB_RESERVES),
         "age", seconds(job->created, now),
         "timeLeft", seconds(now, job_deadline(job)),
         "className", class_name,

@@ -16,11 +16,8 @@ enum tube_family {
     NEXT_READY_AGE,
     WAITING_TIME,
     WORKING_TIME,
-    EXHAUSTED,
-    EXPIRED,
-    DEDUPLICATED,
-    REFUSED,
-    FIRST_STATISTIC,
+    FIRST_POLICY_COUNTER,
+    FIRST_STATISTIC = FIRST_POLICY_COUNTER + POLICY_COUNTER_COUNT,
 };
 
 #define WAITING_HELP "How long jobs were ready before they were reserved"
@@ -31,10 +28,14 @@ static const struct family tube_families[FIRST_STATISTIC] = {
                         "How long the job that is next has been ready"},
     [WAITING_TIME] = {"tube_queue_wait_seconds", "summary", WAITING_HELP},
     [WORKING_TIME] = {"tube_processing_seconds", "summary", WORKING_HELP},
-    [EXHAUSTED] = {"tube_policy_exhausted_total", "counter", "Jobs that used up max-attempts"},
-    [EXPIRED] = {"tube_policy_expired_total", "counter", "Jobs that outlived the ttl"},
-    [DEDUPLICATED] = {"tube_policy_deduplicated_total", "counter", "Puts that repeated a job"},
-    [REFUSED] = {"tube_policy_refused_total", "counter", "Puts refused under max-jobs"},
+    [FIRST_POLICY_COUNTER + POLICY_EXHAUSTED] = {"tube_policy_exhausted_total", "counter",
+                                                 "Jobs that used up max-attempts"},
+    [FIRST_POLICY_COUNTER +
+        POLICY_EXPIRED] = {"tube_policy_expired_total", "counter", "Jobs that outlived the ttl"},
+    [FIRST_POLICY_COUNTER + POLICY_DEDUPLICATED] = {"tube_policy_deduplicated_total", "counter",
+                                                    "Puts that repeated a job"},
+    [FIRST_POLICY_COUNTER +
+        POLICY_REFUSED] = {"tube_policy_refused_total", "counter", "Puts refused under max-jobs"},
 };
 
 struct scrape {
@@ -111,14 +112,6 @@ static void add_tally(struct buffer *out, const struct family *family, const str
     expose_number(out, tally.count);
 }
 
-static uint64_t policy_count(struct policy_counts counts, enum tube_family family)
-{
-    return family == EXHAUSTED      ? counts.exhausted
-           : family == EXPIRED      ? counts.expired
-           : family == DEDUPLICATED ? counts.deduplicated
-                                    : counts.refused;
-}
-
 static void add_tube(struct buffer *out, const struct engine *engine, const struct scrape *scrape)
 {
     const struct family *family = &scrape->family;
@@ -133,12 +126,12 @@ static void add_tube(struct buffer *out, const struct engine *engine, const stru
         expose_sample(out, family, "", tube);
         expose_seconds(out, (double)tube_next_ready_age(engine, tube));
     } else if (scrape->index == WAITING_TIME) {
-        add_tally(out, family, tube, tube->waiting_time);
+        add_tally(out, family, tube, tube->totals.waiting_time);
     } else if (scrape->index == WORKING_TIME) {
-        add_tally(out, family, tube, tube->working_time);
+        add_tally(out, family, tube, tube->totals.working_time);
     } else if (tube->policy) {
         expose_sample(out, family, "", tube);
-        expose_number(out, policy_count(tube->policy->counts, scrape->index));
+        expose_number(out, tube->policy->counts[scrape->index - FIRST_POLICY_COUNTER]);
     }
 }
 

@@ -47,7 +47,7 @@ static void read_list(struct selection *selection, struct exchange *exchange)
 
     if (!tube)
         return;
-    if (engine_browse(engine, tube, selection->state, &page) != RESULT_OK) {
+    if (engine_browse(engine, tube, selection->state, text_of(""), &page) != RESULT_OK) {
         exchange->text.failed = true; /* what was found so far must not pass for all */
         return;
     }

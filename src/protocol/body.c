@@ -162,7 +162,8 @@ size_t body_begin(struct session *session, struct request *request, struct text 
     bool adds_job = request->command->flags & COMMAND_ADDS_JOB;
     size_t size = request->body.length;
 
-    if (size > (adds_job ? service->max_job_size : request->command->max_text))
+    if (size >
+        min((adds_job ? service->max_job_size : 0) + request->command->max_text, JOB_MAX_SIZE))
         return refuse(session, request, OUTCOME_TOO_BIG);
     if (adds_job && service->draining)
         return refuse(session, request, OUTCOME_DRAINING);

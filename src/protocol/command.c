@@ -1,5 +1,6 @@
 /* To add a command: an id in command.h, a row here, and a handler. */
 #include "handlers.h"
+#include "protocol/policy_text.h"
 
 /* clang-format off */
 #define ID       {ARGUMENT_U64, false, "<id>"}
@@ -11,12 +12,16 @@
 #define COUNT    {ARGUMENT_PAGE_SIZE, false, "<count>"}
 #define CURSOR   {ARGUMENT_U64, true, "<cursor>"}
 #define BYTES    {ARGUMENT_BODY_SIZE, false, "<bytes>"}
+#define TTR      {ARGUMENT_U32, false, "<ttr>"}
+#define TUBES    {ARGUMENT_TUBES, false, "<tube>"}
+#define PAIRS    {ARGUMENT_TAIL, false, "<key> <value>..."}
+#define MODE     {ARGUMENT_WORD, false, "<merge|replace>"}
 #define NONE     {ARGUMENT_NONE, false, NULL}
 
 const struct command commands[COMMAND_COUNT] = {
     [COMMAND_PUT] = {TEXT("put"), run_put, ROLE_CLIENT,
-        {PRIORITY, DELAY, {ARGUMENT_U32, false, "<ttr>"}, BYTES,
-         {ARGUMENT_TAIL, true, "idp:<key>[:<seconds>]"}},
+        {PRIORITY, DELAY, TTR, BYTES,
+         {ARGUMENT_TAIL, true, "idp:<key>[:<seconds>] con:<key>[:<n>] grp:<name> aft:<name>"}},
         .summary = "Add a job to the used tube; its body is the next line",
         .flags = COMMAND_ADDS_JOB | COMMAND_ON_USED_TUBE, .max_line = COMMAND_MAX_LINE,
         .accepts_tail = put_accepts_tags},
@@ -32,7 +37,8 @@ const struct command commands[COMMAND_COUNT] = {
     [COMMAND_USE] = {TEXT("use"), run_use, ROLE_OBSERVER, {TUBE},
         .summary = "Choose the tube for put, kick and the peek commands",
         .flags = COMMAND_CHOOSES_TUBES},
-    [COMMAND_WATCH] = {TEXT("watch"), run_watch, ROLE_CLIENT, {TUBE},
+    [COMMAND_WATCH] = {TEXT("watch"), run_watch, ROLE_CLIENT,
+        {TUBE, {ARGUMENT_WEIGHT, true, "<weight>"}},
         .summary = "Reserve from this tube too",
         .flags = COMMAND_CHOOSES_TUBES},
     [COMMAND_STATS_JOB] = {TEXT("stats-job"), run_stats_job, ROLE_OBSERVER, {ID},
@@ -89,7 +95,7 @@ const struct command commands[COMMAND_COUNT] = {
     [COMMAND_AUTH] = {TEXT("auth"), run_auth, ROLE_NONE, {{ARGUMENT_WORD, false, "<token>"}},
         .summary = "Take the role that a token gives",
         .flags = COMMAND_SECRET},
-    [COMMAND_LIST_JOBS] = {TEXT("list-jobs"), run_list_jobs, ROLE_OBSERVER,
+    [COMMAND_LIST_JOBS] = {TEXT("list-jobs"), run_find_jobs, ROLE_OBSERVER,
         {TUBE, STATE, COUNT, CURSOR},
         .summary = "List up to 1000 of a tube's ready, delayed, reserved or buried jobs"},
     [COMMAND_SCAN_JOBS] = {TEXT("scan-jobs"), run_scan_jobs, ROLE_OBSERVER, {COUNT, CURSOR},
@@ -121,16 +127,63 @@ const struct command commands[COMMAND_COUNT] = {
     [COMMAND_UNDRAIN] = {TEXT("undrain"), run_undrain, ROLE_ADMIN, {NONE},
         .summary = "Accept new jobs again",
         .flags = COMMAND_AUDITED},
-    [COMMAND_SET_POLICY] = {TEXT("set-policy"), run_set_policy, ROLE_ADMIN,
-        {TUBE, {ARGUMENT_WORD, false, "<key>"}, {ARGUMENT_WORD, false, "<value>"}},
-        .summary = "Set a rule on a tube; the value off clears it",
+    [COMMAND_SET_POLICY] = {TEXT("set-policy"), run_set_policy, ROLE_ADMIN, {TUBES, PAIRS},
+        .summary = "Set keys on a tube or pattern, all or none; the value off clears one",
         .flags = COMMAND_AUDITED},
-    [COMMAND_STATS_POLICY] = {TEXT("stats-policy"), run_stats_policy, ROLE_OBSERVER, {TUBE},
-        .summary = "Show a tube's policies, and what they have done"},
+    [COMMAND_STATS_POLICY] = {TEXT("stats-policy"), run_stats_policy, ROLE_OBSERVER, {TUBES},
+        .summary = "Show the policies in force on a tube, and what they have done"},
+    [COMMAND_CHECK_POLICY] = {TEXT("check-policy"), run_check_policy, ROLE_OBSERVER, {TUBES, PAIRS},
+        .summary = "Show what set-policy would change and delete"},
+    [COMMAND_SET_POLICIES] = {TEXT("set-policies"), run_set_policies, ROLE_ADMIN, {MODE, BYTES},
+        .summary = "Apply the policy file that follows, all of it or none",
+        .flags = COMMAND_AUDITED, .max_text = POLICY_TEXT_MAX},
+    [COMMAND_CHECK_POLICIES] = {TEXT("check-policies"), run_check_policies, ROLE_OBSERVER,
+        {MODE, BYTES},
+        .summary = "Show what set-policies would change and delete", .max_text = POLICY_TEXT_MAX},
+    [COMMAND_LIST_POLICIES] = {TEXT("list-policies"), run_list_policies, ROLE_OBSERVER, {NONE},
+        .summary = "List all that is set on tubes and patterns"},
+    [COMMAND_DESCRIBE_JOB] = {TEXT("describe-job"), run_describe_job, ROLE_OBSERVER, {ID},
+        .summary = "Show all about a job: who holds it, why it failed, and what it waits for"},
+    [COMMAND_ANNOTATE_JOB] = {TEXT("annotate-job"), run_annotate_job, ROLE_CLIENT, {ID, BYTES},
+        .summary = "Keep the text that follows as a job's note", .max_text = JOB_MAX_NOTE},
+    [COMMAND_FIND_JOBS] = {TEXT("find-jobs"), run_find_jobs, ROLE_OBSERVER,
+        {TUBE, STATE, COUNT, {ARGUMENT_U64, false, "<cursor>"}, BYTES},
+        .summary = "List a tube's jobs whose bodies contain the text that follows",
+        .max_text = COMMAND_MAX_NEEDLE},
+    [COMMAND_RETRY_JOB] = {TEXT("retry-job"), run_retry_job, ROLE_ADMIN, {ID},
+        .summary = "Make a job ready, as good as new, in the tube where it first failed",
+        .flags = COMMAND_AUDITED},
+    [COMMAND_RETRY_JOBS] = {TEXT("retry-jobs"), run_retry_jobs, ROLE_ADMIN, {TUBE, STATE, BOUND},
+        .summary = "Retry a tube's ready, delayed or buried jobs",
+        .flags = COMMAND_AUDITED},
+    [COMMAND_RESERVE_BATCH] = {TEXT("reserve-batch"), run_reserve_batch, ROLE_CLIENT,
+        {COUNT, {ARGUMENT_TIMEOUT, true, "<seconds>"}},
+        .summary = "Take up to 1000 jobs, waiting this long for the first",
+        .flags = COMMAND_HOLDS_JOBS | COMMAND_ON_WATCHED_TUBES},
     [COMMAND_DELETE_BATCH] = {TEXT("delete-batch"), run_delete_batch, ROLE_CLIENT,
         {{ARGUMENT_TAIL, false, "<id>..."}},
         .summary = "Remove up to 1000 jobs, and count those that were not found",
         .max_line = COMMAND_MAX_LONG_LINE, .accepts_tail = work_accepts_ids},
+    [COMMAND_RESERVE_MODE] = {TEXT("reserve-mode"), run_reserve_mode, ROLE_CLIENT,
+        {{ARGUMENT_WORD, false, "<fifo|weighted|weighted-fair>"}},
+        .summary = "Choose how the watched tubes share this connection"},
+    [COMMAND_LIST_LANES] = {TEXT("list-lanes"), run_list_lanes, ROLE_OBSERVER, {TUBE, COUNT, CURSOR},
+        .summary = "List a tube and its lanes, with the backlog and the worker time of each"},
+    [COMMAND_STATS_GROUP] = {TEXT("stats-group"), run_stats_group, ROLE_OBSERVER,
+        {{ARGUMENT_TUBE, false, "<name>"}},
+        .summary = "Show how many jobs a group has left, and how many wait for it"},
+    [COMMAND_LIST_GROUPS] = {TEXT("list-groups"), run_list_groups, ROLE_OBSERVER, {COUNT, CURSOR},
+        .summary = "List up to 1000 of the groups that have jobs"},
+    [COMMAND_IMPORT_JOB] = {TEXT("import-job"), run_import_job, ROLE_CLIENT,
+        {PRIORITY, DELAY, TTR, BYTES, {ARGUMENT_TAIL, true, "<tag>..."}},
+        .summary = "Put a job from a dump, with its history",
+        .flags = COMMAND_ADDS_JOB | COMMAND_ON_USED_TUBE, .max_line = 2 * COMMAND_MAX_LINE,
+        .max_text = JOB_MAX_NOTE, .accepts_tail = import_accepts_tags},
+    [COMMAND_SCAN_KEYS] = {TEXT("scan-keys"), run_scan_keys, ROLE_OBSERVER, {COUNT, CURSOR},
+        .summary = "List up to 1000 idempotency keys that have outlived their jobs"},
+    [COMMAND_IMPORT_KEY] = {TEXT("import-key"), run_import_key, ROLE_CLIENT,
+        {TUBE, {ARGUMENT_TUBE, false, "<key>"}, {ARGUMENT_SECONDS, false, "<seconds>"}},
+        .summary = "Remember an idempotency key from a dump"},
 };
 /* clang-format on */
 

@@ -1,5 +1,6 @@
 /* The `help` command, which is made from the command table. */
 #include "handlers.h"
+#include "protocol/policy_text.h"
 
 enum { SUMMARY_COLUMN = 40 };
 
@@ -44,7 +45,7 @@ void run_help(struct session *session, const struct request *request)
         }
         add_help(buffer, command);
         if (command == &commands[COMMAND_SET_POLICY])
-            policies_add_help(buffer);
+            policy_text_add_help(buffer);
     }
     reply_end_data(session, start);
 }

@@ -1,5 +1,5 @@
-/* Looking at jobs and tubes, which changes nothing. */
-#include "engine/browse.h"
+/* Peeking at jobs, and listing tubes. */
+#include "engine/lanes.h"
 #include "handlers.h"
 #include "yaml.h"
 
@@ -20,88 +20,17 @@ void run_peek(struct session *session, const struct request *request)
 
 void run_peek_ready(struct session *session, const struct request *request)
 {
-    show(session, tube_head(session->client->used, JOB_READY));
+    show(session, lanes_head(session->client->used, JOB_READY));
 }
 
 void run_peek_delayed(struct session *session, const struct request *request)
 {
-    show(session, tube_head(session->client->used, JOB_DELAYED));
+    show(session, lanes_head(session->client->used, JOB_DELAYED));
 }
 
 void run_peek_buried(struct session *session, const struct request *request)
 {
-    show(session, tube_head(session->client->used, JOB_BURIED));
-}
-
-static void add_entry(struct session *session, const struct job *job)
-{
-    struct buffer *buffer = reply_buffer(session);
-    nanos now = engine_of(session)->now;
-    nanos left = elapsed(now, job_deadline(job));
-
-    reply_shows_id(session, job->id);
-    yaml_number(buffer, "- id: ", job->id);
-    yaml_name(buffer, "  tube: ", tube_name(job->tube));
-    yaml_word(buffer, "  state: ", job_state_name(job->state));
-    yaml_number(buffer, "  pri: ", job->priority);
-    yaml_number(buffer, "  age: ", elapsed(job->created, now) / SECOND);
-    yaml_number(buffer, "  size: ", job->size);
-    yaml_number(buffer, "  reserves: ", job_counts(job).reserves);
-    yaml_number(buffer, "  ttr: ", job->ttr);
-    /* Rounded up, so that a job that is copied with this delay does not run early. */
-    yaml_seconds(buffer, "  time-left: ", left + MILLISECOND - 1);
-    if (job->state == JOB_RESERVED) {
-        const struct session *holder = job_holder(job)->owner;
-        yaml_number(buffer, "  connection: ", holder ? holder->id : 0);
-    }
-}
-
-static void reply_page(struct session *session, const struct page *page)
-{
-    struct buffer *buffer = reply_buffer(session);
-    size_t start = reply_begin_data(session);
-
-    yaml_start(buffer);
-    yaml_number(buffer, "next: ", page->cursor);
-    buffer_add_string(buffer, page->count > 0 ? "jobs:\n" : "jobs: []\n");
-    for (size_t i = 0; i < page->count; i++)
-        add_entry(session, page->jobs[i]);
-    reply_end_data(session, start);
-}
-
-void run_list_jobs(struct session *session, const struct request *request)
-{
-    const struct argument *arguments = request->arguments;
-    struct job *jobs[COMMAND_MAX_PAGE];
-    struct page page = {jobs, reply_page_size(session, arguments[2].number),
-                        request->count > 3 ? arguments[3].number : 0};
-
-    struct tube *tube = named_tube(session, request);
-    if (!tube)
-        return;
-    enum result result = engine_browse(engine_of(session), tube, arguments[1].number, &page);
-    if (result == RESULT_OK)
-        reply_page(session, &page);
-    else
-        reply_failure(session, result);
-}
-
-void run_scan_jobs(struct session *session, const struct request *request)
-{
-    const struct engine *engine = engine_of(session);
-    struct job *jobs[COMMAND_MAX_PAGE];
-    struct page page = {.jobs = jobs};
-    size_t size = reply_page_size(session, request->arguments[0].number);
-
-    struct job *job =
-        engine_find_job_from(engine, request->count > 1 ? request->arguments[1].number : 0);
-    while (job && page.count < size) {
-        jobs[page.count++] = job;
-        job = engine_find_job_from(engine, job->id + 1);
-    }
-    page.cursor = job ? job->id : 0;
-    reply_shows_id(session, page.cursor);
-    reply_page(session, &page);
+    show(session, lanes_head(session->client->used, JOB_BURIED));
 }
 
 /* The cursor holds the next tube, so that it cannot go away between slices. */

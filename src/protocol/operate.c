@@ -1,8 +1,10 @@
-/* Kicking, moving, flushing, pausing and draining. */
+/* Kicking, moving, retrying, flushing, pausing and draining. */
 #include "engine/bulk.h"
+#include "engine/lanes.h"
 #include "handlers.h"
 
-void operate_expect_task(struct session *session, const char *word)
+/* Before a call that starts a task. `word` is to give its count. */
+static void expect_task(struct session *session, const char *word)
 {
     session->phase = PHASE_IN_TASK;
     session->task_reply = word;
@@ -15,26 +17,27 @@ void operate_answer_task(struct session *session, enum result result, uint64_t c
     session->phase = PHASE_LINE;
 
     /* A task that ran out of room on the way says how far it got. */
-    if (session->task_reply && (result == RESULT_OK || count > 0)) {
-        output_await_journal(session->output);
+    output_await_journal(session->output);
+    if (result == RESULT_OK || count > 0)
         reply_number(session, session->task_reply, count);
-    } else {
-        reply_to_change(session, result, "POLICY_SET");
-    }
+    else
+        reply_failure(session, result);
 }
 
-static void kick(struct session *session, struct tube *tube, enum job_state state, uint64_t bound)
+static void kick(struct session *session, struct tube *tube, enum job_state state, uint64_t bound,
+                 bool with_lanes)
 {
-    operate_expect_task(session, "KICKED");
-    enum result result = engine_kick(engine_of(session), session->client, tube, state, bound);
+    expect_task(session, "KICKED");
+    enum result result =
+        engine_kick(engine_of(session), session->client, tube, state, bound, with_lanes);
     operate_answer_task(session, result, 0);
 }
 
 void run_kick(struct session *session, const struct request *request)
 {
     struct tube *tube = session->client->used;
-    enum job_state state = tube->counts.in_state[JOB_BURIED] > 0 ? JOB_BURIED : JOB_DELAYED;
-    kick(session, tube, state, request->arguments[0].number);
+    enum job_state state = lanes_counts(tube)->in_state[JOB_BURIED] > 0 ? JOB_BURIED : JOB_DELAYED;
+    kick(session, tube, state, request->arguments[0].number, true);
 }
 
 void run_kick_tube(struct session *session, const struct request *request)
@@ -46,7 +49,7 @@ void run_kick_tube(struct session *session, const struct request *request)
     }
     struct tube *tube = named_tube(session, request);
     if (tube)
-        kick(session, tube, state, request->arguments[2].number);
+        kick(session, tube, state, request->arguments[2].number, false);
 }
 
 void run_kick_job(struct session *session, const struct request *request)
@@ -73,9 +76,31 @@ void run_move_jobs(struct session *session, const struct request *request)
     struct tube *from = named_tube(session, request);
     if (!from)
         return;
-    operate_expect_task(session, "MOVED");
+    expect_task(session, "MOVED");
     enum result result = engine_move(engine_of(session), session->client, from, arguments[1].text,
                                      arguments[2].number, arguments[3].number);
+    operate_answer_task(session, result, 0);
+}
+
+void run_retry_job(struct session *session, const struct request *request)
+{
+    uint64_t id = request->arguments[0].number;
+    reply_to_change(session, engine_retry_job(engine_of(session), id), "RETRIED 1");
+}
+
+void run_retry_jobs(struct session *session, const struct request *request)
+{
+    const struct argument *arguments = request->arguments;
+    if (arguments[1].number == JOB_RESERVED) {
+        reply_failure(session, RESULT_REFUSED);
+        return;
+    }
+    struct tube *tube = named_tube(session, request);
+    if (!tube)
+        return;
+    expect_task(session, "RETRIED");
+    enum result result = engine_retry(engine_of(session), session->client, tube,
+                                      arguments[1].number, arguments[2].number);
     operate_answer_task(session, result, 0);
 }
 
@@ -85,7 +110,7 @@ void run_flush_tube(struct session *session, const struct request *request)
     struct tube *tube = named_tube(session, request);
     if (!tube)
         return;
-    operate_expect_task(session, "FLUSHED");
+    expect_task(session, "FLUSHED");
     operate_answer_task(session, engine_flush(engine_of(session), session->client, tube, state), 0);
 }
 

@@ -1,111 +1,205 @@
-/* Tube policies in words. */
-#include "engine/policy.h"
+/* The commands that set, check and show policies. */
 #include "handlers.h"
+#include "protocol/policy_text.h"
 #include "yaml.h"
 
-enum value_type { VALUE_COUNT, VALUE_SECONDS, VALUE_TUBE, VALUE_SWITCH };
+#include <stdio.h>
 
-static const struct {
-    const char *name;
-    enum value_type type;
-    const char *help;
-} keys[POLICY_KEY_COUNT] = {
-    [POLICY_MAX_ATTEMPTS] = {"max-attempts", VALUE_COUNT,
-                             "Bury a job when this many reservations have not finished it"},
-    [POLICY_DEAD_LETTER] = {"dead-letter", VALUE_TUBE,
-                            "Send exhausted and expired jobs to this tube instead"},
-    [POLICY_BACKOFF] = {"backoff", VALUE_SECONDS,
-                        "Delay a job that comes back, twice as long each time"},
-    [POLICY_BACKOFF_MAX] = {"backoff-max", VALUE_SECONDS,
-                            "Stop doubling at this delay; an hour unless set"},
-    [POLICY_MAX_JOBS] = {"max-jobs", VALUE_COUNT, "Refuse puts while the tube holds this many"},
-    [POLICY_MAX_RESERVED] = {"max-reserved", VALUE_COUNT, "Let workers hold this many at most"},
-    [POLICY_RATE] = {"rate", VALUE_COUNT, "Hand out this many jobs a second at most"},
-    [POLICY_TTL] = {"ttl", VALUE_SECONDS, "Expire ready and delayed jobs that are older than this"},
-    [POLICY_UNIQUE] = {"unique", VALUE_SWITCH, "Add no job with the body of a waiting one"},
+/* What a change's reply is to say. */
+enum answer {
+    ANSWER_BARE,   /* set-policy: some clients compare the whole line */
+    ANSWER_REASON, /* why it is refused */
+    ANSWER_CHECK,  /* that, or what it would do */
 };
 
-void policies_add_help(struct buffer *buffer)
+static void reply_refused(struct session *session, enum answer answer, uint32_t line,
+                          const char *reason)
 {
-    static const char *const labels[] = {"<count>", "<seconds>", "<tube>", "on"};
-    for (int key = 0; key < POLICY_KEY_COUNT; key++)
-        buffer_printf(buffer, "  %-12s %-9s  %s\n", keys[key].name, labels[keys[key].type],
-                      keys[key].help);
-}
+    char text[sizeof(struct policy_error) + 32];
 
-static bool parse_value(struct text text, struct policy_setting *setting)
-{
-    if (text_equals(text, text_of("off")))
-        return true;
-    setting->value = 1;
-    switch (keys[setting->key].type) {
-    case VALUE_COUNT:
-        return number_parse(text, UINT32_MAX, &setting->value) && setting->value > 0;
-    case VALUE_SECONDS:
-        return number_parse_seconds(text, &setting->value) && setting->value > 0;
-    case VALUE_TUBE:
-        setting->tube = text;
-        return name_is_valid(text);
-    default:
-        return text_equals(text, text_of("on"));
+    if (answer == ANSWER_BARE) {
+        reply_refusal(session, OUTCOME_BAD_FORMAT);
+        return;
     }
+    snprintf(text, sizeof text, "line %u: %s", line, reason);
+    reply_refusal_because(session, OUTCOME_BAD_FORMAT, text_of(line > 0 ? text : reason));
 }
 
-static bool parse_setting(struct text name, struct text value, struct policy_setting *setting)
+static void add_setting(struct buffer *buffer, const char *label,
+                        const struct policy_settings *settings, enum policy_key key)
 {
+    buffer_add_string(buffer, label);
+    policy_text_add_value(buffer, settings, key);
+    buffer_add_string(buffer, "\n");
+}
+
+static void add_differences(struct session *session, const struct policy_rule *rule, bool *has_any)
+{
+    static const struct policy_settings none;
+    struct buffer *buffer = reply_buffer(session);
+    const struct policy_rule *present =
+        policy_rule_find(engine_of(session), policy_rule_name(rule));
+    const struct policy_settings *from = present ? &present->settings : &none;
+
     for (int key = 0; key < POLICY_KEY_COUNT; key++) {
-        if (text_equals(name, text_of(keys[key].name))) {
-            *setting = (struct policy_setting){.key = key};
-            return parse_value(value, setting);
-        }
+        if (policy_settings_agree(from, &rule->settings, key))
+            continue;
+        yaml_name(buffer, *has_any ? "- tube: " : "\n- tube: ", policy_rule_name(rule));
+        yaml_word(buffer, "  key: ", text_of(policy_key_name(key)));
+        add_setting(buffer, "  from: ", from, key);
+        add_setting(buffer, "  to: ", &rule->settings, key);
+        *has_any = true;
     }
-    return false;
+}
+
+static void reply_check(struct session *session, const struct policy_change *change)
+{
+    struct buffer *buffer = reply_buffer(session);
+    size_t start = reply_begin_data(session);
+    bool has_any = false;
+
+    yaml_start(buffer);
+    yaml_number(buffer, "deletes: ", policy_change_outcome(change)->deletes);
+    buffer_add_string(buffer, "changes:");
+    for (const struct policy_rule *rule = NULL; (rule = policy_change_next_rule(change, rule));)
+        add_differences(session, rule, &has_any);
+    buffer_add_string(buffer, has_any ? "" : " []\n");
+    reply_end_data(session, start);
+}
+
+void policies_answer(struct session *session, enum result result,
+                     const struct policy_change *change)
+{
+    const struct policy_outcome *outcome = policy_change_outcome(change);
+    enum answer answer = session->cursor.id;
+
+    session->phase = PHASE_LINE;
+    if (result == RESULT_REFUSED)
+        reply_refused(session, answer, outcome->line, outcome->refusal);
+    else if (result == RESULT_OK && answer == ANSWER_CHECK)
+        reply_check(session, change);
+    else
+        reply_to_change(session, result, "POLICY_SET");
+}
+
+static void change_policies(struct session *session, const struct request *request,
+                            enum policy_mode mode, enum answer answer)
+{
+    struct engine *engine = engine_of(session);
+    struct policy_change *change = policy_change_new(engine, mode, answer == ANSWER_CHECK);
+    struct policy_error error;
+
+    if (!change) {
+        reply_failure(session, RESULT_NO_ROOM);
+        return;
+    }
+    enum result result = command_has_body(request->command)
+                             ? policy_text_parse(engine, change, request->body, &error)
+                             : policy_text_parse_pairs(engine, change, request->arguments[0].text,
+                                                       request->tail, &error);
+    if (result == RESULT_OK) {
+        session->phase = PHASE_IN_TASK;
+        session->cursor.id = answer;
+        policy_change_start(engine, change, session->client);
+        return;
+    }
+    policy_change_free(engine, change);
+    if (result == RESULT_REFUSED)
+        reply_refused(session, answer, error.line, error.reason);
+    else
+        reply_failure(session, result);
 }
 
 void run_set_policy(struct session *session, const struct request *request)
 {
-    const struct argument *arguments = request->arguments;
-    struct policy_setting setting;
-    enum result result = RESULT_REFUSED;
-
-    operate_expect_task(session, NULL);
-    if (parse_setting(arguments[1].text, arguments[2].text, &setting))
-        result = policy_set(engine_of(session), session->client, arguments[0].text, setting);
-    operate_answer_task(session, result, 0);
+    change_policies(session, request, POLICY_MERGE, ANSWER_BARE);
 }
 
-static void add_setting(struct buffer *buffer, struct policy_setting setting)
+void run_check_policy(struct session *session, const struct request *request)
 {
-    enum value_type type = keys[setting.key].type;
+    change_policies(session, request, POLICY_MERGE, ANSWER_CHECK);
+}
 
-    buffer_add_string(buffer, keys[setting.key].name);
-    if (setting.value == 0 || type == VALUE_SWITCH)
-        yaml_word(buffer, ": ", text_of(setting.value ? "on" : "off"));
-    else if (type == VALUE_COUNT)
-        yaml_number(buffer, ": ", setting.value);
-    else if (type == VALUE_SECONDS)
-        yaml_seconds(buffer, ": ", setting.value);
+static void change_by_text(struct session *session, const struct request *request,
+                           enum answer answer)
+{
+    struct text mode = request->arguments[0].text;
+
+    if (text_equals(mode, text_of("merge")))
+        change_policies(session, request, POLICY_MERGE, answer);
+    else if (text_equals(mode, text_of("replace")))
+        change_policies(session, request, POLICY_REPLACE, answer);
     else
-        yaml_name(buffer, ": ", setting.tube);
+        reply_refused(session, answer, 0, "the first argument is merge or replace");
+}
+
+void run_set_policies(struct session *session, const struct request *request)
+{
+    change_by_text(session, request, ANSWER_REASON);
+}
+
+void run_check_policies(struct session *session, const struct request *request)
+{
+    change_by_text(session, request, ANSWER_CHECK);
+}
+
+static void add_key(struct buffer *buffer, const char *indent,
+                    const struct policy_settings *settings, enum policy_key key)
+{
+    buffer_add_string(buffer, indent);
+    buffer_add_string(buffer, policy_key_name(key));
+    add_setting(buffer, ": ", settings, key);
 }
 
 void run_stats_policy(struct session *session, const struct request *request)
 {
-    const struct tube *tube = named_tube(session, request);
-    if (!tube)
-        return;
+    struct text name = request->arguments[0].text;
+    struct policy_settings settings = policy_in_force(engine_of(session), name);
+    const struct tube *tube = tube_find(engine_of(session), name);
 
+    if (!tube && policy_settings_are_empty(&settings)) {
+        reply_failure(session, RESULT_NOT_FOUND);
+        return;
+    }
     struct buffer *buffer = reply_buffer(session);
-    struct policy_counts counts = tube->policy ? tube->policy->counts : (struct policy_counts){0};
     size_t start = reply_begin_data(session);
 
     yaml_start(buffer);
-    yaml_name(buffer, "name: ", tube_name(tube));
+    yaml_name(buffer, "name: ", name);
     for (int key = 0; key < POLICY_KEY_COUNT; key++)
-        add_setting(buffer, policy_get(tube, key));
-    yaml_number(buffer, "exhausted: ", counts.exhausted);
-    yaml_number(buffer, "expired: ", counts.expired);
-    yaml_number(buffer, "deduplicated: ", counts.deduplicated);
-    yaml_number(buffer, "refused: ", counts.refused);
+        add_key(buffer, "", &settings, key);
+    for (int counter = 0; counter < POLICY_COUNTER_COUNT; counter++) {
+        buffer_add_string(buffer, policy_counter_name(counter));
+        yaml_number(buffer, ": ", tube && tube->policy ? tube->policy->counts[counter] : 0);
+    }
     reply_end_data(session, start);
+}
+
+/* The cursor is the serial of the rule to go on from. */
+static bool list_one_rule(struct session *session, size_t start)
+{
+    struct buffer *buffer = reply_buffer(session);
+    const struct policy_rule *rule = policy_rule_find_from(engine_of(session), session->cursor.id);
+
+    if (!rule) {
+        buffer_add_string(buffer, session->cursor.id == 0 ? "[]\n" : "");
+        reply_end_data(session, start);
+        return false;
+    }
+    yaml_name(buffer, "- tube: ", policy_rule_name(rule));
+    for (int key = 0; key < POLICY_KEY_COUNT; key++) {
+        if (rule->settings.values[key])
+            add_key(buffer, "  ", &rule->settings, key);
+    }
+    session->cursor.id = rule->serial + 1;
+    return true;
+}
+
+void run_list_policies(struct session *session, const struct request *request)
+{
+    static const struct slicer slicer = {.step = list_one_rule};
+    size_t start = reply_begin_data(session);
+
+    yaml_start(reply_buffer(session));
+    reply_in_slices(session, start, &slicer, (union cursor){.id = 0});
 }

@@ -1,5 +1,7 @@
 #include "reply.h"
 
+#include "yaml.h"
+
 #include <assert.h>
 
 /* Formatting this much takes about as long as handling a job. */
@@ -54,6 +56,18 @@ void reply_failure(struct session *session, enum result result)
 size_t reply_page_size(const struct session *session, uint64_t asked)
 {
     return service_is_short_of_buffers(session->service) ? min(asked, SHORT_PAGE) : asked;
+}
+
+size_t reply_begin_page(struct session *session, uint64_t next, const char *key, size_t count)
+{
+    struct buffer *buffer = reply_buffer(session);
+    size_t start = reply_begin_data(session);
+
+    yaml_start(buffer);
+    yaml_number(buffer, "next: ", next);
+    buffer_add_string(buffer, key);
+    buffer_add_string(buffer, count > 0 ? ":\n" : ": []\n");
+    return start;
 }
 
 void reply_job(struct session *session, const char *word, struct job *job)

@@ -1,7 +1,7 @@
 #include "request.h"
 
 #include "base/number.h"
-#include "engine/tube.h"
+#include "engine/client.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -102,6 +102,10 @@ static bool parse_argument(enum argument_type type, struct text *rest, struct re
         return parse_timeout(text, &argument->number);
     case ARGUMENT_TUBE:
         return name_is_valid(text);
+    case ARGUMENT_TUBES:
+        return name_is_valid(text) || name_is_pattern(text);
+    case ARGUMENT_WEIGHT:
+        return number_parse(text, MAX_WEIGHT, &argument->number) && argument->number > 0;
     case ARGUMENT_STATE:
         return parse_state(text, &argument->number);
     case ARGUMENT_WORD:

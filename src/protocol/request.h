@@ -39,3 +39,9 @@ bool request_announces_body(const struct command *command, struct text input, ui
 
 /* Takes the next word off a tail. Empty at its end. */
 struct text request_take_word(struct text *tail);
+
+/* The number that is the argument at `index`, or 0 if that was left out. */
+static inline uint64_t request_optional_number(const struct request *request, int index)
+{
+    return request->count > index ? request->arguments[index].number : 0;
+}

@@ -37,7 +37,7 @@ static bool has_disk(const struct service *service)
         .tube = service->engine->default_tube,
         .size = (uint32_t)min(service->max_job_size, LARGEST_DISK_PROBE),
     };
-    return journal->has_room(journal, &probe);
+    return journal->has_room_for_job(journal, &probe);
 }
 
 enum put_obstacle service_put_obstacle(const struct service *service)

@@ -77,11 +77,11 @@ static void finish_event(struct session *session)
     session->host->wake(session);
 }
 
-static void on_reserve_ended(void *owner, enum result result, struct job *job)
+static void on_reserve_ended(void *owner, enum result result, struct job_batch batch)
 {
     struct session *session = owner;
     if (session->phase == PHASE_RESERVING && ensure_output(session))
-        work_answer_reserve(session, result, job);
+        work_answer_reserve(session, result, batch);
     finish_event(session);
 }
 
@@ -93,7 +93,23 @@ static void on_task_ended(void *owner, enum result result, uint64_t count)
     finish_event(session);
 }
 
-const struct engine_events session_events = {on_reserve_ended, on_task_ended};
+static void on_policy_ended(void *owner, enum result result, const struct policy_change *change)
+{
+    struct session *session = owner;
+    if (session->phase == PHASE_IN_TASK && ensure_output(session))
+        policies_answer(session, result, change);
+    finish_event(session);
+}
+
+static void describe(void *owner, char address[JOB_MAX_ADDRESS + 1])
+{
+    _Static_assert(JOB_MAX_ADDRESS + 1 == SESSION_ADDRESS_SIZE, "an address must fit");
+    const struct session *session = owner;
+    session->host->describe(session, address);
+}
+
+const struct engine_events session_events = {on_reserve_ended, on_task_ended, on_policy_ended,
+                                             describe};
 
 void session_refuse_body(struct session *session, enum outcome outcome)
 {
@@ -358,6 +374,7 @@ size_t session_feed(struct session *session, struct text input, bool more_is_com
         size_t length = step(session, text_after(input, taken), more_is_coming);
         taken += length;
         finish_step(session);
+        engine_dispatch(engine);
         if (phase != PHASE_SLICING && session->phase == phase && length == 0)
             break;
         if (taken == input.length && session->phase == PHASE_LINE)

@@ -1,5 +1,7 @@
 #include "protocol/statistics.h"
 
+#include "engine/lanes.h"
+
 /* clang-format off */
 #define GAUGE(key, value, help)    {TEXT(key), STATISTIC_GAUGE, {.number = (value)}, help}
 #define COUNTER(key, value, help)  {TEXT(key), STATISTIC_COUNTER, {.number = (value)}, help}
@@ -95,12 +97,13 @@ size_t statistics_of_tube(const struct engine *engine, const struct tube *tube,
                           struct statistic rows[STATISTICS_MAX])
 {
     const struct statistic all[] = {
-        STATE_COUNTS(tube->counts),
-        COUNTER("total-jobs", tube->total_jobs, "Jobs put"),
+        STATE_COUNTS(*lanes_counts(tube)),
+        COUNTER("total-jobs", tube->totals.jobs, "Jobs put"),
         GAUGE("current-using", tube->user_count, "Connections that use the tube"),
         GAUGE("current-watching", tube->watcher_count, "Connections that watch the tube"),
-        GAUGE("current-waiting", tube->waiter_count, "Connections waiting for one of its jobs"),
-        COUNTER("cmd-delete", tube->total_deletes, "Jobs removed by delete"),
+        GAUGE("current-waiting", tube_waiter_count(engine, tube),
+              "Connections waiting for one of its jobs"),
+        COUNTER("cmd-delete", tube->totals.deletes, "Jobs removed by delete"),
         COUNTER("cmd-pause-tube", tube->total_pauses, "Number of pause-tube commands"),
         GAUGE("pause", tube->pause / SECOND, "Seconds that the current pause lasts in all"),
         GAUGE("pause-time-left", seconds_left(engine->now, tube->paused_until),

@@ -1,4 +1,4 @@
-/* The three `stats` commands. */
+/* `stats` and `stats-tube`. */
 #include "handlers.h"
 #include "protocol/statistics.h"
 #include "yaml.h"
@@ -54,43 +54,4 @@ void run_stats_tube(struct session *session, const struct request *request)
     const struct tube *tube = named_tube(session, request);
     if (tube)
         reply_statistics(session, tube);
-}
-
-/* A job has room for only the low bits of its file's number. */
-static uint64_t file_of(const struct engine *engine, const struct job *job)
-{
-    uint64_t oldest = engine->journal ? engine->journal->stats.oldest_file : 0;
-    return oldest + (job->file - oldest) % (1U << JOB_FILE_BITS);
-}
-
-void run_stats_job(struct session *session, const struct request *request)
-{
-    const struct engine *engine = engine_of(session);
-    const struct job *job = engine_find_job(engine, request->arguments[0].number);
-    if (!job) {
-        reply_failure(session, RESULT_NOT_FOUND);
-        return;
-    }
-
-    struct buffer *buffer = reply_buffer(session);
-    struct job_counts counts = job_counts(job);
-    size_t start = reply_begin_data(session);
-
-    reply_shows_id(session, job->id);
-    yaml_start(buffer);
-    yaml_number(buffer, "id: ", job->id);
-    yaml_name(buffer, "tube: ", tube_name(job->tube));
-    yaml_word(buffer, "state: ", job_state_name(job->state));
-    yaml_number(buffer, "pri: ", job->priority);
-    yaml_number(buffer, "age: ", elapsed(job->created, engine->now) / SECOND);
-    yaml_number(buffer, "delay: ", job_delay(job) / SECOND);
-    yaml_number(buffer, "ttr: ", job->ttr);
-    yaml_number(buffer, "time-left: ", seconds_left(engine->now, job_deadline(job)));
-    yaml_number(buffer, "file: ", file_of(engine, job));
-    yaml_number(buffer, "reserves: ", counts.reserves);
-    yaml_number(buffer, "timeouts: ", counts.timeouts);
-    yaml_number(buffer, "releases: ", counts.releases);
-    yaml_number(buffer, "buries: ", counts.buries);
-    yaml_number(buffer, "kicks: ", counts.kicks);
-    reply_end_data(session, start);
 }

@@ -77,7 +77,8 @@ static bool is_date(struct text name)
 static bool reads_as_string(struct text name)
 {
     bool starts_with_letter = isalpha((unsigned char)name.data[0]);
-    return !is_keyword(name) && (starts_with_letter || (!is_number(name) && !is_date(name)));
+    return !is_keyword(name) && name.data[name.length - 1] != '*' &&
+           (starts_with_letter || (!is_number(name) && !is_date(name)));
 }
 
 void yaml_add_name(struct buffer *buffer, struct text name)
@@ -105,16 +106,45 @@ void yaml_seconds(struct buffer *buffer, const char *key, nanos duration)
     buffer_add_string(buffer, "\n");
 }
 
-void yaml_string(struct buffer *buffer, const char *key, const char *string)
+/* The length of the character at the start, if it is one that YAML takes as it is; or else 0. That
+ * leaves out controls, the line and paragraph separators, and what is not a character. */
+static size_t plain_length(struct text text)
 {
+    static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
+    unsigned char first = (unsigned char)text.data[0];
+    size_t length = first >= 0xf8   ? 0
+                    : first >= 0xf0 ? 4
+                    : first >= 0xe0 ? 3
+                    : first >= 0xc0 ? 2
+                                    : 0;
+    uint32_t code = first & (0x7fU >> length);
+
+    if (first < 0x80)
+        return isprint(first) && first != '"' && first != '\\';
+    for (size_t i = 1; i < length; i++) {
+        if (i >= text.length || (text.data[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text.data[i] & 0x3f);
+    }
+    bool is_special = (code >= 0xd800 && code <= 0xdfff) || code == 0x2028 || code == 0x2029 ||
+                      code == 0xfffe || code == 0xffff || code > 0x10ffff;
+    return code >= least[length] && !is_special ? length : 0;
+}
+
+void yaml_text(struct buffer *buffer, const char *key, struct text text)
+{
+    static const char hex[] = "0123456789abcdef";
+
     buffer_add_string(buffer, key);
     buffer_add_string(buffer, "\"");
-    for (; *string; string++) {
-        unsigned char c = (unsigned char)*string;
-        if (c == '"' || c == '\\' || !isprint(c))
-            buffer_printf(buffer, "\\x%02x", c);
+    while (text.length > 0) {
+        unsigned char byte = (unsigned char)text.data[0];
+        size_t length = plain_length(text);
+        if (length > 0)
+            buffer_add(buffer, text.data, length);
         else
-            buffer_add(buffer, &c, 1);
+            buffer_add(buffer, (char[]){'\\', 'x', hex[byte >> 4], hex[byte & 15]}, 4);
+        text = text_after(text, max(length, 1));
     }
     buffer_add_string(buffer, "\"\n");
 }

@@ -25,9 +25,15 @@ static inline void yaml_word(struct buffer *buffer, const char *key, struct text
 }
 
 void yaml_seconds(struct buffer *buffer, const char *key, nanos duration);
-/* Always quoted. */
-void yaml_string(struct buffer *buffer, const char *key, const char *string);
-/* A tube's name, quoted only if it would not be read as a string. */
+/* Always quoted. UTF-8 stays as it is; any other byte that is not printable is written as \xNN. */
+void yaml_text(struct buffer *buffer, const char *key, struct text text);
+
+static inline void yaml_string(struct buffer *buffer, const char *key, const char *string)
+{
+    yaml_text(buffer, key, text_of(string));
+}
+
+/* A tube's name or a pattern, quoted only if it would not be read as a string. */
 void yaml_name(struct buffer *buffer, const char *key, struct text name);
 /* The same, with no key and no end of line. */
 void yaml_add_name(struct buffer *buffer, struct text name);

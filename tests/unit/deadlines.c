@@ -184,5 +184,5 @@ TEST(waiting_and_working_times_are_measured)
     sim_wait(worker->sim, 7 * SECOND);
     tell(worker, "delete 1", "DELETED");
     ck_assert_double_eq(engine->waiting_time.total_nanos, 3 * SECOND);
-    ck_assert_double_eq(engine->default_tube->working_time.total_nanos, 7 * SECOND);
+    ck_assert_double_eq(engine->default_tube->totals.working_time.total_nanos, 7 * SECOND);
 }

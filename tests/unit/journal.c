@@ -1,7 +1,7 @@
 /* What a journal is told, and which replies wait for it. */
 #include "harness/dialogue.h"
 
-/* The peer holds job 1; job 2 is delayed; all of that is settled. */
+/* The peer holds job 1; job 2 is delayed; all of that is committed. */
 static struct peer *peer_with_journal(void)
 {
     struct peer *peer = first_peer();
@@ -29,16 +29,21 @@ static const struct {
     {"kick 5", "KICKED 1", "ready 2, ", true},
     {"kick-job 2", "KICKED", "ready 2, ", true},
     {"kick-tube default delayed 5", "KICKED 1", "ready 2, ", true},
-    {"move-job 2 b", "MOVED 1", "moved 2, ", true},
-    {"move-jobs default b delayed 5", "MOVED 1", "moved 2, ", true},
+    {"move-job 2 b", "MOVED 1", "delayed 2, ", true},
+    {"move-jobs default b delayed 5", "MOVED 1", "delayed 2, ", true},
     {"pause-tube default 7", "PAUSED", "default 7, ", true},
-    {"set-policy b rate 5", "POLICY_SET", "b 0, ", true},
+    {"set-policy b rate 5", "POLICY_SET", "rule 1, ", true},
+    {"set-policies merge 16\r\nb ttl=1\nc* ttl=2", "POLICY_SET", "rule 1, rule 2, ", true},
+    {"annotate-job 1 2\r\nhi", "ANNOTATED", "reserved 1, ", true},
+    {"retry-job 2", "RETRIED 1", "ready 2, ", true},
+    {"retry-jobs default delayed 5", "RETRIED 1", "ready 2, ", true},
+    {"import-key b k 5", "IMPORTED", "remembered 3, ", true},
     {"delete 1", "DELETED", "removed 1, ", false},
     {"flush-tube default", "FLUSHED 1", "removed 2, ", false},
     {"close-connection 1", "CLOSED", "ready 1, ", false},
 };
 
-TEST_EACH(a_change_is_acknowledged_once_settled, ROWS(stored))
+TEST_EACH(a_change_is_acknowledged_once_committed, ROWS(stored))
 {
     struct peer *peer = peer_with_journal();
     tell(peer, stored[_i].command, "");
@@ -73,7 +78,7 @@ TEST_EACH(a_reply_waits_for_the_change_by_another_that_it_shows, ROWS(dependent)
     ck_assert_str_ne(heard(other), "");
 }
 
-TEST(looking_at_settled_jobs_does_not_wait)
+TEST(looking_at_committed_jobs_does_not_wait)
 {
     struct peer *changer = peer_with_journal(), *other = another_peer(changer);
     tell(changer, "put 0 9 60 0\r\n", "");
@@ -97,7 +102,7 @@ TEST(steady_pipelining_does_not_hold_back_earlier_replies)
     }
 }
 
-/* A host looks at `gated` to know whom to come back to when the journal settles. */
+/* A host looks at `gated` to know whom to come back to when the journal commits. */
 TEST(a_long_listing_that_waits_says_so)
 {
     struct peer *worker = peer_with_journal(), *admin = another_peer(worker);

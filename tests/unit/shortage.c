@@ -135,7 +135,7 @@ static const char *snapshot(struct peer *observer)
     return heard(observer);
 }
 
-static uint64_t job_count(const struct sim *sim)
+static uint64_t jobs_in(const struct sim *sim)
 {
     const uint64_t *count = sim->engine->counts.in_state;
     return count[JOB_READY] + count[JOB_DELAYED] + count[JOB_RESERVED] + count[JOB_BURIED];
@@ -152,7 +152,7 @@ static bool fail_within(int row, int successes, int failures)
     answer_to(actor, world, "");
     answer_to(actor, "%s", attempts[row].preparation);
     const char *before = snapshot(observer);
-    uint64_t jobs_before = job_count(sim);
+    uint64_t jobs_before = jobs_in(sim);
 
     faults_start(&sim->memory, successes, failures);
     const char *reply = answer_to(actor, "%s", command);
@@ -170,7 +170,7 @@ static bool fail_within(int row, int successes, int failures)
     }
     ck_assert_msg(*reply || session_is_over(&actor->session), "%s got no reply", command);
     if (!test_starts_with(command, "delete") && !test_starts_with(command, "flush"))
-        ck_assert_uint_ge(job_count(sim), jobs_before + test_starts_with(reply, "INSERTED"));
+        ck_assert_uint_ge(jobs_in(sim), jobs_before + test_starts_with(reply, "INSERTED"));
     return has_struck;
 }
 

@@ -191,7 +191,7 @@ TEST_EACH(a_slice_takes_fewer_jobs_when_they_are_big, ROWS(heavy_tasks))
         struct put_outcome outcome;
         struct job *job = client_begin_put(engine, admin->session.client, 1 << 20);
         memset(job->body, i, job->size);
-        client_put(engine, admin->session.client, job, &outcome);
+        client_put(engine, admin->session.client, job, NULL, &outcome);
     }
     slip_in(admin, heavy_tasks[_i]);
     ck_assert_int_eq(admin->session.phase, PHASE_IN_TASK);
@@ -273,7 +273,7 @@ TEST(a_list_of_tubes_goes_on_although_they_vanish)
     struct engine *engine = owner->sim->engine;
 
     session_close(&owner->session);
-    while (engine->unfinished > 0)
+    while (engine->departing_count > 0)
         engine_tick(engine);
     slip_in(another_peer(lister), "use last");
     assert_contains(strrchr(heard(lister), '-'), "- last\n");

@@ -1,13 +1,9 @@
 /* The protocol's kinds of value, as people write and read them. */
 #pragma once
 
+#include "base/duration.h"
 #include "base/name.h"
 #include "base/number.h"
-
-enum { DURATION_SIZE = 32 };
-
-/* The longest delay, pause or TTR that the protocol can carry. */
-#define DURATION_MAX (UINT32_MAX * SECOND)
 
 /* For "%.*s". */
 #define TEXT_ARGS(text) (int)(text).length, (text).data
@@ -58,8 +54,6 @@ struct text text_trim(struct text text);
  * is in a command and in a JSON string. */
 bool text_is_word(struct text text);
 
-/* Whether it is the start of a tube's name, perhaps empty, and then a `*`. */
-bool name_is_pattern(struct text name);
 /* Whether the name is that tube's, or is covered by that pattern. */
 bool name_matches(const char *name, const char *tube_or_pattern);
 
@@ -67,13 +61,6 @@ bool name_matches(const char *name, const char *tube_or_pattern);
 void name_copy(char to[static NAME_MAX_LENGTH + 1], struct text name);
 
 bool state_parse(struct text name, enum state *state);
-
-/* Reads 90, 1.5, 250ms, 5m, 2d or 1h30m: whole milliseconds, up to DURATION_MAX. */
-bool duration_parse(struct text text, nanos *duration);
-/* Writes the two largest units, as in 1h30m, and returns `to`. */
-const char *duration_format(char to[static DURATION_SIZE], nanos duration);
-/* Writes it in the largest unit that loses nothing, as in 90m, and returns `to`. */
-const char *duration_format_exact(char to[static DURATION_SIZE], nanos duration);
 
 static inline uint64_t seconds_rounded_up(nanos duration)
 {

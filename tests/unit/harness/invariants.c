@@ -1,8 +1,13 @@
 #include "invariants.h"
 
-#include "../../../src/engine/mark.h"
+#include "../../../src/engine/concurrency.h"
+#include "../../../src/engine/cursor.h"
+#include "../../../src/engine/lane.h"
+#include "../../../src/engine/policy_limits.h"
+#include "../../../src/engine/ready.h"
+#include "../../../src/engine/tags.h"
+#include "engine/group.h"
 #include "engine/key.h"
-#include "engine/policy.h"
 
 #include <assert.h>
 
@@ -30,24 +35,38 @@ static bool holds(const struct heap *heap, const struct job *job)
     return index_in(heap, &job->node) < heap->count;
 }
 
+static bool goes_before(const struct job *a, const struct job *b)
+{
+    return a->priority == b->priority ? a->id <= b->id : a->priority < b->priority;
+}
+
+static void check_ready_job(const struct job *job)
+{
+    const struct concurrency_queue *queue = tags_queue(job);
+
+    if (queue) {
+        assert(index_in(&queue->ready, &job_tags(job)->node) < queue->ready.count);
+        assert(queue->is_parked ? !queue->offered : goes_before(queue->offered, job));
+    }
+    if (!queue || queue->offered == job)
+        assert(holds(&job->tube->ready.heap, job) && goes_before(ready_head(job->tube), job));
+}
+
 static void check_job(const struct engine *engine, const struct job *job)
 {
     const struct tube *tube = job->tube;
     const struct key *key = job_key(job);
 
     assert(job->id < engine->next_id && engine_find_job(engine, job->id) == job);
-    assert((job_holder(job) != NULL) == (job->state == JOB_RESERVED));
     assert(!key || (key->job == job && text_equals(key_tube_name(key), tube_name(tube))));
-    if (job->state == JOB_READY) {
-        const struct job *head = tube_head(tube, JOB_READY);
-        assert(holds(&tube->ready, job));
-        assert(head->priority == job->priority ? head->id <= job->id
-                                               : head->priority < job->priority);
-    } else if (job->state == JOB_DELAYED) {
+    assert(!tags_queue(job) || tags_queue(job)->tube == tube);
+    assert(!tags_is_held(job) || job->state == JOB_DELAYED);
+    if (job->state == JOB_READY)
+        check_ready_job(job);
+    else if (job->state == JOB_DELAYED)
         assert(holds(&tube->delayed, job));
-    } else if (job->state == JOB_RESERVED) {
+    else if (job->state == JOB_RESERVED)
         assert(holds(&job_holder(job)->held, job));
-    }
 }
 
 static uint32_t length_of(const struct list *list)
@@ -58,6 +77,23 @@ static uint32_t length_of(const struct list *list)
     return length;
 }
 
+static void check_lanes(const struct engine *engine, const struct tube *parent)
+{
+    const struct lanes *lanes = parent->lane->lanes;
+    uint64_t job_count = tube_job_count(parent), lane_count = 0;
+
+    list_for_each (link, &engine->tubes) {
+        const struct tube *tube = container_of(link, struct tube, link);
+        if (lanes_parent(tube) == parent) {
+            job_count += tube_job_count(tube);
+            lane_count++;
+        }
+    }
+    assert(job_count == state_counts_total(&lanes->counts) && lane_count == lanes_count(parent));
+    check_heap(&lanes->scheduler.runnable);
+    check_heap(&lanes->scheduler.throttled);
+}
+
 static void check_tube(const struct engine *engine, const struct tube *tube,
                        struct state_counts *total)
 {
@@ -65,8 +101,8 @@ static void check_tube(const struct engine *engine, const struct tube *tube,
 
     for (unsigned state = 0; state < JOB_STATE_COUNT; state++) {
         const struct list *jobs = &tube->jobs[state];
-        for (struct job *job = mark_next_job(jobs, jobs); job;
-             job = mark_next_job(&job->link, jobs)) {
+        for (struct job *job = cursor_next_job(jobs, jobs); job;
+             job = cursor_next_job(&job->link, jobs)) {
             assert(job->tube == tube && job->state == state);
             check_job(engine, job);
             counts.in_state[state]++;
@@ -77,13 +113,15 @@ static void check_tube(const struct engine *engine, const struct tube *tube,
     total->urgent += counts.urgent;
 
     assert(memcmp(&counts, &tube->counts, sizeof counts) == 0);
-    assert(tube->ready.count == counts.in_state[JOB_READY]);
+    assert(tube->ready.heap.count <= counts.in_state[JOB_READY]);
     assert(tube->delayed.count == counts.in_state[JOB_DELAYED]);
-    assert(tube->ready.capacity >= tube_job_count(tube));
-    check_heap(&tube->ready);
+    assert(tube->ready.heap.capacity >= tube_job_count(tube));
+    check_heap(&tube->ready.heap);
     check_heap(&tube->delayed);
-    assert(tube->watcher_count == length_of(&tube->watches));
-    assert(tube->waiter_count == length_of(&tube->waiters));
+    assert(tube->waiter_count <= length_of(&tube->waiters));
+    assert(tube->worker_count <= tube->watcher_count);
+    if (lanes_count(tube) > 0)
+        check_lanes(engine, tube);
     assert(tube->references >= tube_job_count(tube) + tube->watcher_count + tube->user_count);
     assert(tube_find(engine, tube_name(tube)) == tube);
 }
@@ -98,7 +136,6 @@ void invariants_check(const struct sim *sim)
         check_tube(engine, container_of(link, struct tube, link), &total);
     assert(memcmp(&total, &engine->counts, sizeof total) == 0);
     assert(engine->tubes_by_name.count == length_of(&engine->tubes));
-    assert(list_is_empty(&engine->offers));
     assert(engine->key_expiry.count <= engine->lasting_keys);
     assert(engine->key_expiry.capacity >= engine->lasting_keys);
     check_heap(&engine->timers);
@@ -124,30 +161,39 @@ static void check_timer(const struct engine *engine, const struct timer *timer, 
     assert(deadline > engine->now && heap_key(&engine->timers, &timer->node) <= deadline);
 }
 
-static bool is_limited(const struct engine *engine, const struct tube *tube)
+/* Whether nothing stands between a ready job and a worker. It looks at none of the schedulers. */
+static bool may_run(const struct engine *engine, const struct job *job)
 {
-    uint64_t max_reserved = policy_get(tube, POLICY_MAX_RESERVED).value;
-
-    if (tube->policy && tube->policy->next_reservation > engine->now) {
-        check_timer(engine, &tube->timer, tube->policy->next_reservation);
-        return true;
+    for (const struct tube *tube = job->tube; tube; tube = lanes_parent(tube)) {
+        if (tube->paused_until > engine->now ||
+            (tube->policy && policy_opens_at(tube) > engine->now))
+            return false;
     }
-    return max_reserved > 0 && tube->counts.in_state[JOB_RESERVED] >= max_reserved;
+    const struct concurrency_queue *queue = tags_queue(job);
+    return !queue ||
+           (!concurrency_is_at_limit(queue->key) && list_is_empty(&queue->key->waking_link));
 }
 
 static void check_tube_at_rest(const struct engine *engine, const struct tube *tube)
 {
-    nanos ttl = policy_get(tube, POLICY_TTL).value;
-    /* A congested disk can hold up a new ttl, with expired jobs still at the head of the queue. */
-    bool is_catching_up = ttl > 0 && engine->unfinished > 0;
+    const struct list *ready = &tube->jobs[JOB_READY];
+    const struct tube *parent = lanes_parent(tube);
+    nanos ttl = policy_of(tube)->values[POLICY_TTL];
+    nanos turn = tube->policy ? policy_opens_at(tube) : 0;
 
     check_timer(engine, &tube->timer, heap_top_key(&tube->delayed));
     if (ttl > 0 && tube->policy->by_age.count > 0)
         check_timer(engine, &tube->timer, heap_top_key(&tube->policy->by_age) + ttl);
     if (tube->paused_until > 0)
         check_timer(engine, &tube->timer, tube->paused_until);
-    else if (!is_limited(engine, tube) && !is_catching_up)
-        assert(tube->waiter_count == 0 || tube->ready.count == 0);
+    if (turn > engine->now)
+        check_timer(engine, &tube->timer, turn);
+
+    if (tube_waiter_count(engine, tube) + (parent ? tube_waiter_count(engine, parent) : 0) == 0)
+        return;
+    for (struct job *job = cursor_next_job(ready, ready); job;
+         job = cursor_next_job(&job->link, ready))
+        assert(!may_run(engine, job));
 }
 
 void invariants_check_settled(const struct sim *sim)
@@ -155,7 +201,10 @@ void invariants_check_settled(const struct sim *sim)
     const struct engine *engine = sim->engine;
 
     invariants_check(sim);
-    assert(engine->unfinished == 0 || sim->journal.congested);
+    assert(list_is_empty(&engine->to_dispatch) && engine->departing_count == 0);
+    assert(list_is_empty(&engine->done_groups) || sim->journal.congested);
+    assert(list_is_empty(&engine->tasks) || sim->journal.congested ||
+           !list_is_empty(&engine->policy_changes));
     check_timer(engine, &engine->key_timer, heap_top_key(&engine->key_expiry));
     list_for_each (link, &engine->tubes)
         check_tube_at_rest(engine, container_of(link, struct tube, link));
@@ -167,6 +216,7 @@ void invariants_check_settled(const struct sim *sim)
         nanos margin = client->is_waiting && client->held.count > 0 ? SECOND : 0;
         check_timer(engine, &client->timer, heap_top_key(&client->held) - margin);
         if (client->is_waiting)
-            check_timer(engine, &client->timer, client->wait_deadline);
+            check_timer(engine, &client->timer,
+                        client->wait_deadline + client->grace_ms * MILLISECOND);
     }
 }

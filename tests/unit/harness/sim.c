@@ -1,6 +1,7 @@
 #include "sim.h"
 
 #include "engine/key.h"
+#include "engine/policy.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -29,15 +30,20 @@ void sim_stop(struct sim *sim)
     }
     sim->engine->journal = NULL;
     engine_free(sim->engine);
-    assert(sim->memory.buffered == 0);
+    assert(sim->memory.buffered == 0 && sim->memory.promised == 0);
     buffer_free(&sim->changes);
     memory_destroy(&sim->memory);
     memory_destroy(&sim->scratch);
 }
 
-static bool has_room(struct journal *journal, const struct job *job)
+static bool has_room(struct journal *journal, size_t records, size_t note_size)
 {
     return !container_of(journal, struct sim, journal)->disk_is_full;
+}
+
+static bool has_room_for_job(struct journal *journal, const struct job *job)
+{
+    return has_room(journal, 1, 0);
 }
 
 static void note(struct journal *journal, const char *change, uint64_t id)
@@ -52,15 +58,9 @@ static void job_added(struct journal *journal, struct job *job)
     note(journal, "added", job->id);
 }
 
-static void job_changed(struct journal *journal, struct job *job)
+static void job_changed(struct journal *journal, struct job *job, struct job_change change)
 {
     note(journal, job_state_name(job->state).data, job->id);
-}
-
-static void job_moved(struct journal *journal, struct job *job, const struct tube *from)
-{
-    assert(from != job->tube && from->references > 0);
-    note(journal, "moved", job->id);
 }
 
 static void job_removed(struct journal *journal, struct job *job)
@@ -68,32 +68,34 @@ static void job_removed(struct journal *journal, struct job *job)
     note(journal, "removed", job->id);
 }
 
-static void tube_changed(struct journal *journal, struct tube *tube)
+static void item_changed(struct journal *journal, struct journal_item *item, enum journal_need need)
 {
-    note(journal, tube->name, tube->pause / SECOND);
+    if (item->kind == ITEM_TUBE) {
+        const struct tube *tube = container_of(item, struct tube, item);
+        note(journal, tube->name, tube->pause / SECOND);
+    } else if (item->kind == ITEM_POLICY) {
+        note(journal, "rule", container_of(item, struct policy_rule, item)->serial);
+    } else {
+        note(journal, "remembered", container_of(item, struct key, item)->job_id);
+    }
 }
 
-static void key_remembered(struct journal *journal, struct key *key)
+static void item_removed(struct journal *journal, struct journal_item *item)
 {
-    note(journal, "remembered", key->job_id);
-}
-
-static void key_forgotten(struct journal *journal, struct key *key)
-{
-    note(journal, "forgotten", key->job_id);
+    if (item->kind == ITEM_KEY)
+        note(journal, "forgotten", container_of(item, struct key, item)->job_id);
 }
 
 void sim_use_journal(struct sim *sim)
 {
     sim->journal = (struct journal){
+        .has_room_for_job = has_room_for_job,
         .has_room = has_room,
         .job_added = job_added,
         .job_changed = job_changed,
-        .job_moved = job_moved,
         .job_removed = job_removed,
-        .tube_changed = tube_changed,
-        .key_remembered = key_remembered,
-        .key_forgotten = key_forgotten,
+        .item_changed = item_changed,
+        .item_removed = item_removed,
     };
     sim->engine->journal = &sim->journal;
     sim_sync(sim);

@@ -1,0 +1,34 @@
+/* Policies in words: their keys and values, and the policy file.
+ *
+ *     # A tube or a pattern, and then its keys.
+ *     mail    max-attempts=5 backoff=10s dead-letter=failed
+ *     sms*    rate=100/1m
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "engine/policy.h"
+
+enum { POLICY_TEXT_MAX = 1 << 20 };
+
+struct policy_error {
+    uint32_t line;    /* 0 if no one line is at fault */
+    char reason[320]; /* printable ASCII */
+};
+
+/* Both add to the change. RESULT_REFUSED, with `error` set, for bad text; or RESULT_NO_ROOM. */
+enum result policy_text_parse(struct engine *engine, struct policy_change *change, struct text text,
+                              struct policy_error *error);
+/* `pairs` is `<key> <value>`, one or more times. */
+enum result policy_text_parse_pairs(struct engine *engine, struct policy_change *change,
+                                    struct text name, struct text pairs,
+                                    struct policy_error *error);
+
+const char *policy_key_name(enum policy_key key);
+const char *policy_counter_name(enum policy_counter counter);
+
+/* As a YAML scalar that reads back as the same value. */
+void policy_text_add_value(struct buffer *buffer, const struct policy_settings *settings,
+                           enum policy_key key);
+/* A line for each key. */
+void policy_text_add_help(struct buffer *buffer);

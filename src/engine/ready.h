@@ -1,0 +1,34 @@
+/* A tube's ready queue: the jobs that it has on offer, by priority and then id. Those are all its
+ * ready jobs, except that a concurrency key offers one at a time (see concurrency.h).
+ *
+ * The queue has room for every job of the tube, in any state, so a job can always come back. */
+#pragma once
+
+#include "engine/engine.h"
+
+/* Breaks ties in a heap of jobs. */
+static inline bool job_has_lower_id(const struct heap_node *a, const struct heap_node *b)
+{
+    return container_of(a, struct job, node)->id < container_of(b, struct job, node)->id;
+}
+
+/* Makes room for one more job in the tube. False if memory ran out. */
+bool ready_reserve(struct engine *engine, struct tube *tube);
+/* The bytes that this would take. */
+size_t ready_reserve_cost(const struct tube *tube);
+/* After a job has left the tube. */
+void ready_shrink(struct engine *engine, struct tube *tube);
+void ready_free(struct engine *engine, struct tube *tube);
+
+void ready_offer(struct tube *tube, struct job *job);
+void ready_withdraw(struct tube *tube, struct job *job);
+
+/* Warms the cache for the next reservation. */
+void ready_prefetch(const struct tube *tube);
+
+/* NULL if it offers none. */
+static inline struct job *ready_head(const struct tube *tube)
+{
+    struct heap_node *top = heap_top(&tube->ready.heap);
+    return top ? container_of(top, struct job, node) : NULL;
+}
