@@ -41,6 +41,8 @@ struct journal {
      * tube. Any other change writes that many small records, and a note of that size. */
     bool (*has_room_for_job)(struct journal *journal, const struct job *job);
     bool (*has_room)(struct journal *journal, size_t records, size_t note_size);
+    /* Whether a body of this size would be taken now, as far as it knows. It changes nothing. */
+    bool (*would_take_put)(const struct journal *journal, uint32_t size);
 
     void (*job_added)(struct journal *journal, struct job *job);
     /* Not told: a delay running out, and a reservation that is not kept across a restart. */
@@ -54,6 +56,9 @@ struct journal {
     /* Its last record is no longer needed, and no other is to be written. It may be an item whose
      * changes all went unrecorded. */
     void (*item_removed)(struct journal *journal, struct journal_item *item);
+
+    /* The number of the log's segment that has the job's record. */
+    uint64_t (*segment_of)(const struct journal *journal, const struct job *job);
 
     /* Every reservation is recorded, and kept across a restart. */
     bool keeps_reservations;

@@ -3,23 +3,28 @@
 #include "base/log.h"
 #include "net/turn.h"
 #include "store/store.h"
+#include "wal/wal.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+/* Where libev is not told of a step of the wall clock, an idle log notices it within this time. */
+#define CLOCK_WATCH_SECONDS 60.0
 
 struct storage {
     struct ev_loop *loop;
     struct engine *engine;
     struct store *store;
     ev_prepare turn;
-    /* These two only end the loop's wait: the turn that follows does the work. */
+    /* These three only end the loop's wait: the turn that follows does the work. */
     ev_async wake;
     ev_timer alarm;
+    ev_periodic clock_watch; /* while there is one, libev wakes when the wall clock is set */
     nanos alarm_at;
 };
 
-static nanos wall_offset(void)
+static nanos wall_offset(void *context)
 {
     return clock_wall() - clock_now();
 }
@@ -34,6 +39,10 @@ static void on_wake(struct ev_loop *loop, ev_async *watcher, int events)
 {
 }
 
+static void on_clock_watch(struct ev_loop *loop, ev_periodic *watcher, int events)
+{
+}
+
 static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     container_of(watcher, struct storage, alarm)->alarm_at = NEVER;
@@ -44,7 +53,7 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
     struct storage *storage = container_of(watcher, struct storage, turn);
 
     /* What is in memory is now ahead of the log for good, and must not be served. */
-    if (!store_turn(storage->store, wall_offset())) {
+    if (!store_turn(storage->store)) {
         log_line("stopping, so as to acknowledge nothing that is not stored");
         _exit(EXIT_FAILURE);
     }
@@ -65,18 +74,24 @@ struct storage *storage_start(struct ev_loop *loop, struct engine *engine,
         return NULL;
     }
     *storage = (struct storage){.loop = loop, .engine = engine, .alarm_at = NEVER};
-    struct store_config config = {
+    struct wal_config config = {
         .directory = options->log_directory,
         .sync_interval = options->sync_interval,
-        .file_size = options->log_file_size,
+        .segment_size = options->log_file_size,
         .salvage = options->salvage,
+        .memory = engine->memory,
+        .seed = engine->seed,
+        .wall_offset = wall_offset,
         .wake = wake,
         .context = storage,
     };
 
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails like one to a full disk */
-    storage->store = store_open(engine, &config, wall_offset());
-    if (!storage->store) {
+    struct log *log = wal_open(&config);
+    storage->store = log ? store_load(engine, log) : NULL;
+    if (!storage->store || !store_activate(storage->store)) {
+        if (storage->store)
+            store_close(storage->store);
         free(storage);
         return NULL;
     }
@@ -87,6 +102,8 @@ struct storage *storage_start(struct ev_loop *loop, struct engine *engine,
     ev_async_init(&storage->wake, on_wake);
     ev_async_start(loop, &storage->wake);
     ev_init(&storage->alarm, on_alarm);
+    ev_periodic_init(&storage->clock_watch, on_clock_watch, 0, CLOCK_WATCH_SECONDS, NULL);
+    ev_periodic_start(loop, &storage->clock_watch);
     return storage;
 }
 
@@ -96,6 +113,7 @@ bool storage_stop(struct storage *storage)
     ev_prepare_stop(storage->loop, &storage->turn);
     ev_async_stop(storage->loop, &storage->wake);
     ev_timer_stop(storage->loop, &storage->alarm);
+    ev_periodic_stop(storage->loop, &storage->clock_watch);
     free(storage);
     return closed;
 }

@@ -83,11 +83,9 @@ static void add_history(struct entry entry)
         add_keys_and_groups(entry);
 }
 
-/* A job has room for only the low bits of its file's number. */
 static uint64_t file_of(const struct engine *engine, const struct job *job)
 {
-    uint64_t oldest = engine->journal ? engine->journal->stats.oldest_file : 0;
-    return oldest + (job->store_tag - oldest) % (1U << JOB_STORE_TAG_BITS);
+    return engine->journal ? engine->journal->segment_of(engine->journal, job) : 0;
 }
 
 /* Some clients refuse keys that they do not know, so there must be no new ones here. */

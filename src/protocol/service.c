@@ -3,9 +3,6 @@
 #include "body.h"
 #include "events.h"
 
-/* The log makes room for what it is asked about, so it is not asked about a giant. */
-enum { LARGEST_DISK_PROBE = 1 << 20 };
-
 void service_init(struct service *service, struct engine *engine)
 {
     engine->events = &session_events;
@@ -30,16 +27,6 @@ bool service_has_memory(const struct service *service)
     return wanted == 0 || (memory_has_room(memory, wanted) && memory_can_place(memory, wanted));
 }
 
-static bool has_disk(const struct service *service)
-{
-    struct journal *journal = service->engine->journal;
-    struct job probe = {
-        .tube = service->engine->default_tube,
-        .size = (uint32_t)min(service->max_job_size, LARGEST_DISK_PROBE),
-    };
-    return journal->has_room_for_job(journal, &probe);
-}
-
 enum put_obstacle service_put_obstacle(const struct service *service)
 {
     const struct journal *journal = service->engine->journal;
@@ -50,7 +37,7 @@ enum put_obstacle service_put_obstacle(const struct service *service)
         return OBSTACLE_MEMORY;
     if (journal && journal->congested)
         return OBSTACLE_SLOW_DISK;
-    if (journal && !has_disk(service))
+    if (journal && !journal->would_take_put(journal, (uint32_t)service->max_job_size))
         return OBSTACLE_DISK;
     return OBSTACLE_NONE;
 }

@@ -115,7 +115,7 @@ static bool take_item_field(struct record *record, unsigned tag, struct field fi
 }
 /* clang-format on */
 
-static enum record_type type_of(unsigned byte)
+enum record_type record_type_of(unsigned byte)
 {
     static const enum record_type types[] = {
         [TYPE_JOB] = RECORD_JOB,   [TYPE_STATUS] = RECORD_STATUS, [TYPE_DELETE] = RECORD_DELETE,
@@ -193,7 +193,7 @@ enum record_verdict record_read(struct record *record, struct text *bytes, nanos
     struct decoder from = {.rest = *bytes};
     unsigned type = take_byte(&from);
 
-    record->type = type_of(type);
+    record->type = record_type_of(type);
     record->job = (struct stored_job){0};
     if (record->type >= RECORD_TUBE) {
         record->tube = (struct stored_tube){0};

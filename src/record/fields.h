@@ -73,5 +73,8 @@ _Static_assert(TAG_FIRST_COUNT + 2 * JOB_COUNTER_COUNT <= TAG_CREATED &&
 /* No delay, with its jitter, and no other duration that a client can give is longer. */
 #define RECORD_DURATION_MAX ((nanos)UINT32_MAX * 2 * SECOND)
 
+/* RECORD_NOTHING if it is not one that this release knows. */
+enum record_type record_type_of(unsigned byte);
+
 /* Whether the engine can take all that the record says. */
 bool record_is_valid(const struct record *record);

@@ -1,8 +1,11 @@
-/* Version 7 of the old binlog, as 64-bit little-endian machines wrote it. It has no checksums. */
-#include "startup.h"
+#include "binlog.h"
 
+#include "base/codec.h"
 #include "base/log.h"
+#include "record/record.h"
+#include "wal/log.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 enum { BINLOG_VERSION = 7, WORD = 4, CRLF_SIZE = 2 };
@@ -13,15 +16,28 @@ enum {
     PRIORITY_AT = 8,
     DELAY_AT = 16,
     TTR_AT = 24,
-    BODY_SIZE_AT = 32,
     CREATED_AT = 40,
     DEADLINE_AT = 48,
     COUNTS_AT = 56,
-    STATE_AT = 76,
-    FIELDS_SIZE = 80,
 };
 
+/* What it takes to find the end of a record. */
+struct layout {
+    size_t body_size_at, state_at, size;
+};
+
+static const struct layout usual_layout = {32, 76, 80};
+/* 32-bit x86 aligns the same fields to 4 bytes. Such a file is recognised, but not imported. */
+static const struct layout narrow_layout = {28, 68, 72};
+
 enum old_state { OLD_DELETED, OLD_READY, OLD_RESERVED, OLD_BURIED, OLD_DELAYED, OLD_STATE_COUNT };
+
+/* Borrowed from the reader. */
+struct old_record {
+    struct text tube, body;
+    const char *fields;
+    enum old_state state;
+};
 
 enum verdict { INTACT, AT_END, CUT_SHORT, DAMAGED };
 
@@ -34,49 +50,16 @@ static bool is_blank_from(struct reader *reader, uint64_t offset)
     return true;
 }
 
-static struct job_status read_status(const char *fields, nanos wall_offset)
-{
-    static const enum job_state states[OLD_STATE_COUNT] = {
-        [OLD_BURIED] = JOB_BURIED, [OLD_DELAYED] = JOB_DELAYED};
-    const char *counts = fields + COUNTS_AT;
-    return (struct job_status){
-        .state = states[(int)fields[STATE_AT]],
-        .priority = get_u32(fields + PRIORITY_AT),
-        .delay = earliest(get_u64(fields + DELAY_AT), UINT32_MAX * SECOND),
-        .deadline = record_instant(get_u64(fields + DEADLINE_AT), wall_offset),
-        .counts = {get_u32(counts), get_u32(counts + WORD), get_u32(counts + 2 * WORD),
-                   get_u32(counts + 3 * WORD), get_u32(counts + 4 * WORD), 0},
-    };
-}
-
-static bool decode(struct record *record, struct text tube, const char *fields, nanos wall_offset)
-{
-    unsigned state = (unsigned char)fields[STATE_AT];
-    uint64_t id = get_u64(fields + ID_AT);
-    if (state >= OLD_STATE_COUNT || id >= RECORD_NUMBER_MAX ||
-        (tube.length > 0 && !name_is_valid(tube)))
-        return false;
-
-    *record = (struct record){.type = tube.length > 0 ? RECORD_JOB : RECORD_STATUS, .id = id};
-    if (state == OLD_DELETED)
-        record->type = RECORD_DELETE;
-    record->tube = tube;
-    record->status = read_status(fields, wall_offset);
-    record->created = record_instant(get_u64(fields + CREATED_AT), wall_offset);
-    record->ttr = (uint32_t)min(max(get_u64(fields + TTR_AT) / SECOND, 1), UINT32_MAX);
-    return true;
-}
-
 /* Files are made at their full size, so a record that was cut short ends in zeros. */
-static enum verdict read_record(struct reader *reader, uint64_t *offset, struct record *record,
-                                nanos wall_offset)
+static enum verdict read_record(struct reader *reader, const struct layout *layout,
+                                uint64_t *offset, struct old_record *old)
 {
     const char *bytes = reader_at(reader, *offset, WORD);
     uint32_t name_length = bytes ? get_u32(bytes) : 0;
     if (name_length > NAME_MAX_LENGTH)
         return DAMAGED;
 
-    uint64_t fields_at = WORD + name_length, size = fields_at + FIELDS_SIZE;
+    uint64_t fields_at = WORD + name_length, size = fields_at + layout->size;
     bytes = reader_at(reader, *offset, size);
     if (!bytes || get_u64(bytes + fields_at + ID_AT) == 0) {
         if (is_blank_from(reader, *offset))
@@ -84,7 +67,7 @@ static enum verdict read_record(struct reader *reader, uint64_t *offset, struct 
         return is_blank_from(reader, *offset + size) ? CUT_SHORT : DAMAGED;
     }
 
-    uint32_t body_size = name_length > 0 ? get_u32(bytes + fields_at + BODY_SIZE_AT) : 0;
+    uint32_t body_size = name_length > 0 ? get_u32(bytes + fields_at + layout->body_size_at) : 0;
     if (body_size > JOB_MAX_SIZE + CRLF_SIZE)
         return DAMAGED;
     if (!(bytes = reader_at(reader, *offset, size += body_size)))
@@ -93,86 +76,119 @@ static enum verdict read_record(struct reader *reader, uint64_t *offset, struct 
         (body_size < CRLF_SIZE || memcmp(bytes + size - CRLF_SIZE, "\r\n", CRLF_SIZE) != 0))
         return is_blank_from(reader, *offset + size - 1) ? CUT_SHORT : DAMAGED;
 
-    if (!decode(record, (struct text){bytes + WORD, name_length}, bytes + fields_at, wall_offset))
+    *old = (struct old_record){
+        .tube = {bytes + WORD, name_length},
+        .body = {bytes + size - body_size, saturating_sub(body_size, CRLF_SIZE)},
+        .fields = bytes + fields_at,
+        .state = (unsigned char)bytes[fields_at + layout->state_at],
+    };
+    if (old->state >= OLD_STATE_COUNT || get_u64(old->fields + ID_AT) >= RECORD_NUMBER_MAX ||
+        (name_length > 0 && !name_is_valid(old->tube)))
         return DAMAGED;
-    record->body = (struct text){bytes + size - body_size, saturating_sub(body_size, CRLF_SIZE)};
     *offset += size;
     return INTACT;
 }
 
-/* Buried jobs are in the order of the records that buried them, not of later copies of those. */
-static void number_burial(const struct engine *engine, struct record *record)
+static struct job_status decode_status(const struct old_record *old, nanos wall_offset)
 {
-    const struct job *job = engine_find_job(engine, record->id);
-    bool is_copy = job && job->state == JOB_BURIED && record->type == RECORD_JOB;
-    record->status.burial = is_copy ? job->history->burial : engine->last_burial + 1;
+    static const enum job_state states[OLD_STATE_COUNT] = {
+        [OLD_BURIED] = JOB_BURIED, [OLD_DELAYED] = JOB_DELAYED};
+    static const enum job_counter counters[] = {JOB_RESERVES, JOB_TIMEOUTS, JOB_RELEASES,
+                                                JOB_BURIES, JOB_KICKS};
+    struct job_status status = {
+        .state = states[old->state],
+        .priority = get_u32(old->fields + PRIORITY_AT),
+        .delay = earliest(get_u64(old->fields + DELAY_AT), UINT32_MAX * SECOND),
+    };
+    if (status.state == JOB_DELAYED)
+        status.deadline = record_instant(get_u64(old->fields + DEADLINE_AT), wall_offset);
+    for (size_t i = 0; i < sizeof counters / sizeof *counters; i++)
+        status.counts[counters[i]] = get_u32(old->fields + COUNTS_AT + i * WORD);
+    return status;
 }
 
-static bool replay_records(struct startup *startup, struct reader *reader, const char *name)
+static bool apply(struct engine *engine, const struct old_record *old, nanos wall_offset)
 {
-    struct store *store = startup->store;
-    struct record record;
+    struct record record = {
+        .type = old->state == OLD_DELETED ? RECORD_DELETE
+                : old->tube.length > 0    ? RECORD_JOB
+                                          : RECORD_STATUS,
+        .job = {.id = get_u64(old->fields + ID_AT),
+                .tube = old->tube,
+                .status = decode_status(old, wall_offset),
+                .created = record_instant(get_u64(old->fields + CREATED_AT), wall_offset),
+                .ttr = (uint32_t)min(max(get_u64(old->fields + TTR_AT) / SECOND, 1), UINT32_MAX),
+                .body = old->body},
+    };
+
+    /* Buried jobs are in the order of the records that buried them, not of later copies of those.
+     */
+    const struct job *job = engine_find_job(engine, record.job.id);
+    bool is_copy = job && job->state == JOB_BURIED && record.type == RECORD_JOB;
+    if (old->state == OLD_BURIED)
+        record.job.status.burial = is_copy ? job_status(job).burial : engine->last_burial + 1;
+    return record_apply(engine, &record);
+}
+
+/* Whether more of the file makes sense in the other layout than the `offset` bytes that did. */
+static bool is_narrow(struct reader *file, uint64_t offset)
+{
+    uint64_t reached = WORD;
+    while (read_record(file, &narrow_layout, &reached, &(struct old_record){0}) == INTACT)
+        continue;
+    return reached > offset;
+}
+
+static bool refuse_machine(const char *path, const char *kind)
+{
+    log_line(
+        "%s was written on a %s machine, and cannot be imported; nothing was changed. Serve it "
+        "with the old beanstalkd, and move the jobs with beanstalkctl dump and restore",
+        path, kind);
+    return false;
+}
+
+static bool import_records(struct engine *engine, nanos wall_offset, struct reader *file,
+                           const char *path, bool salvages)
+{
+    struct old_record old;
     uint64_t offset = WORD;
     enum verdict verdict;
 
-    while ((verdict = read_record(reader, &offset, &record, store->wall_offset)) == INTACT) {
-        number_burial(store->engine, &record);
-        if (!replay_record(&startup->replay, &record))
-            return store_fail_for_memory(store);
+    while ((verdict = read_record(file, &usual_layout, &offset, &old)) == INTACT) {
+        if (!apply(engine, &old, wall_offset)) {
+            file->error = ENOMEM;
+            return false;
+        }
     }
-    if (verdict == AT_END || reader->error)
+    if (verdict == AT_END || file->error)
         return true;
+    if (is_narrow(file, offset))
+        return refuse_machine(path, "32-bit");
 
-    const char *consequence = store->config.salvage ? "; dropped the rest of it" : SALVAGE_ADVICE;
-    log_line("%s/%s is %s at offset %" PRIu64 "%s", store->config.directory, name,
-             verdict == DAMAGED ? "damaged" : "cut short", offset,
-             verdict == DAMAGED ? consequence : "; dropped that record");
-    return verdict == CUT_SHORT || store->config.salvage;
+    if (verdict == CUT_SHORT)
+        log_line("%s is cut short at offset %" PRIu64 "; dropped that record", path, offset);
+    else
+        log_line("%s is damaged at offset %" PRIu64 "%s", path, offset,
+                 salvages ? "; dropped the rest of it" : SALVAGE_ADVICE);
+    return verdict == CUT_SHORT || salvages;
 }
 
-static bool replay_file(struct startup *startup, struct file_name name)
+bool binlog_import(struct engine *engine, nanos wall_offset, struct reader *file, const char *path,
+                   bool salvages)
 {
-    struct store *store = startup->store;
-    struct reader reader = reader_open(store->disk, name, DISK_READ);
-    struct file_name_text text = file_name_text(name);
-    const char *start = reader_at(&reader, 0, WORD);
+    const char *start = reader_at(file, 0, WORD);
     uint32_t version = start ? get_u32(start) : 0;
-    bool replayed = true;
 
-    if (version == BINLOG_VERSION) {
-        replayed = replay_records(startup, &reader, text.text);
-    } else if (version != 0 || !is_blank_from(&reader, 0)) {
-        log_line("%s/%s is of binlog version %" PRIu32 ", and only version %d (beanstalkd 1.5 to "
-                 "1.13) can be imported; nothing was changed",
-                 store->config.directory, text.text, version, BINLOG_VERSION);
-        replayed = false;
-    }
-    return store_check(store, reader_close(&reader), "read", text.text) && replayed;
-}
-
-bool binlog_replay(struct startup *startup)
-{
-    struct entries binlogs = survey_entries(startup, FILE_BINLOG);
-    for (const struct entry *entry = binlogs.first; entry < binlogs.end; entry++) {
-        if (!replay_file(startup, entry->name))
-            return false;
-    }
-    return true;
-}
-
-bool binlog_set_aside(struct startup *startup)
-{
-    struct store *store = startup->store;
-    struct entries binlogs = survey_entries(startup, FILE_BINLOG);
-
-    for (const struct entry *entry = binlogs.first; entry < binlogs.end; entry++) {
-        struct file_name_text from = file_name_text(entry->name);
-        struct file_name_text to =
-            file_name_text((struct file_name){FILE_IMPORTED, entry->name.number, 0});
-        if (!store_check(store, disk_rename(store->disk, from.text, to.text), "rename", from.text))
-            return false;
-    }
-    log_line("imported the old binlog; its files are now %s/imported.binlog.*, and may be deleted",
-             store->config.directory);
-    return store_check(store, disk_sync_directory(store->disk), "sync", "");
+    if (version == BINLOG_VERSION)
+        return import_records(engine, wall_offset, file, path, salvages);
+    if (version == 0 && is_blank_from(file, 0))
+        return true;
+    if (version == (uint32_t)BINLOG_VERSION << 24)
+        return refuse_machine(path, "big-endian");
+    log_line("%s is of binlog version %" PRIu32
+             ", and only version %d (beanstalkd 1.5 to 1.13) can "
+             "be imported; nothing was changed",
+             path, version, BINLOG_VERSION);
+    return false;
 }

@@ -1,151 +1,142 @@
-#include "parts.h"
+#include "compaction.h"
+
+#include "base/log.h"
+#include "room.h"
+
+#include <errno.h>
+#include <inttypes.h>
 
 enum {
-    /* Bytes rewritten for each that clients add. Compaction starts when dead records are 2/3 of the
-     * live ones, so they are still fewer by the time that it has been through them all. */
+    /* Bytes copied for each that clients add. Compaction starts when dead bytes are 2/3 of the live
+     * ones, so they are still fewer by the time that it has been through them all. */
     PACE = 6,
     /* A slice grows to keep pace, up to about a millisecond's worth. */
     SLICE_BYTES = 128 * 1024,
     SLICE_BYTES_MAX = 2 << 20,
     SLICE_STEPS = 2048,
     /* It waits for the disk sooner than clients do, unless they are outrunning it. */
-    BACKLOG_LIMIT = 2 << 20,
-    /* Dead bytes that are let be even when puts are being refused. */
+    LOG_BACKLOG_LIMIT = 2 << 20,
+    /* Dead bytes that are let be even when room is short. */
     LEAST_ALLOWANCE = 1024,
 };
 
-static uint64_t tolerated(const struct ledger *ledger)
+static uint64_t used(const struct appender *appender)
 {
-    return ledger->live + ledger->live / 3 * 2;
+    return appender->log->end.bytes - appender->usage->oldest->start.bytes;
 }
 
-uint64_t compaction_headroom(const struct store *store)
+static uint64_t tolerated(const struct usage *usage)
 {
-    return saturating_sub(tolerated(&store->ledger), store->ledger.used);
+    return usage->live + usage->live / 3 * 2;
 }
 
-static bool is_wanted(const struct store *store)
+uint64_t compaction_headroom(const struct compaction *compaction)
 {
-    bool is_pressed = store->space.is_full && store->space.is_refusing;
-    uint64_t allowance = LEAST_ALLOWANCE + (is_pressed ? 0 : space_file_size(store));
-    return store->ledger.used > tolerated(&store->ledger) + allowance;
+    return saturating_sub(tolerated(compaction->appender->usage), used(compaction->appender));
 }
 
-static bool has_room(struct store *store, uint64_t bytes)
+static bool is_wanted(const struct appender *appender, bool is_room_short)
 {
-    return space_claim(store, CLAIM_COMPACTION, bytes) && writer_secure_memory(store);
-}
-
-static bool rewrite_job(struct store *store, struct job *job)
-{
-    uint64_t bytes = job_record_bound(job);
-    if (!has_room(store, bytes)) {
-        space_release_for(store, bytes);
-        if (!has_room(store, bytes))
-            return false;
-    }
-    uint64_t before = store->bytes_appended;
-    ledger_remove_job(&store->ledger, job);
-    journal_write_job(store, job);
-    ledger_note_copy(&store->ledger, job, store->bytes_appended - before);
-    return true;
-}
-
-static bool rewrite_tube(struct store *store, struct tube *tube)
-{
-    if (!has_room(store, SMALL_BOUND))
-        return false;
-    journal_write_tube(store, tube);
-    return true;
-}
-
-static bool rewrite_key(struct store *store, struct key *key)
-{
-    if (!has_room(store, SMALL_BOUND))
-        return false;
-    journal_write_key(store, key, key_deadline(store->engine, key));
-    ledger_add_key(&store->ledger, key);
-    return true;
+    const struct usage *usage = appender->usage;
+    uint64_t limit = is_room_short ? usage->live + usage->live / 8
+                                   : tolerated(usage) + appender->log->segment_size;
+    return used(appender) > limit + LEAST_ALLOWANCE;
 }
 
 /* Takes at least one of `steps`. False if there is no room. */
-static bool rewrite_one(struct store *store, int *steps)
+static bool copy_one(struct compaction *compaction, int *steps)
 {
-    struct ledger *ledger = &store->ledger;
-    struct log_file *file = ledger->first_live;
-    bool rewritten;
+    struct appender *appender = compaction->appender;
+    struct usage *usage = appender->usage;
+    struct journal_item *item = usage_find_item(usage->oldest);
+    struct job *job = item ? NULL : usage_find_job(usage->oldest, appender->engine, steps);
+    if (!item && !job)
+        return true;
 
-    if (!list_is_empty(&file->tubes)) {
-        rewritten = rewrite_tube(store, container_of(file->tubes.next, struct tube, slot.link));
-    } else if (!list_is_empty(&file->keys)) {
-        rewritten = rewrite_key(store, container_of(file->keys.next, struct key, slot.link));
+    uint64_t bound = item ? record_item_bound(item) : record_job_bound(job);
+    if (!room_claim(usage, appender->log, CLAIM_COPY, bound))
+        return false;
+    if (item) {
+        appender_write_item(appender, item);
     } else {
-        struct job *job = ledger_find_job(file, store->engine, steps);
-        if (!job)
-            return true;
-        rewritten = rewrite_job(store, job);
+        usage_remove_job(usage, job);
+        appender_write_job(appender, job);
     }
+    appender_end_batch(appender);
+    compaction->copies++;
     --*steps;
-    store->journal.stats.records_migrated += rewritten;
-    ledger_bury_files(ledger);
-    return rewritten && !store->failed;
+    return true;
 }
 
-/* The rest of the file is given up, so the spares alone must have room to compact in. */
-static bool leave_current_file(struct store *store)
+/* The rest of the segment is given up, so the others alone must have room to compact in. */
+static bool leave_current_segment(struct appender *appender)
 {
-    struct ledger *ledger = &store->ledger;
-    if (!space_claim_new_file(store, CLAIM_OPTIONAL, SMALL_BOUND) ||
-        !writer_begin_file(store, ledger->current->name.number + 1, SMALL_BOUND))
+    struct log *log = appender->log;
+    if (!log->methods->roll(log, room_needed(appender->usage, log, CLAIM_OPTIONAL, 0)))
         return false;
-    ledger_bury_files(ledger);
-    return true;
+    appender_follow_log(appender);
+    return appender->usage->oldest != appender->usage->current;
 }
 
 /* False if there is no room. */
-static bool run_slice(struct store *store, uint64_t bytes)
+static bool run_slice(struct compaction *compaction, uint64_t bytes, bool is_room_short)
 {
-    const struct ledger *ledger = &store->ledger;
-    uint64_t end = store->bytes_appended + bytes;
+    struct appender *appender = compaction->appender;
+    struct usage *usage = appender->usage;
+    uint64_t end = appender->log->end.bytes + bytes;
 
-    for (int steps = SLICE_STEPS; steps > 0 && store->bytes_appended < end && is_wanted(store);) {
-        if (!(ledger->first_live == ledger->current ? leave_current_file(store)
-                                                    : rewrite_one(store, &steps)))
+    for (int steps = SLICE_STEPS;
+         steps > 0 && appender->log->end.bytes < end && is_wanted(appender, is_room_short);
+         usage_drop_empty(usage)) {
+        if (!(usage->oldest == usage->current ? leave_current_segment(appender)
+                                              : copy_one(compaction, &steps)))
             return false;
     }
     return true;
 }
 
-void compaction_step(struct store *store)
+void compaction_step(struct compaction *compaction, bool is_room_short)
 {
-    struct compaction *compaction = &store->compaction;
-    uint64_t start = store->bytes_appended;
-    uint64_t owed = compaction->owed + PACE * (start - compaction->seen);
+    struct appender *appender = compaction->appender;
+    struct log *log = appender->log;
+    uint64_t start = log->end.bytes;
 
-    ledger_bury_files(&store->ledger);
+    usage_drop_empty(appender->usage);
+    /* Workers who are draining a full disk are not held to the stricter limit. */
+    uint64_t backlog =
+        is_wanted(appender, false) ? compaction->backlog + PACE * (start - compaction->seen) : 0;
+
     compaction->has_more = false;
-    if (!is_wanted(store) || store->writer.retry_at > 0) {
-        owed = 0;
-    } else if (store->writer.backlog < BACKLOG_LIMIT + owed && !supplier_is_behind(store)) {
-        uint64_t least = min(SLICE_BYTES, space_file_size(store) / 2);
-        compaction->has_more = run_slice(store, min(max(owed, least), SLICE_BYTES_MAX));
-        owed = compaction->has_more ? saturating_sub(owed, store->bytes_appended - start) : 0;
+    if (log->is_stalled || !is_wanted(appender, is_room_short)) {
+        backlog = 0;
+    } else if (log->backlog < LOG_BACKLOG_LIMIT + backlog && !log->is_short) {
+        uint64_t least = min(SLICE_BYTES, log->segment_size / 2);
+        compaction->has_more =
+            run_slice(compaction, min(max(backlog, least), SLICE_BYTES_MAX), is_room_short);
+        backlog = compaction->has_more ? saturating_sub(backlog, log->end.bytes - start) : 0;
     }
-    compaction->owed = owed;
-    compaction->seen = store->bytes_appended;
+    compaction->backlog = backlog;
+    compaction->seen = log->end.bytes;
+    log->methods->trim(log, appender->usage->oldest->start.segment);
 }
 
-bool compaction_rewrite_all(struct store *store)
+bool compaction_copy_all(struct compaction *compaction)
 {
-    struct ledger *ledger = &store->ledger;
-    uint64_t first_new = ledger->current->name.number;
+    struct appender *appender = compaction->appender;
+    struct usage *usage = appender->usage;
+    struct log *log = appender->log;
+    uint64_t first_new = usage->current->start.segment;
 
-    for (ledger_bury_files(ledger); ledger->first_live->name.number < first_new;) {
-        if (!rewrite_one(store, &(int){SLICE_STEPS}))
-            return writer_flush(store) && store_check(store, ENOSPC, "write a new log in", "");
-        if (store->writer.backlog > BACKLOG_LIMIT && !writer_flush(store))
+    for (usage_drop_empty(usage); usage->oldest->start.segment < first_new;
+         usage_drop_empty(usage)) {
+        if (!copy_one(compaction, &(int){SLICE_STEPS})) {
+            log_line("cannot write a new log: %s; it needs about %" PRIu64 " MB", strerror(ENOSPC),
+                     (usage->live + usage->deletion_room + log->segment_size) / 1000000 + 1);
             return false;
+        }
+        if (log->backlog > LOG_BACKLOG_LIMIT && !log->methods->flush(log))
+            return false;
+        appender_unpin(appender, log->committed);
     }
-    store->compaction.seen = store->bytes_appended;
     return true;
 }

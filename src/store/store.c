@@ -1,181 +1,143 @@
-#include "parts.h"
+#include "store.h"
 
 #include "base/log.h"
+#include "room.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-/* Beyond these, clients are made to wait for the disk. */
-enum { BACKLOG_LIMIT = 4 << 20, COMPACTION_LAG_LIMIT = 16 << 20 };
+/* Beyond these, clients are made to wait for the log. */
+enum { LOG_BACKLOG_LIMIT = 4 << 20, COMPACTION_BACKLOG_LIMIT = 16 << 20 };
 
-bool fault_set(struct fault *fault, int error, const char *action, const char *file)
+static bool fail_for_memory(void)
 {
-    if (!error)
-        return false;
-    *fault = (struct fault){.error = error, .action = action};
-    snprintf(fault->file.text, sizeof fault->file.text, "%s", file);
-    return true;
-}
-
-bool store_fail(struct store *store, const struct fault *fault)
-{
-    if (!store->failed)
-        log_line("cannot %s %s/%s: %s", fault->action, store->config.directory, fault->file.text,
-                 strerror(fault->error));
-    store->failed = true;
+    log_line("out of memory");
     return false;
 }
 
-bool store_check(struct store *store, int error, const char *action, const char *file)
+static void update_log(struct store *store)
 {
-    struct fault fault;
-    return !fault_set(&fault, error, action, file) || store_fail(store, &fault);
+    store->log->now = store->engine->now;
+    store->log->next_id = store->engine->next_id;
 }
 
-bool store_fail_for_memory(struct store *store)
+static void update_journal(struct store *store)
 {
-    return store_check(store, ENOMEM, "keep the log in", "");
+    struct journal *journal = &store->recorder.journal;
+    const struct log *log = store->log;
+
+    journal->committed = min(log->committed, journal->appended);
+    journal->committed_id = log->committed_id;
+    journal->congested = log->backlog > LOG_BACKLOG_LIMIT || log->is_short ||
+                         store->compaction.backlog > COMPACTION_BACKLOG_LIMIT;
+    journal->stats.oldest_file = log->oldest_segment;
+    journal->stats.current_file = log->end.segment;
+    journal->stats.records_written = store->appender.records;
+    journal->stats.records_migrated = store->compaction.copies;
 }
 
-uint64_t store_draw_salt(struct store *store)
-{
-    store->salts_drawn++;
-    return table_hash((struct text){(const char *)&store->salts_drawn, sizeof store->salts_drawn},
-                      store->engine->seed);
-}
-
-static void collect(struct store *store, bool wait)
-{
-    writer_collect(store, wait);
-    syncer_collect(store, wait);
-    keeper_collect(store, wait);
-    supplier_collect(store, wait);
-}
-
-static void publish(struct store *store)
-{
-    struct journal *journal = &store->journal;
-    journal->congested = store->writer.backlog > BACKLOG_LIMIT ||
-                         store->compaction.owed > COMPACTION_LAG_LIMIT || supplier_is_behind(store);
-    journal->stats.oldest_file = store->ledger.oldest->name.number;
-    journal->stats.current_file = store->ledger.current->name.number;
-}
-
-static void store_free(struct store *store)
-{
-    helper_free(store->writer.helper);
-    helper_free(store->syncer.helper);
-    helper_free(store->keeper.helper);
-    helper_free(store->supplier.helper);
-    writer_free(store);
-    ledger_free(&store->ledger);
-    for (struct log_file *spare; (spare = space_take_spare(store, 0));)
-        log_file_free(store->engine->memory, spare);
-    disk_close_file(store->disk, store->state_file);
-    disk_close(store->disk);
-    free(store);
-}
-
-static bool start_helpers(struct store *store)
-{
-    struct helper **helpers[] = {&store->writer.helper, &store->syncer.helper,
-                                 &store->keeper.helper, &store->supplier.helper};
-    for (size_t i = 0; i < sizeof helpers / sizeof *helpers; i++) {
-        if (!(*helpers[i] = helper_new(store->config.wake, store->config.context))) {
-            log_line("cannot start a thread for the log");
-            return false;
-        }
-    }
-    return true;
-}
-
-struct store *store_open(struct engine *engine, const struct store_config *config,
-                         nanos wall_offset)
+struct store *store_load(struct engine *engine, struct log *log)
 {
     struct store *store = malloc(sizeof *store);
-    struct disk *disk = store ? disk_open(config->directory) : NULL;
-    if (!disk) {
-        if (!store)
-            log_line("out of memory");
-        free(store);
+    if (!store) {
+        fail_for_memory();
+        log->methods->close(log);
         return NULL;
     }
     *store = (struct store){
         .engine = engine,
-        .config = *config,
-        .disk = disk,
-        .wall_offset = wall_offset,
-
-        .state_file = -1,
-        .ledger.memory = engine->memory,
-        .space.size_limit = disk_size_limit(disk),
-        .syncer.due = NEVER,
+        .log = log,
+        .usage.memory = engine->memory,
+        .appender = {engine, log, &store->usage, .pins = buffer_new(engine->memory)},
+        .compaction.appender = &store->appender,
     };
-    journal_init(&store->journal);
-    writer_init(&store->writer);
+    recorder_init(&store->recorder, &store->appender);
+    recovery_init(&store->recovery, &store->recorder);
+    log->sync_time = &store->recorder.journal.stats.sync_time;
+    update_log(store);
 
-    /* A log that holds more than the limit still loads. */
-    size_t limit = engine->memory->limit;
-    engine->memory->limit = SIZE_MAX;
-    bool recovered = start_helpers(store) && recovery_run(store);
-    engine->memory->limit = limit;
-    if (!recovered) {
-        store_free(store);
+    restore_begin(engine);
+    engine->journal = &store->recorder.journal;
+    if (!log->methods->load(log, &store->recovery.consumer)) {
+        store_close(store);
         return NULL;
     }
-
-    store->journal.committed_id = engine->next_id - 1;
-    store->compaction.has_more = true;
-    publish(store);
-    engine->journal = &store->journal;
     return store;
 }
 
-bool store_turn(struct store *store, nanos wall_offset)
+bool store_activate(struct store *store)
 {
-    store->wall_offset = wall_offset;
-    collect(store, false);
-    if (!store->failed)
-        compaction_step(store);
-    if (store->failed)
+    struct log *log = store->log;
+    update_log(store);
+    if (!log->methods->acquire(log))
+        return false;
+    if (max(log->first_free_id, store->engine->next_id) >= RECORD_NUMBER_MAX / 2) {
+        log_line("the log is damaged: it has an impossible job id");
+        return false;
+    }
+    if (!appender_follow_log(&store->appender) ||
+        !restore_finish(store->engine, log->first_free_id))
+        return fail_for_memory();
+
+    appender_end_batch(&store->appender);
+    update_log(store);
+    if ((log->is_draft && !compaction_copy_all(&store->compaction)) || !log->methods->activate(log))
         return false;
 
-    writer_start(store); /* first, so that a supplier that stays behind cannot starve it */
-    supplier_start(store);
-    syncer_start(store);
-    keeper_start(store);
-    publish(store);
-    store->space.limit_is_fresh = false;
+    /* The log may have cut its files down to a smaller size, and another program could take what
+     * that has freed. */
+    room_claim(&store->usage, log, CLAIM_COPY, 0);
+    store->compaction.seen = log->end.bytes;
+    store->compaction.has_more = true;
+    update_journal(store);
+    return true;
+}
+
+static void compact(struct store *store)
+{
+    struct log *log = store->log;
+    compaction_step(&store->compaction, log->is_full || store->recorder.is_refusing);
+    log->reserve = room_needed(&store->usage, log, CLAIM_PUT, 0);
+    log->expected = compaction_headroom(&store->compaction);
+}
+
+bool store_turn(struct store *store)
+{
+    struct log *log = store->log;
+    bool is_active = !store->engine->is_passive;
+
+    if (is_active)
+        appender_end_batch(&store->appender);
+    update_log(store);
+    if (!log->methods->collect(log))
+        return false;
+    appender_unpin(&store->appender, log->committed);
+
+    if (is_active)
+        compact(store);
+    else
+        usage_drop_empty(&store->usage);
+    if (!log->methods->submit(log))
+        return false;
+    update_journal(store);
     return true;
 }
 
 nanos store_next_turn(const struct store *store)
 {
-    if (store->compaction.has_more || store->writer.is_gathering)
-        return 0;
-
-    /* A helper that is busy wakes the loop by itself. */
-    nanos next = earliest(keeper_next_turn(store), supplier_next_turn(store));
-    bool can_write = !writer_is_held(store);
-    bool can_sync = store->config.sync_interval > 0 ? !helper_is_busy(store->syncer.helper)
-                                                    : can_write && store->writer.retry_at == 0;
-    if (can_write && store->writer.retry_at > 0)
-        next = earliest(next, store->writer.retry_at);
-    return can_sync ? earliest(next, store->syncer.due) : next;
+    return store->compaction.has_more ? 0 : store->log->methods->next_turn(store->log);
 }
 
 bool store_close(struct store *store)
 {
+    struct log *log = store->log;
     store->engine->journal = NULL;
-    collect(store, true);
+    log->methods->end_batch(log);
+    update_log(store);
+    bool is_closed = log->methods->close(log);
 
-    bool closed = writer_flush(store) && syncer_flush(store);
-    if (closed) {
-        struct state state = keeper_state(store);
-        state.synced = store->syncer.synced;
-        state.id_limit = state.next_id = store->engine->next_id;
-        closed = keeper_save(store, state);
-    }
-    store_free(store);
-    return closed;
+    appender_unpin(&store->appender, UINT64_MAX);
+    buffer_free(&store->appender.pins);
+    usage_free(&store->usage);
+    free(store);
+    return is_closed;
 }

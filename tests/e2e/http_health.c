@@ -64,6 +64,19 @@ TEST(a_server_with_a_full_disk_is_not_ready)
     AWAIT(get(site, "/readyz").status == 200);
 }
 
+TEST(asking_whether_it_is_ready_allocates_nothing)
+{
+    const char *directory = test_directory();
+    struct site site = site_start(test_format("-b %s -s 16384", directory));
+    const char *count = test_format("ls %s | wc -l", directory);
+
+    /* The lock, the manifest, a segment and a spare. */
+    AWAIT(strcmp(test_run(NULL, "%s", count).out, "4\n") == 0);
+    for (int i = 0; i < 5; i++)
+        AWAIT(get(site, "/readyz").status == 200);
+    ck_assert_str_eq(test_run(NULL, "%s", count).out, "4\n");
+}
+
 TEST(a_server_whose_disk_lags_is_not_ready)
 {
     struct site site;

@@ -119,6 +119,16 @@ TEST_EACH(nothing_is_acknowledged_after_a_failure, ROWS(failures))
     ask(dial(faulty.server), "peek 1", "FOUND 1 1\r\na");
 }
 
+TEST(a_file_system_need_not_be_able_to_sync_a_directory)
+{
+    const char *parent = test_directory();
+    struct faulty faulty = start_faulty("");
+    set_fault(faulty, "no-directory-sync", true);
+    faulty.server->flags = test_format("-b %s/new -s 4096", parent);
+    put_jobs(crash(faulty.server), 20, 1000);
+    expect_field(crash(faulty.server), "stats", "current-jobs-ready", "20");
+}
+
 TEST(a_write_that_finds_no_room_waits_for_some)
 {
     struct faulty faulty = start_faulty("");
@@ -162,9 +172,9 @@ TEST_EACH(a_limit_on_file_size_loses_nothing, 2)
     put_jobs(client, 100, 1000);
     ck_assert_int_eq(prlimit(server->pid, RLIMIT_FSIZE, &(struct rlimit){LIMIT, LIMIT}, NULL), 0);
 
-    ask(client, test_format("put 0 0 60 %d\r\n%s", LIMIT, repeated('x', LIMIT)), "OUT_OF_MEMORY");
+    put_job(client, repeated('x', LIMIT));
     put_jobs(client, 100, 1000);
-    expect_field(crash(server), "stats", "current-jobs-ready", "200");
+    expect_field(crash(server), "stats", "current-jobs-ready", "201");
 }
 
 TEST(clients_cannot_use_up_the_descriptors_that_the_log_needs)

@@ -15,7 +15,7 @@ TEST_EACH(every_state_survives_a_kill, ROWS(sync_modes))
     ask(client, "peek-delayed", "FOUND 2 1\r\nb");
     ck_assert_int_gt(ask_number(client, "stats-job 2", "time-left"), 500);
     ask(client, "peek-ready", "FOUND 3 1\r\nc");
-    expect_job(client, 3, "reserves", "1");
+    expect_job(client, 3, "reserves", "0");
     ask(client, "peek-buried", "FOUND 4 1\r\nd");
     ck_assert_int_eq(put_job(client, "e"), 5);
 }
@@ -137,7 +137,7 @@ TEST(a_log_that_holds_more_than_the_memory_limit_loads)
     drain_jobs(client, 100);
 }
 
-TEST(a_delay_runs_on_by_the_wall_clock_while_the_server_is_down)
+TEST(the_wall_clock_counts_only_while_the_server_is_down)
 {
     const char *link = test_format("%s/shift", test_directory());
     struct test_server *server =
@@ -148,10 +148,16 @@ TEST(a_delay_runs_on_by_the_wall_clock_while_the_server_is_down)
     struct test_client *client = dial(server);
     ask(client, "put 0 3000 60 1\r\na", "INSERTED 1");
     ask(client, "put 0 4000 60 1\r\nb", "INSERTED 2");
-    ck_assert_int_eq(symlink("3600", link), 0);
+    ck_assert_int_eq(symlink("7200", link), 0);
     expect_state(client, 1, "delayed");
+    test_server_stop(server);
+    test_server_restart(server);
+    ck_assert_int_ge(ask_number(dial(server), "stats-job 1", "time-left"), 2900);
 
-    client = crash(server);
+    test_server_kill(server);
+    ck_assert(unlink(link) == 0 && symlink("10800", link) == 0);
+    test_server_restart(server);
+    client = dial(server);
     expect_state(client, 1, "ready");
     ck_assert_int_le(ask_number(client, "stats-job 2", "time-left"), 400);
     ck_assert_int_ge(ask_number(client, "stats-job 2", "time-left"), 300);
@@ -173,7 +179,7 @@ TEST(disk_use_follows_the_live_data)
             hear(client);
     }
     expect_job(client, 100, "releases", "600");
-    ck_assert_int_ge(ask_number(client, "stats", "binlog-records-written"), 120100);
+    ck_assert_int_ge(ask_number(client, "stats", "binlog-records-written"), 60100);
     AWAIT(directory_size(directory) < 6 * FILE_SIZE);
 }
 
@@ -200,7 +206,7 @@ TEST(a_flipped_byte_is_reported_and_never_served)
 
     const char *refusal = refusal_on(directory);
     assert_contains(refusal, test_format("%s/log.00000001.", directory));
-    assert_contains(refusal, "is damaged at offset 54; start once with --salvage");
+    assert_contains(refusal, "is damaged at offset 60; start once with --salvage");
 
     server = start_on(directory, "--salvage");
     client = dial(server);

@@ -1,5 +1,5 @@
 /* Importing the old binlog. tests/store/debian has the same with the real writer. */
-#include "../../src/store/codec.h"
+#include "base/codec.h"
 #include "steps.h"
 
 #include <stdlib.h>
@@ -69,7 +69,7 @@ TEST(imports_the_last_word_on_each_job)
 
     const struct engine *engine = machine->engine;
     const struct job *job = engine_find_job(engine, 4);
-    ck_assert_uint_eq(job_count(machine), 5);
+    ck_assert_uint_eq(jobs_in(machine), 5);
     ck_assert_uint_eq(engine->next_id, 78);
     ck_assert_uint_eq(tube_head(engine->default_tube, JOB_BURIED)->id, 3);
     ck_assert_uint_eq(engine_find_job(engine, 5)->state, JOB_READY);
@@ -77,7 +77,7 @@ TEST(imports_the_last_word_on_each_job)
     ck_assert_uint_eq(engine->now - job->created, 1000 * SECOND);
     ck_assert_uint_eq(job->priority, 904);
     ck_assert_uint_eq(job->ttr, 30);
-    ck_assert_uint_eq(job_counts(job).reserves, 5);
+    ck_assert_uint_eq(job_count(job, JOB_RESERVES), 5);
     ck_assert(text_equals(job_body(job), text_of("hi")));
     ck_assert(machine_stop(machine));
 }
@@ -96,7 +96,7 @@ TEST_EACH(an_import_can_be_cut_short_anywhere, 2)
         else
             ck_assert_uint_gt(trial / 10, 20);
 
-        ck_assert_uint_eq(job_count(machine), JOBS - 1);
+        ck_assert_uint_eq(jobs_in(machine), JOBS - 1);
         ck_assert_int_eq(sim_count("binlog."), 0);
         ck_assert_mem_eq(sim_find("imported.binlog.9")->cached.data, first->bytes, BINLOG_SIZE);
         ck_assert_mem_eq(sim_find("imported.binlog.10")->cached.data, second->bytes, BINLOG_SIZE);
@@ -119,7 +119,7 @@ TEST(an_old_server_that_runs_after_an_import_was_cut_short_loses_nothing)
         sim_add_file(sim_find("binlog.") ? "binlog.11" : "binlog.1", binlog_of_jobs(3, 1)->bytes,
                      BINLOG_SIZE);
         if (machine_start(machine)) {
-            ck_assert_uint_eq(job_count(machine), 3);
+            ck_assert_uint_eq(jobs_in(machine), 3);
             ck_assert(machine_stop(machine));
         } else {
             assert_contains(sim.said, "older server");
@@ -137,7 +137,7 @@ TEST(an_import_that_finds_no_room_can_be_tried_again)
 
     sim.capacity = UINT64_MAX;
     assert_starts(machine);
-    ck_assert_uint_eq(job_count(machine), 160);
+    ck_assert_uint_eq(jobs_in(machine), 160);
     ck_assert(machine_stop(machine));
 }
 
@@ -152,7 +152,7 @@ TEST_EACH(a_last_record_that_was_cut_short_is_dropped, 2)
 
         assert_starts(machine);
         assert_contains(sim.said, "binlog.10 is cut short at offset 99");
-        ck_assert_uint_eq(job_count(machine), 3);
+        ck_assert_uint_eq(jobs_in(machine), 3);
         ck_assert(machine_stop(machine));
     }
 }
@@ -166,7 +166,8 @@ TEST(a_damaged_binlog_is_refused_until_salvaged)
 
     machine->config.salvage = true;
     assert_starts(machine);
-    ck_assert_uint_eq(job_count(machine), 2);
+    ck_assert_uint_eq(jobs_in(machine), 2);
+    ck_assert_ptr_null(strstr(sim.said, "may be deleted"));
     ck_assert(machine_stop(machine));
 }
 
@@ -175,6 +176,34 @@ TEST(another_binlog_version_is_left_alone)
     struct binlog *second = binlog_of_jobs(2, 1);
     second->bytes[0] = 5;
     expect_refusal(with_binlogs(binlog_of_jobs(1, 1), second), "binlog.10 is of binlog version 5");
+}
+
+/* The same records without the padding that 32-bit x86 does not have. */
+static struct binlog *narrowed(const struct binlog *wide)
+{
+    struct binlog *binlog = new_binlog();
+    char *to = binlog->bytes + binlog->length;
+    for (const char *from = wide->bytes + 4; from < wide->bytes + wide->length;) {
+        uint32_t name_length = get_u32(from);
+        const char *fields = from + 4 + name_length;
+        to = mempcpy(to, from, 4 + name_length + 12);
+        to = mempcpy(to, fields + 16, 20);
+        to = mempcpy(to, fields + 40, name_length > 0 ? 44 : 40);
+        from = fields + (name_length > 0 ? 84 : 80);
+    }
+    return binlog;
+}
+
+TEST_EACH(a_binlog_of_another_kind_of_machine_is_named_as_such, 4)
+{
+    struct binlog *binlog = narrowed(binlog_of_jobs(1, 3));
+    if (_i / 2)
+        put_u32(binlog->bytes, 7 << 24);
+    struct machine *machine = with_binlogs(binlog, new_binlog());
+    machine->config.salvage = _i % 2;
+    expect_refusal(machine, _i / 2 ? "on a big-endian machine" : "on a 32-bit machine");
+    ck_assert_ptr_null(strstr(sim.said, "salvage"));
+    ck_assert_ptr_null(strstr(sim.said, "delete"));
 }
 
 TEST(a_binlog_beside_a_log_is_refused)

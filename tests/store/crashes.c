@@ -1,6 +1,6 @@
 /* The crash simulator. One directory lives through many runs, each with its own settings and
  * faults, and each ended by a kill, a power cut, a failure or a clean stop at a random point. */
-#include "../../src/store/parts.h"
+#include "../../src/store/store.h"
 #include "model.h"
 #include "support/scope.h"
 #include "support/test.h"
@@ -50,44 +50,38 @@ static void small_step(void *context)
 
     if (choice < 13) {
         workload_command(&life->machine, life->most_jobs);
-        life->model.was_asked = false;
     } else if (choice < 16) {
         machine_turn(&life->machine);
     } else if (choice < 19) {
-        sim_run_helper();
+        sim_run_thread();
     } else {
         machine_pass_time(&life->machine, rng_below(&sim.rng, one_in(5) ? 2000 : 30) * MILLISECOND);
     }
 }
 
-static uint64_t weight_of_slots(const struct list *slots)
-{
-    uint64_t weight = 0;
-    list_for_each (link, slots)
-        weight += container_of(link, struct journal_slot, link)->weight;
-    return weight;
-}
-
 /* A sum that drifts would stop compaction, or the keeping of room, only much later. */
-static bool do_books_balance(const struct store *store)
+static bool is_usage_right(const struct store *store)
 {
-    const struct ledger *ledger = &store->ledger;
-    uint64_t used = 0, live = 0, debt = 0, jobs = 0;
+    const struct usage *usage = &store->usage;
+    uint64_t live = 0, deletion_room = 0, growth = 0, copy_room = 0, jobs = 0;
 
-    for (const struct log_file *file = ledger->first_live; file; file = file->next) {
-        used += file->length;
-        live += file->excess + weight_of_slots(&file->tubes) + weight_of_slots(&file->keys);
-        jobs += file->job_count;
+    for (const struct segment_usage *segment = usage->oldest; segment; segment = segment->next) {
+        list_for_each (link, &segment->items)
+            live += container_of(link, struct item_usage, link)->weight;
+        growth += segment->growth;
+        copy_room = max(copy_room, segment->copy_room);
+        jobs += segment->job_count;
     }
     for (const struct job *job = engine_find_job_from(store->engine, 0); job;
          job = engine_find_job_from(store->engine, job->id + 1), jobs--) {
-        live += job_weight(job);
-        debt += job_debt(job);
+        live += usage_job_weight(job);
+        deletion_room += usage_deletion_room(job);
     }
-    return used == ledger->used && live == ledger->live && debt == ledger->debt && jobs == 0;
+    return live == usage->live && deletion_room == usage->deletion_room &&
+           growth == usage->growth && copy_room == usage->copy_room && jobs == 0;
 }
 
-/* With no more traffic, every change must settle at once and be synced in time. */
+/* With no more traffic, every change must be committed at once and be synced in time. */
 static void rest(struct life *life)
 {
     struct machine *machine = &life->machine;
@@ -100,9 +94,9 @@ static void rest(struct life *life)
         return;
 
     if (machine->journal->committed != machine->journal->appended)
-        life->complaint = "a change does not settle";
-    if (!do_books_balance(machine->store))
-        life->complaint = "the ledger's sums have drifted";
+        life->complaint = "a change is not committed";
+    if (!is_usage_right(machine->store))
+        life->complaint = "the usage's sums have drifted";
     if (machine->config.sync_interval != NEVER)
         life->model.synced = latest(life->model.synced, acknowledged);
 }
@@ -126,12 +120,12 @@ static void big_step(struct life *life)
 static void choose_settings(struct life *life)
 {
     static const nanos intervals[] = {0, 0, 0, SYNC_INTERVAL, SYNC_INTERVAL, NEVER};
-    struct store_config *config = &life->machine.config;
+    struct wal_config *config = &life->machine.config;
 
     config->sync_interval = intervals[rng_below(&sim.rng, ROWS(intervals))];
     config->salvage = one_in(10); /* with no damage, it must make no difference */
     if (one_in(5))
-        config->file_size = 4096 << rng_below(&sim.rng, 4);
+        config->segment_size = 4096 << rng_below(&sim.rng, 4);
     if (one_in(3))
         life->most_jobs = 2 + rng_below(&sim.rng, 80);
 
@@ -236,6 +230,10 @@ static const char *live(uint64_t seed, unsigned skipped_syncs)
     life.machine.after_turn = observe;
     sim_reset(seed);
     sim.skipped_syncs = skipped_syncs;
+    if (seed % 5 == 4) {
+        sim_add_directory("tests/store/format-1");
+        life.model.first_own_id = 9;
+    }
 
     while (life.crashes < CRASHES_PER_LIFE && !life.complaint)
         run_once(&life);
@@ -256,7 +254,7 @@ TEST_EACH(keeps_what_was_acknowledged, PARTS)
     }
 }
 
-static const enum sim_sync syncs[] = {SYNC_LOG, SYNC_STATE, SYNC_DIRECTORY};
+static const enum sim_sync syncs[] = {SYNC_LOG, SYNC_MANIFEST, SYNC_DIRECTORY};
 
 TEST_EACH(fails_without_a_sync, ROWS(syncs))
 {

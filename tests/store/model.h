@@ -1,6 +1,6 @@
 /* What a restart may bring back. It listens between the engine and the store, and keeps each
- * version of each job, tube and key. After a crash, each must be in the last version that was
- * promised, or in a later one. It shares no code with the store's records. */
+ * version of each job and item. After a crash, each must be in the last version that was
+ * promised, or in a later one. */
 #pragma once
 
 #include "sim/machine.h"
@@ -19,9 +19,9 @@ struct model {
     size_t count, capacity;
     size_t shown, acknowledged, synced; /* how many of the versions are */
     uint64_t highest_shown_id;
+    uint64_t first_own_id; /* the jobs before it were not put by a machine */
 
     bool may_drop; /* the disk has run short, so what no client asked for may go unrecorded */
-    bool was_asked;
     char complaint[256];
 };
 

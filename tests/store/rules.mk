@@ -1,6 +1,7 @@
 # These tests run the store on a simulated disk, with simulated threads, and read what it logs.
-SIMULATED := src/store/disk.c src/store/helper.c src/base/log.c
-STORE_SOURCES := $(filter-out $(SIMULATED),$(BASE_SOURCES) $(call sources,src/engine src/store)) \
+SIMULATED := src/wal/disk.c src/wal/io_thread.c src/base/log.c
+STORE_SOURCES := $(filter-out $(SIMULATED),$(BASE_SOURCES) \
+                   $(call sources,src/engine src/record src/wal src/store)) \
                  $(call sources,tests/store/sim)
 
 TEST_PROGRAMS += $(BUILD)/test-store

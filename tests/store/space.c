@@ -6,15 +6,6 @@ enum { FILE_SIZE = 16384, FEW_FILES = 6 * FILE_SIZE, JOB_OVERHEAD = 60 };
 
 static const nanos intervals[] = {0, 50 * MILLISECOND, NEVER};
 
-/* A turn, and a disk that keeps up with it. */
-static void busy_turn(struct machine *machine)
-{
-    machine_pass_time(machine, MILLISECOND);
-    machine_turn(machine);
-    while (sim_run_helper())
-        continue;
-}
-
 static void expect_use_within(uint64_t live)
 {
     if (sim_bytes_used() > 2 * live + FEW_FILES)
@@ -88,8 +79,6 @@ TEST(compaction_ends_even_if_records_are_much_larger_than_usual)
     for (int i = 0; i < 2000; i++) {
         reserve(machine, machine_put(machine, 0));
         client_release(machine->engine, machine->clients[0], i + 1, UINT32_MAX, 1000000 * SECOND);
-        engine_find_job(machine->engine, i + 1)->history->counts =
-            (struct job_counts){1U << 31, 1U << 31, 1U << 31, 1U << 31, 1U << 31, 1U << 31};
     }
     machine_idle(machine, SECOND);
     ck_assert_uint_le(machine->journal->stats.records_migrated, 2000);
@@ -118,10 +107,8 @@ static uint64_t put_until_refused(struct machine *machine, uint32_t size, bool w
 {
     for (uint64_t count = 0;; count++) {
         struct job *job = machine_new_job(machine, size);
-        if (with_keys)
-            key_attach(machine->engine, job, text_of("default"),
-                       text_of(test_format("%0200d", (int)machine->engine->next_id)), SECOND);
-        if (client_put(machine->engine, machine->clients[0], job, &(struct put_outcome){0})) {
+        const char *key = with_keys ? test_format("%0200d", (int)machine->engine->next_id) : "";
+        if (put_with_key(machine, job, key, SECOND) != RESULT_OK) {
             settle(machine);
             return count;
         }
@@ -134,7 +121,7 @@ static const struct {
     uint32_t body;
     bool with_keys;
 } full_disks[] = {
-    {FILE_SIZE - 1000, 10, false}, {2 * FILE_SIZE, 0, false},     {10 * FILE_SIZE, 0, false},
+    {FILE_SIZE + 9000, 10, false}, {2 * FILE_SIZE, 0, false},     {10 * FILE_SIZE, 0, false},
     {10 * FILE_SIZE, 0, true},     {10 * FILE_SIZE, 3000, false}, {10 * FILE_SIZE, 20000, false},
 };
 
@@ -154,7 +141,7 @@ TEST_EACH(a_full_disk_can_be_drained_and_filled_again, ROWS(full_disks) * ROWS(i
                           full_disks[row].capacity / 8);
         for (int i = 0; i < round; i++)
             restart(&machine);
-        ck_assert_uint_eq(job_count(&machine), count);
+        ck_assert_uint_eq(jobs_in(&machine), count);
         ck_assert_uint_eq(machine_put(&machine, full_disks[row].body + FILE_SIZE), 0);
 
         for (uint64_t id = machine.engine->next_id - 1; count-- > 0; id--) {
@@ -183,7 +170,7 @@ TEST(workers_that_keep_dying_cannot_use_up_the_room_for_deleting)
     for (uint64_t id = count; id > 0; id--)
         delete_job(machine, id);
     restart(machine);
-    ck_assert_uint_eq(job_count(machine), 0);
+    ck_assert_uint_eq(jobs_in(machine), 0);
     ck_assert(machine_stop(machine));
 }
 
@@ -194,7 +181,7 @@ TEST(compaction_cannot_use_up_the_room_for_deleting)
     struct machine *machine = new_machine(0, 16 * FILE_SIZE);
     for (int i = 0; i < 500; i++)
         machine_put(machine, 500);
-    machine->config.file_size = FILE_SIZE;
+    machine->config.segment_size = FILE_SIZE;
     ck_assert(machine_stop(machine));
     assert_starts(machine);
     sim.capacity = sim_bytes_used();
@@ -214,7 +201,7 @@ TEST_EACH(an_old_long_file_does_not_keep_a_drained_disk_full, 2 * ROWS(intervals
     struct machine *machine = new_machine(intervals[_i / 2], _i % 2 ? FILE_SIZE : 8 * FILE_SIZE);
     for (uint64_t i = 0; i < kept; i++)
         machine_put(machine, 7 * FILE_SIZE / kept);
-    machine->config.file_size = FILE_SIZE;
+    machine->config.segment_size = FILE_SIZE;
     restart(machine);
     sim.capacity = 60 * FILE_SIZE;
 
@@ -233,7 +220,7 @@ TEST(a_job_too_big_for_the_disk_does_not_stop_others)
     struct machine *machine = new_machine(0, FILE_SIZE);
     sim.capacity = 20 * FILE_SIZE;
     ck_assert_uint_eq(machine_put(machine, 30 * FILE_SIZE), 0);
-    ck_assert_uint_eq(machine_put(machine, 10 * FILE_SIZE), 1);
+    ck_assert_uint_eq(machine_put(machine, 6 * FILE_SIZE), 1);
     ck_assert_uint_eq(machine_put(machine, 10), 2);
     restart(machine);
     ck_assert(machine_has_job(machine, 1));
@@ -250,7 +237,7 @@ TEST(spares_that_somebody_deletes_are_made_again)
         settle(machine);
     }
     restart(machine);
-    ck_assert_uint_eq(job_count(machine), 100);
+    ck_assert_uint_eq(jobs_in(machine), 100);
     ck_assert(machine_stop(machine));
 }
 
@@ -261,12 +248,12 @@ TEST(a_lowered_size_limit_makes_files_smaller)
     settle(machine);
 
     sim.size_limit = FILE_SIZE;
-    ck_assert_uint_eq(machine_put(machine, 2 * FILE_SIZE), 0);
+    ck_assert_uint_eq(machine_put(machine, 2 * FILE_SIZE), 2);
     for (int i = 0; i < 300; i++) {
         ck_assert_uint_ne(machine_put(machine, 1000), 0);
         settle(machine);
     }
     restart(machine);
-    ck_assert_uint_eq(job_count(machine), 301);
+    ck_assert_uint_eq(jobs_in(machine), 302);
     ck_assert(machine_stop(machine));
 }

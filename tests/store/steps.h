@@ -31,10 +31,9 @@ static inline void restart(struct machine *machine)
     assert_starts(machine);
 }
 
-static inline uint64_t job_count(const struct machine *machine)
+static inline uint64_t jobs_in(const struct machine *machine)
 {
-    const uint64_t *jobs = machine->engine->counts.in_state;
-    return jobs[JOB_READY] + jobs[JOB_DELAYED] + jobs[JOB_RESERVED] + jobs[JOB_BURIED];
+    return state_counts_total(&machine->engine->counts);
 }
 
 static inline void reserve(struct machine *machine, uint64_t id)
@@ -47,6 +46,24 @@ static inline void delete_job(struct machine *machine, uint64_t id)
 {
     if (client_delete(machine->engine, machine->clients[0], id) != RESULT_OK)
         ck_abort_msg("cannot delete job %d", (int)id);
+}
+
+/* A turn, and a disk that keeps up with it. */
+static inline void busy_turn(struct machine *machine)
+{
+    machine_pass_time(machine, MILLISECOND);
+    machine_turn(machine);
+    while (sim_run_thread())
+        continue;
+}
+
+/* Puts the job with a key that outlives it. */
+static inline enum result put_with_key(struct machine *machine, struct job *job, const char *key,
+                                       nanos span)
+{
+    struct put_options options = {.key = text_of(key), .key_span = span};
+    return client_put(machine->engine, machine->clients[0], job, &options,
+                      &(struct put_outcome){0});
 }
 
 /* Refuses to start, with these words, and changes nothing. */

@@ -9,7 +9,7 @@ TEST(one_sync_covers_all_that_waits)
     for (int i = 0; i < 100; i++)
         machine_put(machine, 100);
     machine_turn(machine);
-    ck_assert_uint_eq(machine->journal->committed, 0);
+    ck_assert_uint_lt(machine->journal->committed, machine->journal->appended);
     ck_assert_uint_eq(machine->journal->committed_id, 0);
 
     settle(machine);
@@ -21,24 +21,16 @@ TEST(one_sync_covers_all_that_waits)
     ck_assert(machine_stop(machine));
 }
 
-TEST(a_reservation_is_written_at_once_and_synced_later)
+TEST(a_plain_reservation_writes_nothing)
 {
     struct machine *machine = new_machine(0, 4096);
     machine_put(machine, 100);
-    settle(machine);
-    uint64_t syncs = sim.log_syncs;
+    machine_idle(machine, 2 * SECOND);
+    uint64_t operations = sim.operations;
 
     reserve(machine, 1);
-    settle(machine);
-    ck_assert_uint_eq(sim.log_syncs, syncs);
-    restart(machine);
-    reserve(machine, 1);
-    machine_idle(machine, SECOND);
-    machine_kill(machine);
-    ck_assert_ptr_null(sim_find("log.")->changes);
-
-    assert_starts(machine);
-    ck_assert_uint_eq(job_counts(engine_find_job(machine->engine, 1)).reserves, 2);
+    machine_idle(machine, 2 * SECOND);
+    ck_assert_uint_eq(sim.operations, operations);
     ck_assert(machine_stop(machine));
 }
 
@@ -79,9 +71,8 @@ TEST(a_wall_clock_that_was_set_back_makes_nothing_last_longer_than_it_should)
     struct machine *machine = new_machine(0, 4096);
     struct job *delayed = machine_new_job(machine, 10), *keyed = machine_new_job(machine, 10);
     delayed->delay = SECOND;
-    key_attach(machine->engine, keyed, text_of("default"), text_of("key"), SECOND);
-    client_put(machine->engine, machine->clients[0], delayed, &(struct put_outcome){0});
-    client_put(machine->engine, machine->clients[0], keyed, &(struct put_outcome){0});
+    put_with_key(machine, delayed, "", 0);
+    put_with_key(machine, keyed, "key", SECOND);
     delete_job(machine, 2);
     engine_pause(machine->engine, machine->engine->default_tube, SECOND);
     ck_assert(machine_stop(machine));
@@ -93,5 +84,50 @@ TEST(a_wall_clock_that_was_set_back_makes_nothing_last_longer_than_it_should)
     ck_assert_uint_eq(job_deadline(engine_find_job(engine, 1)), engine->now + SECOND);
     ck_assert_uint_eq(heap_top_key(&engine->key_expiry), engine->now + SECOND);
     ck_assert_uint_eq(engine->default_tube->paused_until, engine->now + SECOND);
+    ck_assert(machine_stop(machine));
+}
+
+static const nanos modes[] = {0, 50 * MILLISECOND, NEVER};
+
+/* Forward and back. The time for which the server is down still counts. */
+TEST_EACH(a_step_of_the_wall_clock_while_it_runs_has_no_effect, 2 * ROWS(modes))
+{
+    struct machine *machine = new_machine(modes[_i / 2], 4096);
+    for (int i = 0; i < 2; i++) {
+        struct job *job = machine_new_job(machine, 10);
+        job->delay = 600 * SECOND;
+        put_with_key(machine, job, "", 0);
+        settle(machine);
+        machine->wall += (_i % 2 ? -7200 : 7200) * SECOND;
+        settle(machine);
+    }
+    machine_kill(machine);
+    machine_pass_time(machine, 100 * SECOND);
+
+    assert_starts(machine);
+    for (int id = 1; id <= 2; id++) {
+        const struct job *job = engine_find_job(machine->engine, id);
+        ck_assert_uint_eq(job->created, machine->engine->now - 100 * SECOND);
+        ck_assert_uint_eq(job_deadline(job), machine->engine->now + 500 * SECOND);
+    }
+    ck_assert(machine_stop(machine));
+}
+
+TEST(a_machine_that_always_boots_in_1970_keeps_its_delays)
+{
+    struct machine *machine = new_machine(0, 4096);
+    struct job *job = machine_new_job(machine, 10);
+    job->delay = 600 * SECOND;
+    put_with_key(machine, job, "", 0);
+
+    for (nanos boots = 1; boots < 20; boots++) {
+        machine->wall = 1800000000 * SECOND;
+        machine_idle(machine, SECOND);
+        ck_assert(machine_stop(machine));
+        machine->wall = SECOND;
+        assert_starts(machine);
+        ck_assert_uint_eq(job_deadline(engine_find_job(machine->engine, 1)) - machine->engine->now,
+                          (600 - boots) * SECOND);
+    }
     ck_assert(machine_stop(machine));
 }

@@ -1,21 +1,18 @@
 #include "workload.h"
 
 #include "engine/bulk.h"
+#include "support/test.h"
 
 #define TEN "0123456789"
 #define FIFTY TEN TEN TEN TEN TEN
 
-struct text workload_tube(int index)
-{
-    static const char *const names[] = {"default", "a", "dead", FIFTY FIFTY FIFTY FIFTY};
-    return text_of(names[index]);
-}
-
-struct text workload_key(int index)
-{
-    static const char *const names[] = {"k", "other", FIFTY FIFTY FIFTY FIFTY};
-    return text_of(names[index]);
-}
+/* Who gives a command. */
+struct actor {
+    struct machine *machine;
+    struct engine *engine;
+    struct client *client;
+    uint32_t most_jobs;
+};
 
 static uint32_t below(uint32_t bound)
 {
@@ -24,7 +21,15 @@ static uint32_t below(uint32_t bound)
 
 static struct text any_tube(void)
 {
-    return workload_tube((int)below(WORKLOAD_TUBES));
+    static const char *const names[] = {"default", "a", "a/lane", "dead", FIFTY FIFTY FIFTY FIFTY};
+    return text_of(names[below(ROWS(names))]);
+}
+
+/* For a key or a group, one time in `odds`; otherwise empty. */
+static struct text maybe_name(uint32_t odds)
+{
+    static const char *const names[] = {"k", "other", FIFTY FIFTY FIFTY FIFTY};
+    return text_of(below(odds) == 0 ? names[below(ROWS(names))] : "");
 }
 
 /* None, one that ends within a run, or one that outlasts many. */
@@ -39,124 +44,185 @@ static uint32_t any_priority(void)
     return below(4) > 0 ? below(3) : (uint32_t)rng_next(&sim.rng);
 }
 
+static enum job_state any_waiting_state(void)
+{
+    static const enum job_state states[] = {JOB_BURIED, JOB_DELAYED, JOB_READY};
+    return states[below(ROWS(states))];
+}
+
 static uint64_t any_job(const struct engine *engine)
 {
     const struct job *first = engine_find_job_from(engine, 0);
     if (!first || below(2) == 0)
         return first ? first->id : 0;
     uint32_t span = below(2) == 0 ? engine->next_id - first->id : 20;
-    const struct job *job = engine_find_job_from(engine, elapsed(1 + below(span), engine->next_id));
+    const struct job *job =
+        engine_find_job_from(engine, saturating_sub(engine->next_id, 1 + below(span)));
     return job ? job->id : first->id;
 }
 
-static uint64_t held_job(const struct client *client)
+static void delete_any(struct actor a)
 {
-    struct heap_node *node = heap_top(&client->held);
-    return node ? container_of(node, struct job, node)->id : 0;
+    client_delete(a.engine, a.client, any_job(a.engine));
 }
 
-static void put(struct machine *machine, struct client *client)
+static void put(struct actor a)
 {
+    if (state_counts_total(&a.engine->counts) >= a.most_jobs) {
+        delete_any(a);
+        return;
+    }
     uint32_t size = below(25) == 0 ? below(12000) : below(5) == 0 ? 0 : below(400);
-    struct job *job = machine_new_job(machine, size);
+    struct job *job = machine_new_job(a.machine, size);
     job->priority = any_priority();
     job->delay = any_duration();
     job->ttr = 1 + below(4);
-    if (below(5) == 0)
-        key_attach(machine->engine, job, tube_name(client->used),
-                   workload_key((int)below(WORKLOAD_KEYS)), any_duration());
-    client_put(machine->engine, client, job, &(struct put_outcome){0});
+
+    struct put_options options = {.key = maybe_name(5), .key_span = any_duration()};
+    options.tags.concurrency_key = maybe_name(8);
+    options.tags.concurrency_limit = options.tags.concurrency_key.length > 0 ? 1 + below(2) : 0;
+    options.tags.group = maybe_name(8);
+    options.tags.after = maybe_name(12);
+    client_put(a.engine, a.client, job, &options, &(struct put_outcome){0});
 }
 
-static void set_policy(struct engine *engine, struct client *client)
+static void work(struct actor a)
 {
-    struct policy_setting setting = {.key = below(POLICY_KEY_COUNT), .tube = any_tube()};
-    switch (setting.key) {
+    struct heap_node *node = heap_top(&a.client->held);
+    uint64_t id = node ? container_of(node, struct job, node)->id : 0;
+    struct job *job;
+
+    if (id == 0 && below(2) == 0)
+        client_reserve(a.engine, a.client, 0, &(struct job_batch){.jobs = &job, .count = 1});
+    else if (id == 0 || below(6) == 0)
+        client_reserve_job(a.engine, a.client, any_job(a.engine), &job);
+    else if (below(2) == 0)
+        client_delete(a.engine, a.client, id);
+    else if (below(3) == 0)
+        client_bury(a.engine, a.client, id, any_priority());
+    else
+        client_release(a.engine, a.client, id, any_priority(), any_duration());
+}
+
+static void annotate(struct actor a)
+{
+    static char note[JOB_MAX_NOTE];
+    memset(note, 'a' + (int)below(26), sizeof note);
+    size_t length = below(below(4) == 0 ? JOB_MAX_NOTE + 1 : 20);
+    client_annotate(a.engine, a.client, any_job(a.engine), (struct text){note, length});
+}
+
+static uint64_t any_policy_value(enum policy_key key)
+{
+    switch (key) {
     case POLICY_BACKOFF:
     case POLICY_BACKOFF_MAX:
     case POLICY_TTL:
-        setting.value = any_duration();
-        break;
+        return any_duration();
     case POLICY_DEAD_LETTER:
     case POLICY_UNIQUE:
-        setting.value = below(2);
-        break;
+    case POLICY_LANES:
+        return below(2);
     case POLICY_MAX_JOBS:
-        setting.value = below(2) * 50;
-        break;
+        return below(2) * 50;
     default:
-        setting.value = below(4);
-    }
-    policy_set(engine, client, any_tube(), setting);
-}
-
-static void operate(struct engine *engine, struct client *client)
-{
-    static const enum job_state states[] = {JOB_BURIED, JOB_DELAYED, JOB_READY};
-    switch (below(10)) {
-    case 0:
-        engine_kick(engine, client, client->used, states[below(2)], below(10));
-        break;
-    case 1:
-        engine_move(engine, client, client->used, any_tube(), states[below(3)], below(10));
-        break;
-    case 2:
-        engine_flush(engine, client, client->used, below(JOB_STATE_COUNT + 1));
-        break;
-    case 3:
-        engine_pause(engine, client->used, any_duration());
-        break;
-    case 4:
-        engine_kick_job(engine, any_job(engine));
-        break;
-    case 5:
-    case 6:
-        engine_move_job(engine, any_job(engine), any_tube());
-        break;
-    default:
-        set_policy(engine, client);
+        return below(4);
     }
 }
 
-static void work(struct engine *engine, struct client *client)
+static void set_policies(struct actor a)
 {
-    struct job *job;
-    uint64_t id = held_job(client);
-
-    if (id == 0 && below(2) == 0)
-        client_reserve(engine, client, 0, &job);
-    else if (id == 0 || below(6) == 0)
-        client_reserve_job(engine, client, any_job(engine), &job);
-    else if (below(2) == 0)
-        client_delete(engine, client, id);
-    else if (below(3) == 0)
-        client_bury(engine, client, id, any_priority());
-    else
-        client_release(engine, client, id, any_priority(), any_duration());
+    struct policy_change *change =
+        policy_change_new(a.engine, below(8) == 0 ? POLICY_REPLACE : POLICY_MERGE, false);
+    for (uint32_t line = 1, count = 1 + below(3); line <= count; line++) {
+        enum policy_key key = below(POLICY_KEY_COUNT);
+        struct policy_settings settings = {0};
+        settings.values[key] = any_policy_value(key);
+        settings.rate_period = settings.values[POLICY_RATE] ? SECOND : 0;
+        settings.dead_letter = settings.values[POLICY_DEAD_LETTER] ? any_tube() : text_of("");
+        policy_change_add(a.engine, change, below(6) == 0 ? text_of("a*") : any_tube(), 1U << key,
+                          &settings, line);
+    }
+    policy_change_start(a.engine, change, a.client);
 }
+
+static void kick(struct actor a)
+{
+    engine_kick(a.engine, a.client, a.client->used, below(2) ? JOB_BURIED : JOB_DELAYED, below(10),
+                true);
+}
+
+static void move(struct actor a)
+{
+    engine_move(a.engine, a.client, a.client->used, any_tube(), any_waiting_state(), below(10));
+}
+
+static void retry(struct actor a)
+{
+    engine_retry(a.engine, a.client, a.client->used, any_waiting_state(), below(10));
+}
+
+static void flush(struct actor a)
+{
+    engine_flush(a.engine, a.client, a.client->used,
+                 below(2) ? any_waiting_state() : JOB_STATE_COUNT);
+}
+
+static void pause_tube(struct actor a)
+{
+    engine_pause(a.engine, a.client->used, any_duration());
+}
+
+static void kick_job(struct actor a)
+{
+    engine_kick_job(a.engine, any_job(a.engine));
+}
+
+static void move_job(struct actor a)
+{
+    engine_move_job(a.engine, any_job(a.engine), any_tube());
+}
+
+static void change_tubes(struct actor a)
+{
+    client_use(a.engine, a.client, any_tube());
+    client_watch(a.engine, a.client, any_tube(), 0);
+}
+
+static void reconnect(struct actor a)
+{
+    for (int i = 0; i < MACHINE_CLIENTS; i++) {
+        if (a.machine->clients[i] == a.client) {
+            client_close(a.engine, a.client);
+            a.machine->clients[i] = client_open(a.engine, a.machine);
+            return;
+        }
+    }
+}
+
+/* To add a command, add a row. */
+static const struct {
+    uint32_t share;
+    void (*run)(struct actor actor);
+} commands[] = {
+    {35, put},     {7, delete_any}, {40, work},        {2, annotate},  {3, set_policies},
+    {1, kick},     {1, move},       {1, retry},        {1, flush},     {1, pause_tube},
+    {1, kick_job}, {2, move_job},   {6, change_tubes}, {2, reconnect},
+};
 
 void workload_command(struct machine *machine, uint32_t most_jobs)
 {
-    struct engine *engine = machine->engine;
-    struct client **client = &machine->clients[below(MACHINE_CLIENTS)];
-    const uint64_t *jobs = engine->counts.in_state;
-    uint32_t choice = below(100);
-
-    if ((*client)->is_busy)
+    struct actor actor = {machine, machine->engine, machine->clients[below(MACHINE_CLIENTS)],
+                          most_jobs};
+    if (actor.client->is_busy || actor.client->is_waiting)
         return;
-    if (choice < 35 && jobs[JOB_READY] + jobs[JOB_DELAYED] + jobs[JOB_BURIED] < most_jobs) {
-        put(machine, *client);
-    } else if (choice < 42) {
-        client_delete(engine, *client, any_job(engine));
-    } else if (choice < 82) {
-        work(engine, *client);
-    } else if (choice < 92) {
-        operate(engine, *client);
-    } else if (choice < 98) {
-        client_use(engine, *client, any_tube());
-        client_watch(engine, *client, any_tube());
-    } else {
-        client_close(engine, *client);
-        *client = client_open(engine, machine);
-    }
+
+    uint32_t total = 0;
+    for (size_t i = 0; i < ROWS(commands); i++)
+        total += commands[i].share;
+    size_t row = 0;
+    for (uint32_t choice = below(total); choice >= commands[row].share; row++)
+        choice -= commands[row].share;
+    commands[row].run(actor);
+    engine_dispatch(machine->engine);
 }

@@ -1,7 +1,7 @@
 /* Starts the store on a directory made from the input. It may refuse, but must not crash, and what
  * it accepts it must be able to keep through another start. */
-#include "../../../src/store/file_name.h"
-#include "../../../src/store/frame.h"
+#include "../../../src/wal/file_name.h"
+#include "../../../src/wal/frame.h"
 #include "../sim/machine.h"
 
 #include <assert.h>
@@ -9,9 +9,9 @@
 enum { FILE_SIZE = 4096 };
 
 enum shape {
-    AS_BINLOG,  /* the input is an old binlog */
-    AS_RECORDS, /* it is records, each after its length, which get checksums that match */
-    AS_DAMAGE,  /* it is places in the files of a log, each with bytes to put there */
+    AS_BINLOG, /* the input is an old binlog */
+    AS_FRAMES, /* it is frames, each a length, bytes and flags; they get checksums */
+    AS_DAMAGE, /* it is places in the files of a log, each with bytes to put there */
     SHAPE_COUNT,
 };
 
@@ -30,7 +30,7 @@ static void make_log(struct machine *machine, int jobs)
     machine_kill(machine);
 }
 
-static void append_records(struct decoder *input)
+static void append_frames(struct decoder *input)
 {
     struct sim_file *file = sim_find("log.");
     struct file_name name;
@@ -39,7 +39,8 @@ static void append_records(struct decoder *input)
     size_t at = FRAME_HEADER + frame_length(file->cached.data);
     for (struct text record; (record = take_name(input)).length > 0;) {
         char frame[FRAME_HEADER + UINT8_MAX];
-        put_u32(frame, record.length);
+        uint32_t flags = take_byte(input) << 29;
+        put_u32(frame, record.length | (flags & FRAME_OF_BATCH ? flags : 0));
         memcpy(frame + FRAME_HEADER, record.data, record.length);
         frame_seal(frame, text_of(""), name.salt, at);
         sim_set_bytes(file, at, frame, FRAME_HEADER + record.length);
@@ -83,7 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         make_binlog(&input);
     } else {
         make_log(&machine, shape == AS_DAMAGE ? 18 : 0);
-        (shape == AS_DAMAGE ? damage_files : append_records)(&input);
+        (shape == AS_DAMAGE ? damage_files : append_frames)(&input);
     }
 
     machine.config.salvage = choice % 2;

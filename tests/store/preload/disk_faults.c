@@ -63,6 +63,12 @@ int fdatasync(int file)
     return (int)syscall(SYS_fdatasync, file);
 }
 
+/* The server uses this one only for directories. */
+int fsync(int file)
+{
+    return is_on("no-directory-sync") ? fail(EINVAL) : (int)syscall(SYS_fsync, file);
+}
+
 ssize_t pwritev(int file, const struct iovec *pieces, int count, off_t offset)
 {
     hang_while("write-hangs");

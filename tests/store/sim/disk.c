@@ -1,8 +1,11 @@
 #include "sim.h"
 
+#include "base/clock.h"
 #include "base/table.h"
 
 #include <assert.h>
+#include <dirent.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -179,6 +182,23 @@ struct sim_file *sim_add_file(const char *name, const void *bytes, size_t size)
     return sim.files = file;
 }
 
+void sim_add_directory(const char *path)
+{
+    DIR *directory = must(opendir(path));
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        static char bytes[1 << 16];
+        char name[PATH_MAX];
+        if (entry->d_name[0] == '.')
+            continue;
+        snprintf(name, sizeof name, "%s/%s", path, entry->d_name);
+        FILE *file = must(fopen(name, "r"));
+        sim_add_file(entry->d_name, bytes, fread(bytes, 1, sizeof bytes, file));
+        assert(feof(file));
+        fclose(file);
+    }
+    closedir(directory);
+}
+
 void sim_set_bytes(struct sim_file *file, size_t offset, const void *bytes, size_t count)
 {
     change(file, offset, bytes, count);
@@ -212,10 +232,10 @@ static struct sim_file *opened(int descriptor)
 /* The error that an operation is to fail with, if any. */
 static int begin_operation(void)
 {
-    if (sim.is_on_helper && sim.meanwhile && !sim.is_stopped) {
-        sim.is_on_helper = false;
+    if (sim.is_on_thread && sim.meanwhile && !sim.is_stopped) {
+        sim.is_on_thread = false;
         sim.meanwhile(sim.context);
-        sim.is_on_helper = true;
+        sim.is_on_thread = true;
     }
     sim.is_stopped |= ++sim.operations == sim.stop_at;
     if (sim.is_stopped)
@@ -223,6 +243,15 @@ static int begin_operation(void)
     if (sim.error_odds == 0 || !rng_one_in(&sim.rng, sim.error_odds))
         return 0;
     return rng_one_in(&sim.rng, 2) ? EIO : ENOSPC;
+}
+
+/* The same for one that needs free room on a copy-on-write file system. */
+static int begin_copying(void)
+{
+    enum { METADATA = 256 };
+    int error = begin_operation();
+    return !error && sim.is_copy_on_write && sim_bytes_used() + METADATA > sim.capacity ? ENOSPC
+                                                                                        : error;
 }
 
 static uint64_t reachable_size(const struct sim_file *file)
@@ -257,7 +286,7 @@ int disk_list(struct disk *disk, int (*visit)(void *context, const char *name), 
 
 int disk_rename(struct disk *disk, const char *from, const char *to)
 {
-    int error = begin_operation();
+    int error = begin_copying();
     struct sim_file *file = named(from), *replaced = named(to);
     if (error || !file)
         return error ? error : ENOENT;
@@ -279,7 +308,7 @@ int disk_remove(struct disk *disk, const char *name)
 
 int disk_sync_directory(struct disk *disk)
 {
-    int error = begin_operation();
+    int error = begin_copying();
     if (!error && !(sim.skipped_syncs & SYNC_DIRECTORY))
         persist_names();
     return error;
@@ -326,7 +355,7 @@ int disk_read(struct disk *disk, int file, void *to, size_t count, uint64_t offs
 
 int disk_write(struct disk *disk, int file, struct iovec *pieces, int count, uint64_t offset)
 {
-    int error = begin_operation();
+    int error = begin_copying();
     struct sim_file *node = opened(file);
     if (!node)
         return EBADF;
@@ -370,9 +399,9 @@ int disk_truncate(struct disk *disk, int file, uint64_t size)
 
 int disk_sync(struct disk *disk, int file)
 {
-    int error = begin_operation();
     struct sim_file *node = opened(file);
-    enum sim_sync kind = matches(node, "state") ? SYNC_STATE : SYNC_LOG;
+    int error = node->changes ? begin_copying() : begin_operation();
+    enum sim_sync kind = matches(node, "state") ? SYNC_MANIFEST : SYNC_LOG;
 
     sim.log_syncs += matches(node, "log");
     if (error && !sim.is_stopped) {
@@ -382,6 +411,11 @@ int disk_sync(struct disk *disk, int file)
         persist(node, 8);
     }
     return error;
+}
+
+uint64_t disk_free_bytes(struct disk *disk)
+{
+    return sim.has_quota ? UINT64_MAX : saturating_sub(sim.capacity, sim_bytes_used());
 }
 
 uint64_t disk_size_limit(struct disk *disk)

@@ -13,7 +13,13 @@ static void wake(void *context)
     ((struct machine *)context)->is_woken = true;
 }
 
-static void reserve_ended(void *owner, enum result result, struct job *job)
+static nanos wall_offset(void *context)
+{
+    const struct machine *machine = context;
+    return machine->wall - machine->engine->now;
+}
+
+static void reserve_ended(void *owner, enum result result, struct job_batch batch)
 {
 }
 
@@ -21,10 +27,19 @@ static void task_ended(void *owner, enum result result, uint64_t count)
 {
 }
 
+static void policy_ended(void *owner, enum result result, const struct policy_change *change)
+{
+}
+
+static void describe(void *owner, char address[JOB_MAX_ADDRESS + 1])
+{
+    strcpy(address, "192.0.2.1:4000");
+}
+
 struct machine machine_new(nanos sync_interval, uint64_t file_size)
 {
     return (struct machine){
-        .config = {.directory = "DIR", .sync_interval = sync_interval, .file_size = file_size},
+        .config = {.directory = "DIR", .sync_interval = sync_interval, .segment_size = file_size},
         .wall = 1800000000 * SECOND,
     };
 }
@@ -38,7 +53,7 @@ static void free_engine(struct machine *machine)
 
 bool machine_start(struct machine *machine)
 {
-    static const struct engine_events events = {reserve_ended, task_ended};
+    static const struct engine_events events = {reserve_ended, task_ended, policy_ended, describe};
     nanos now = CLOCK_ORIGIN + rng_next(&sim.rng) % (1000 * SECOND);
 
     sim.said[0] = '\0';
@@ -47,16 +62,22 @@ bool machine_start(struct machine *machine)
         memory_init(&memory, SIZE_MAX);
     machine->engine = engine_new(&memory, now, rng_next(&sim.rng));
     machine->engine->events = &events;
-    machine->wall_offset = machine->wall - now;
     machine->has_failed = false;
+    machine->config.memory = &memory;
+    machine->config.seed = machine->engine->seed;
+    machine->config.wall_offset = wall_offset;
     machine->config.wake = wake;
     machine->config.context = machine;
 
-    machine->store = store_open(machine->engine, &machine->config, machine->wall_offset);
-    if (!machine->store) {
+    machine->log = wal_open(&machine->config);
+    machine->store = store_load(machine->engine, machine->log);
+    if (!machine->store || !store_activate(machine->store)) {
+        if (machine->store)
+            store_close(machine->store);
         free_engine(machine);
         return false;
     }
+    machine->wall_offset = machine->log->clock_offset;
     machine->journal = machine->engine->journal;
     for (int i = 0; i < MACHINE_CLIENTS; i++)
         machine->clients[i] = client_open(machine->engine, machine);
@@ -93,7 +114,7 @@ void machine_turn(struct machine *machine)
         return;
     machine->is_woken = false;
     engine_tick(machine->engine);
-    machine->has_failed = !store_turn(machine->store, machine->wall_offset);
+    machine->has_failed = !store_turn(machine->store);
     if (!machine->has_failed && machine->after_turn)
         machine->after_turn(machine);
 }
@@ -105,7 +126,7 @@ void machine_idle(struct machine *machine, nanos duration)
 
     for (int turns = 0; !machine->has_failed; turns++) {
         assert(turns < MOST_IDLE_TURNS);
-        while (sim_run_helper())
+        while (sim_run_thread())
             continue;
         nanos next = earliest(engine_next_tick(machine->engine), store_next_turn(machine->store));
         if (!machine->is_woken) {
@@ -134,8 +155,8 @@ struct job *machine_new_job(struct machine *machine, uint32_t size)
 uint64_t machine_put(struct machine *machine, uint32_t size)
 {
     struct put_outcome outcome;
-    enum result result =
-        client_put(machine->engine, machine->clients[0], machine_new_job(machine, size), &outcome);
+    enum result result = client_put(machine->engine, machine->clients[0],
+                                    machine_new_job(machine, size), NULL, &outcome);
     return result == RESULT_OK ? outcome.id : 0;
 }
 

@@ -5,19 +5,21 @@
 #include "engine/restore.h"
 #include "sim.h"
 #include "store/store.h"
+#include "wal/wal.h"
 
 enum { MACHINE_CLIENTS = 3 };
 
 struct machine {
-    struct store_config config; /* may be changed between starts */
-    nanos wall;
+    struct wal_config config; /* may be changed between starts */
+    nanos wall;               /* may be changed at any time */
 
     /* While it runs. */
     struct engine *engine;
     struct store *store;
+    struct log *log;
     struct journal *journal; /* the store's */
     struct client *clients[MACHINE_CLIENTS];
-    nanos wall_offset;
+    nanos wall_offset; /* the log's clock minus the engine's */
     bool is_woken, has_failed;
 
     /* Called after each turn that the store survives, if set. */

@@ -1,7 +1,7 @@
 /* The simulator's threads and standard error. */
 #include "sim.h"
 
-#include "../../../src/store/helper.h"
+#include "../../../src/wal/io_thread.h"
 #include "base/log.h"
 
 #include <assert.h>
@@ -11,73 +11,73 @@
 
 enum stage { IDLE, GIVEN, RUNNING, ENDED };
 
-struct helper {
-    struct helper *next;
+struct io_thread {
+    struct io_thread *next;
     enum stage stage;
-    void (*task)(void *data);
-    void *data;
+    void (*run)(void *request);
+    void *request;
     void (*wake)(void *context);
     void *context;
 };
 
-struct helper *helper_new(void (*wake)(void *context), void *context)
+struct io_thread *io_thread_new(void (*wake)(void *context), void *context)
 {
-    struct helper *helper = malloc(sizeof *helper);
-    assert(helper);
-    *helper = (struct helper){.next = sim.helpers, .wake = wake, .context = context};
-    return sim.helpers = helper;
+    struct io_thread *thread = malloc(sizeof *thread);
+    assert(thread);
+    *thread = (struct io_thread){.next = sim.threads, .wake = wake, .context = context};
+    return sim.threads = thread;
 }
 
-void helper_free(struct helper *helper)
+void io_thread_free(struct io_thread *thread)
 {
-    assert(helper->stage == IDLE);
-    struct helper **link = &sim.helpers;
-    while (*link != helper)
+    assert(thread->stage == IDLE);
+    struct io_thread **link = &sim.threads;
+    while (*link != thread)
         link = &(*link)->next;
-    *link = helper->next;
-    free(helper);
+    *link = thread->next;
+    free(thread);
 }
 
-void helper_start(struct helper *helper, void (*task)(void *data), void *data)
+void io_thread_start(struct io_thread *thread, void (*run)(void *request), void *request)
 {
-    assert(helper->stage == IDLE);
-    helper->stage = GIVEN;
-    helper->task = task;
-    helper->data = data;
+    assert(thread->stage == IDLE);
+    thread->stage = GIVEN;
+    thread->run = run;
+    thread->request = request;
 }
 
-bool helper_is_busy(const struct helper *helper)
+bool io_thread_is_busy(const struct io_thread *thread)
 {
-    return helper->stage != IDLE;
+    return thread->stage != IDLE;
 }
 
-static void run(struct helper *helper)
+static void run(struct io_thread *thread)
 {
-    helper->stage = RUNNING;
-    sim.is_on_helper = true;
-    helper->task(helper->data);
-    sim.is_on_helper = false;
-    helper->stage = ENDED;
-    helper->wake(helper->context);
+    thread->stage = RUNNING;
+    sim.is_on_thread = true;
+    thread->run(thread->request);
+    sim.is_on_thread = false;
+    thread->stage = ENDED;
+    thread->wake(thread->context);
 }
 
-bool helper_collect(struct helper *helper, bool wait)
+bool io_thread_collect(struct io_thread *thread, bool wait)
 {
-    if (wait && helper->stage == GIVEN)
-        run(helper);
-    if (helper->stage != ENDED)
+    if (wait && thread->stage == GIVEN)
+        run(thread);
+    if (thread->stage != ENDED)
         return false;
-    helper->stage = IDLE;
+    thread->stage = IDLE;
     return true;
 }
 
-bool sim_run_helper(void)
+bool sim_run_thread(void)
 {
-    struct helper *chosen = NULL;
+    struct io_thread *chosen = NULL;
     uint32_t seen = 0;
-    for (struct helper *helper = sim.helpers; helper; helper = helper->next) {
-        if (helper->stage == GIVEN && rng_one_in(&sim.rng, ++seen))
-            chosen = helper;
+    for (struct io_thread *thread = sim.threads; thread; thread = thread->next) {
+        if (thread->stage == GIVEN && rng_one_in(&sim.rng, ++seen))
+            chosen = thread;
     }
     if (chosen)
         run(chosen);

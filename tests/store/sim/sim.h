@@ -1,8 +1,8 @@
 /* The world that the store runs in under test: a directory in memory that remembers what has not
- * been synced, and helpers that run when they are told to. One seed decides everything. */
+ * been synced, and threads that run when they are told to. One seed decides everything. */
 #pragma once
 
-#include "../../../src/store/disk.h"
+#include "../../../src/wal/disk.h"
 #include "support/rng.h"
 
 enum { SIM_NAME_SIZE = 64 };
@@ -25,13 +25,16 @@ struct sim_file {
 };
 
 /* Syncs that a test can take out, to see that it then fails. */
-enum sim_sync { SYNC_LOG = 1, SYNC_STATE = 2, SYNC_DIRECTORY = 4 };
+enum sim_sync { SYNC_LOG = 1, SYNC_MANIFEST = 2, SYNC_DIRECTORY = 4 };
 
 struct sim {
     struct rng rng;
     struct sim_file *files;
     int last_descriptor;
     uint64_t boot_id, mount_id, capacity, size_limit;
+    bool has_quota; /* the capacity is one that the file system's figures do not show */
+    /* Overwriting, syncing and renaming need free room too. */
+    bool is_copy_on_write;
 
     uint64_t operations; /* that change the disk */
     uint64_t stop_at;    /* the operation that the process dies in, or 0 */
@@ -41,11 +44,11 @@ struct sim {
     uint64_t log_syncs;
     unsigned skipped_syncs;
 
-    /* Called before each operation that a helper makes, to let the rest of the process go on. */
+    /* Called before each operation that a thread makes, to let the rest of the process go on. */
     void (*meanwhile)(void *context);
     void *context;
-    struct helper *helpers;
-    bool is_on_helper;
+    struct io_thread *threads;
+    bool is_on_thread;
 
     char said[16384]; /* the lines logged */
 };
@@ -65,10 +68,12 @@ struct sim_file *sim_find(const char *prefix);
 int sim_count(const char *prefix);
 /* These change the disk itself, as damage or another program would. */
 struct sim_file *sim_add_file(const char *name, const void *bytes, size_t size);
+/* Adds the files of a real directory. */
+void sim_add_directory(const char *path);
 void sim_set_bytes(struct sim_file *file, size_t offset, const void *bytes, size_t count);
 void sim_flip(struct sim_file *file, size_t offset);
 /* Changes if any name or content does. */
 uint64_t sim_fingerprint(void);
 
-/* Runs the task of one helper that has one. False if none has. */
-bool sim_run_helper(void);
+/* Runs the request of one thread that has one. False if none has. */
+bool sim_run_thread(void);

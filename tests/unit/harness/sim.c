@@ -46,6 +46,16 @@ static bool has_room_for_job(struct journal *journal, const struct job *job)
     return has_room(journal, 1, 0);
 }
 
+static bool would_take_put(const struct journal *journal, uint32_t size)
+{
+    return !container_of(journal, struct sim, journal)->disk_is_full;
+}
+
+static uint64_t segment_of(const struct journal *journal, const struct job *job)
+{
+    return 0;
+}
+
 static void note(struct journal *journal, const char *change, uint64_t id)
 {
     buffer_printf(&container_of(journal, struct sim, journal)->changes, "%s %" PRIu64 ", ", change,
@@ -91,6 +101,8 @@ void sim_use_journal(struct sim *sim)
     sim->journal = (struct journal){
         .has_room_for_job = has_room_for_job,
         .has_room = has_room,
+        .would_take_put = would_take_put,
+        .segment_of = segment_of,
         .job_added = job_added,
         .job_changed = job_changed,
         .job_removed = job_removed,

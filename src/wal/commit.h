@@ -1,0 +1,69 @@
+/* Takes the queue's chunks to the disk: decides when to write and when to sync, hands that to two
+ * I/O threads, and knows how far the log is written, synced and committed. */
+#pragma once
+
+#include "io_thread.h"
+#include "syncer.h"
+#include "writer.h"
+
+enum sync_mode {
+    SYNC_ALWAYS,   /* a batch is committed once it is synced */
+    SYNC_PERIODIC, /* once it is written; a sync follows within `sync_delay` */
+    SYNC_NEVER,    /* once it is written */
+};
+
+/* The end of the log at some moment. */
+struct commit_point {
+    struct position position;
+    uint64_t bytes; /* see struct log_position */
+    uint64_t next_id;
+};
+
+struct committer {
+    struct directory *directory;
+    struct segments *segments;
+    struct queue *queue;
+    enum sync_mode mode;
+    nanos sync_delay;
+    struct note_request note; /* all but the position */
+    struct histogram *sync_time;
+
+    struct commit_point committed; /* and written */
+    struct position synced;
+
+    struct io_thread *write_thread;
+    struct write_request write;
+    struct commit_point writing; /* where that request ends */
+    nanos write_started;
+    struct stall stall;
+
+    uint64_t bytes_last_turn;
+    nanos gathers_until;
+    bool is_gathering; /* it has put off a write until the next turn */
+
+    struct io_thread *sync_thread;
+    struct sync_request sync;
+    nanos sync_due; /* NEVER if all that is written is synced, or being synced */
+};
+
+/* What survives as much as the mode promises. */
+static inline struct position committer_durable(const struct committer *committer)
+{
+    return committer->mode == SYNC_NEVER ? committer->committed.position : committer->synced;
+}
+
+void committer_collect(struct committer *committer, bool wait, nanos now);
+/* Starts what is due. `next_id` is above every id in the queue. */
+void committer_start(struct committer *committer, uint64_t next_id, bool may_write, nanos now);
+nanos committer_next_turn(const struct committer *committer, bool may_write);
+
+/* These two wait for the disk on the loop's thread, while the I/O threads are idle. Each is false
+ * if the log has failed. */
+
+/* Writes all that is queued. */
+bool committer_flush(struct committer *committer, uint64_t next_id);
+/* Syncs all that is written. */
+bool committer_sync(struct committer *committer);
+
+/* Gives back the chunks of a request that failed, and closes the file. */
+void committer_free(struct committer *committer);

@@ -1,0 +1,44 @@
+#include "syncer.h"
+
+void syncer_plan(struct sync_request *request, const struct segment *first,
+                 struct note_request note, bool with_directory)
+{
+    *request = (struct sync_request){.disk = note.disk, .with_directory = with_directory};
+    for (const struct segment *segment = first;; segment = segment->next) {
+        request->names[request->name_count++] = segment->name;
+        if (segment->name.number == note.note.reached.segment)
+            break;
+        if (request->name_count == SEGMENTS_PER_SYNC) {
+            note.note.reached = (struct position){segment->name.number, segment->length};
+            break;
+        }
+    }
+    request->note = note;
+}
+
+/* Linux tells a new descriptor of a failure that none has been told of, so no file is kept open. */
+static bool sync_segment(struct sync_request *request, struct file_name name)
+{
+    struct file_name_text text = file_name_text(name);
+    int file, error = disk_open_file(request->disk, text.text, DISK_WRITE, &file);
+    if (!error) {
+        error = disk_sync(request->disk, file);
+        disk_close_file(request->disk, file);
+    }
+    return !fault_set(&request->fault, error, "sync", text.text);
+}
+
+void syncer_run(void *argument)
+{
+    struct sync_request *request = argument;
+    nanos started = clock_now();
+
+    bool is_synced = true;
+    for (int i = 0; i < request->name_count && is_synced; i++)
+        is_synced = sync_segment(request, request->names[i]);
+    if (is_synced && request->with_directory)
+        is_synced = !fault_set(&request->fault, disk_sync_directory(request->disk), "sync", "");
+
+    request->sync_time = clock_now() - started;
+    (is_synced ? manifest_write_note : manifest_clear_note)(&request->note);
+}
