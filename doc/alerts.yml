@@ -28,17 +28,32 @@ groups:
         expr: >
           beanstalkd_tube_next_ready_age_seconds > 300
           and beanstalkd_tube_pause_time_left_seconds == 0
+          unless beanstalkd_tube_is_dead_letter
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "The next job in {{ $labels.tube }} has waited {{ $value | humanizeDuration }}."
 
+      # Workers, not watchers: every connection watches "default".
       - alert: BeanstalkdTubeHasNoWorkers
-        expr: beanstalkd_tube_current_jobs_ready > 0 and beanstalkd_tube_current_watching == 0
+        expr: >
+          beanstalkd_tube_current_jobs_ready > 0
+          and beanstalkd_tube_current_workers == 0
+          unless beanstalkd_tube_is_dead_letter
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.tube }} has ready jobs, and no connection watches it."
+          summary: "{{ $labels.tube }} has ready jobs, and no worker watches it."
+
+      # The second part is for a tube that had already lost a job when it was first scraped.
+      - alert: BeanstalkdJobsExhausted
+        expr: >
+          increase(beanstalkd_tube_policy_exhausted_total[15m]) > 0
+          or (beanstalkd_tube_policy_exhausted_total > 0
+              unless last_over_time(beanstalkd_tube_policy_exhausted_total[1h] offset 15m))
+        labels: {severity: warning}
+        annotations:
+          summary: "Jobs in {{ $labels.tube }} have used up their attempts."
 
       - alert: BeanstalkdJobsBuried
         expr: delta(beanstalkd_tube_current_jobs_buried[15m]) > 0

@@ -3,8 +3,10 @@
 #include "available_memory.h"
 #include "base/buffer.h"
 #include "base/log.h"
+#include "dead_letter_log.h"
 #include "net/server.h"
 #include "options.h"
+#include "policy_file.h"
 #include "process.h"
 #include "security.h"
 #include "sockets.h"
@@ -30,6 +32,8 @@ struct daemon {
     struct service service;
     struct security security;
     struct sockets sockets;
+    struct policy_file policy_file;
+    struct dead_letter_log dead_letter_log;
 
     /* Each is NULL until it has started. */
     struct ev_loop *loop;
@@ -55,8 +59,26 @@ static void on_drain_signal(struct ev_loop *loop, ev_signal *watcher, int events
 static void on_reload_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     struct daemon *daemon = container_of(watcher, struct daemon, reload);
+    const struct options *options = &daemon->options;
+
+    if (!options->token_file && !options->tls.certificate && !options->policy_file)
+        log_line("nothing to reload: there is no --token-file, --tls-cert or --policy-file");
     security_reload(&daemon->security);
     server_review_tokens(daemon->server);
+    policy_file_reload(&daemon->policy_file);
+}
+
+/* These files were read as root, before -u took effect. */
+static void warn_if_not_reloadable(const struct options *options)
+{
+    const char *paths[] = {options->token_file, options->tls.certificate, options->tls.key,
+                           options->tls.client_ca};
+
+    for (size_t i = 0; options->user && i < sizeof paths / sizeof *paths; i++) {
+        if (paths[i] && access(paths[i], R_OK) != 0)
+            log_line("warning: %s cannot read %s, so SIGHUP will not reload it", options->user,
+                     paths[i]);
+    }
 }
 
 static bool start_loop(struct daemon *daemon)
@@ -119,6 +141,19 @@ static bool start_storage(struct daemon *daemon)
     return daemon->storage;
 }
 
+static bool start_policies(struct daemon *daemon)
+{
+    const struct options *options = &daemon->options;
+
+    if (daemon->loop)
+        dead_letter_log_start(&daemon->dead_letter_log, daemon->loop, daemon->engine);
+    daemon->policy_file = (struct policy_file){
+        .path = options->policy_file, .engine = daemon->engine, .is_quiet = options->only_checks};
+    enum result result = policy_file_load(&daemon->policy_file);
+    /* A log that fills the memory can only be emptied by a server that starts. */
+    return result != RESULT_REFUSED && (result != RESULT_NO_ROOM || daemon->storage);
+}
+
 static bool start_server(struct daemon *daemon, uint64_t descriptors)
 {
     struct server_settings settings = {
@@ -164,7 +199,8 @@ static bool start(struct daemon *daemon)
     return start_loop(daemon) && security_load(&daemon->security, &daemon->options) &&
            sockets_open(&daemon->sockets, &daemon->options) &&
            web_open(&daemon->web, &daemon->options) && (!user || process_become(user)) &&
-           start_engine(daemon) && start_storage(daemon) && start_server(daemon, descriptors) &&
+           start_engine(daemon) && start_storage(daemon) && start_policies(daemon) &&
+           start_server(daemon, descriptors) &&
            web_start(daemon->web, daemon->loop, &daemon->service, &daemon->security);
 }
 
@@ -172,7 +208,7 @@ static bool start(struct daemon *daemon)
 static bool check(struct daemon *daemon)
 {
     return security_load(&daemon->security, &daemon->options) &&
-           security_is_current(&daemon->security);
+           security_is_current(&daemon->security) && start_engine(daemon) && start_policies(daemon);
 }
 
 /* Also cleans up after a start that failed part of the way. False if the log could not be synced.
@@ -187,6 +223,8 @@ static bool stop(struct daemon *daemon)
         server_finish(daemon->server);
     if (daemon->server)
         server_stop(daemon->server);
+    if (daemon->dead_letter_log.loop)
+        dead_letter_log_stop(&daemon->dead_letter_log, daemon->engine);
     listen_close(&daemon->sockets.set);
     security_free(&daemon->security);
     if (daemon->engine)
@@ -213,7 +251,7 @@ int main(int argc, char **argv)
     memory_init(&daemon.memory, SIZE_MAX);
     bool started = daemon.options.only_checks ? check(&daemon) : start(&daemon);
     if (started && !daemon.options.only_checks) {
-        security_check_reloadable(&daemon.options);
+        warn_if_not_reloadable(&daemon.options);
         announce(&daemon);
         systemd_notify("READY=1");
         ev_run(daemon.loop, 0);

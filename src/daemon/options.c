@@ -90,6 +90,8 @@ static const struct flag flags[] = {
      "refuse new jobs beyond this much memory (75% of what there is)"},
     {0, "max-connections", "N", FLAG_NUMBER, FIELD(max_connections), 1, INT32_MAX,
      "refuse further connections (what the descriptor limit allows)"},
+    {0, "policy-file", "FILE", FLAG_STRING, FIELD(policy_file), 0, 0,
+     "apply these policies at the start and on SIGHUP"},
     {'b', "binlog", "DIR", FLAG_DIRECTORY, FIELD(log_directory), 0, 0,
      "keep jobs on disk, in this directory"},
     {'f', "sync-interval", "MS", FLAG_MILLISECONDS, FIELD(sync_interval), 0, UINT32_MAX,

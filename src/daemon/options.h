@@ -30,6 +30,8 @@ struct options {
     struct string_list allow, trust;
     const char *token_file;
 
+    const char *policy_file;
+
     uint64_t max_job_size;
     uint64_t max_memory;      /* 0 if not given */
     uint64_t max_connections; /* 0 if not given */

@@ -2,8 +2,6 @@
 
 #include "base/log.h"
 
-#include <unistd.h>
-
 static bool add_each(struct access *access, bool (*add)(struct access *, const char *),
                      const struct string_list *values)
 {
@@ -40,18 +38,6 @@ bool security_is_current(const struct security *security)
     return !security->tls || tls_is_current(security->tls);
 }
 
-void security_check_reloadable(const struct options *options)
-{
-    const char *paths[] = {options->token_file, options->tls.certificate, options->tls.key,
-                           options->tls.client_ca};
-
-    for (size_t i = 0; options->user && i < sizeof paths / sizeof *paths; i++) {
-        if (paths[i] && access(paths[i], R_OK) != 0)
-            log_line("warning: %s cannot read %s, so SIGHUP will not reload it", options->user,
-                     paths[i]);
-    }
-}
-
 void security_reload(struct security *security)
 {
     bool has_tokens = access_has_tokens(security->access);
@@ -61,6 +47,4 @@ void security_reload(struct security *security)
     if (security->tls)
         log_line(tls_reload(security->tls) ? "reloaded the certificate"
                                            : "kept the old certificate");
-    if (!has_tokens && !security->tls)
-        log_line("nothing to reload: there is no --token-file or --tls-cert");
 }

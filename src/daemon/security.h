@@ -18,9 +18,6 @@ void security_free(struct security *security);
  * not. security_load has logged it. */
 bool security_is_current(const struct security *security);
 
-/* Warns of files that were read before -u took effect, and that a reload will not be able to. */
-void security_check_reloadable(const struct options *options);
-
 /* Reads the tokens and the certificate again, each whatever becomes of the other, and logs how it
  * went. */
 void security_reload(struct security *security);

@@ -1,5 +1,7 @@
 #include "exposition.h"
 
+#include "engine/lanes.h"
+
 #include <ctype.h>
 #include <stdio.h>
 
@@ -56,6 +58,10 @@ void expose_sample(struct buffer *out, const struct family *family, const char *
     if (tube) { /* whose name can hold nothing that needs escaping */
         buffer_add_string(out, "{tube=\"");
         buffer_add_text(out, tube_name(tube));
+        if (lanes_parent(tube)) {
+            buffer_add_string(out, "\",lane_of=\"");
+            buffer_add_text(out, tube_name(lanes_parent(tube)));
+        }
         buffer_add_string(out, "\"}");
     }
 }

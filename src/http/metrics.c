@@ -1,4 +1,8 @@
-/* /metrics. A family's samples must stay together, so the tubes are walked once for each. */
+/* /metrics: the server's figures, and then those of each tube, a few tubes a step.
+ *
+ * A family's samples must stay together, so the tubes are walked once for each family. A tube's
+ * figures cover its lanes, which are left out unless the request asks for them. */
+#include "engine/lanes.h"
 #include "engine/policy.h"
 #include "exposition.h"
 #include "health.h"
@@ -14,6 +18,8 @@ enum { TUBES_PER_STEP = 32 };
 /* What is known of a tube beyond its statistics, which follow these. */
 enum tube_family {
     NEXT_READY_AGE,
+    WORKERS,
+    IS_DEAD_LETTER,
     WAITING_TIME,
     WORKING_TIME,
     FIRST_POLICY_COUNTER,
@@ -26,10 +32,12 @@ enum tube_family {
 static const struct family tube_families[FIRST_STATISTIC] = {
     [NEXT_READY_AGE] = {"tube_next_ready_age_seconds", "gauge",
                         "How long the job that is next has been ready"},
+    [WORKERS] = {"tube_current_workers", "gauge", "Watchers that have asked for a job"},
+    [IS_DEAD_LETTER] = {"tube_is_dead_letter", "gauge", "1 if a policy sends dead letters here"},
     [WAITING_TIME] = {"tube_queue_wait_seconds", "summary", WAITING_HELP},
     [WORKING_TIME] = {"tube_processing_seconds", "summary", WORKING_HELP},
     [FIRST_POLICY_COUNTER + POLICY_EXHAUSTED] = {"tube_policy_exhausted_total", "counter",
-                                                 "Jobs that used up max-attempts"},
+                                                 "Jobs that used up max-attempts or max-crashes"},
     [FIRST_POLICY_COUNTER +
         POLICY_EXPIRED] = {"tube_policy_expired_total", "counter", "Jobs that outlived the ttl"},
     [FIRST_POLICY_COUNTER + POLICY_DEDUPLICATED] = {"tube_policy_deduplicated_total", "counter",
@@ -42,6 +50,7 @@ struct scrape {
     struct tube_walk walk;
     size_t index; /* of the family: an enum tube_family, or beyond */
     struct family family;
+    bool has_lanes;
 };
 
 static void add_gauge(struct buffer *out, struct family family, uint64_t value)
@@ -123,8 +132,18 @@ static void add_tube(struct buffer *out, const struct engine *engine, const stru
         expose_sample(out, family, "", tube);
         expose_number(out, rows[scrape->index - FIRST_STATISTIC].number);
     } else if (scrape->index == NEXT_READY_AGE) {
+        const struct job *next = lanes_head(tube, JOB_READY);
         expose_sample(out, family, "", tube);
-        expose_seconds(out, (double)tube_next_ready_age(engine, tube));
+        expose_seconds(out, (double)tube_next_ready_age(engine, next ? next->tube : tube));
+    } else if (scrape->index == WORKERS) {
+        const struct tube *parent = lanes_parent(tube);
+        expose_sample(out, family, "", tube);
+        expose_number(out, tube->worker_count + (parent ? parent->worker_count : 0));
+    } else if (scrape->index == IS_DEAD_LETTER) {
+        if (policy_is_dead_letter_tube(engine, tube)) {
+            expose_sample(out, family, "", tube);
+            expose_number(out, 1);
+        }
     } else if (scrape->index == WAITING_TIME) {
         add_tally(out, family, tube, tube->totals.waiting_time);
     } else if (scrape->index == WORKING_TIME) {
@@ -160,7 +179,8 @@ static void produce(struct exchange *exchange)
         return;
     }
     for (int i = 0; i < TUBES_PER_STEP && scrape->walk.current; i++) {
-        add_tube(&exchange->text, engine, scrape);
+        if (scrape->has_lanes || !lanes_parent(scrape->walk.current))
+            add_tube(&exchange->text, engine, scrape);
         tube_walk_advance(&scrape->walk, engine);
     }
     if (!scrape->walk.current)
@@ -179,6 +199,9 @@ void serve_metrics(struct exchange *exchange)
 
     exchange->content_type = "text/plain; version=0.0.4; charset=utf-8";
     add_server(&exchange->text, exchange->http->service);
-    if (!text_equals(exchange_parameter(exchange, "tubes"), text_of("off")))
-        exchange_stream(exchange, &source, sizeof(struct scrape));
+    if (text_equals(exchange_parameter(exchange, "tubes"), text_of("off")))
+        return;
+    struct scrape *scrape = exchange_stream(exchange, &source, sizeof *scrape);
+    if (scrape)
+        scrape->has_lanes = text_equals(exchange_parameter(exchange, "lanes"), text_of("on"));
 }

@@ -90,6 +90,39 @@ TEST(waiting_and_working_are_timed)
     ck_assert_double_ge(metric(site, "tube_queue_wait_seconds_sum{tube=\"default\"}"), 0.03);
 }
 
+TEST(lanes_are_folded_into_their_tube_unless_asked_for)
+{
+    struct site site = site_start("");
+    struct test_client *client = dial(site.server);
+
+    ask(client, "set-policy mail lanes on", "POLICY_SET");
+    for (int i = 0; i < 3; i++)
+        put_job(dial_tube(site.server, test_format("mail/%d", i)), "x");
+    put_job(dial_tube(site.server, "other/0"), "x");
+    test_sleep(0.01);
+
+    expect_metric(site, "tube_current_jobs_ready{tube=\"mail\"}", 3);
+    expect_metric(site, "tube_jobs_total{tube=\"mail\"}", 3);
+    expect_metric(site, "tube_current_jobs_ready{tube=\"other/0\"}", 1);
+    ck_assert_double_ge(metric(site, "tube_next_ready_age_seconds{tube=\"mail\"}"), 0.01);
+    ck_assert_int_eq(occurrences(get(site, "/metrics").body, "mail/"), 0);
+    assert_contains(get(site, "/metrics?lanes=on").body,
+                    "_tube_current_jobs_ready{tube=\"mail/2\",lane_of=\"mail\"} 1\n");
+}
+
+TEST(workers_and_dead_letter_tubes_can_be_told_apart)
+{
+    struct site site = site_start("");
+    struct test_client *client = dial(site.server);
+
+    ask(client, "set-policy default dead-letter failed", "POLICY_SET");
+    expect_metric(site, "tube_is_dead_letter{tube=\"failed\"}", 1);
+    ck_assert_int_eq(occurrences(get(site, "/metrics").body, "_is_dead_letter{"), 1);
+    expect_metric(site, "tube_current_workers{tube=\"default\"}", 0);
+    ask(client, "reserve-with-timeout 0", "TIMED_OUT");
+    expect_metric(site, "tube_current_workers{tube=\"default\"}", 1);
+}
+
 TEST(syncs_are_timed)
 {
     struct site site = site_start(test_format("-b %s", test_directory()));
@@ -157,7 +190,7 @@ TEST(a_scrape_outlasts_tubes_that_come_and_go)
 
     const char *metrics = read_response(scraper).body;
     int per_tube = occurrences(metrics, "{tube=\"default\"}");
-    ck_assert_int_eq(per_tube, 18);
+    ck_assert_int_eq(per_tube, 19);
     ck_assert_int_eq(occurrences(metrics, "s77\"}"), per_tube);
     ck_assert_int_le(occurrences(metrics, "x7\"}"), per_tube);
     ck_assert_int_lt(occurrences(metrics, "x9999\"}"), per_tube);

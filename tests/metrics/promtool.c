@@ -14,8 +14,10 @@ static const char *scrape_busy_server(void)
 
     put_one_in_each_state(client);
     ask(client, "set-policy 007 max-attempts 3", "POLICY_SET");
+    ask(client, "set-policy lanes lanes on dead-letter failed", "POLICY_SET");
+    ask(client, "watch lanes/one", "WATCHING 2");
     ask_numbered(client, "watch tube-", 500, "WATCHING");
-    return get(site, "/metrics").body;
+    return get(site, "/metrics?lanes=on").body;
 }
 
 TEST(the_metrics_pass)
