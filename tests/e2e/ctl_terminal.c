@@ -79,6 +79,25 @@ TEST_EACH(flush_asks_first, 2)
     expect_field(client, "stats", "current-jobs-ready", _i ? "0" : "1");
 }
 
+static const char *const policy_questions[][2] = {
+    {"$ctl policy default ttl=10ms", "Delete 2 waiting jobs, past the ttl, on 127.0.0.1:"},
+    {"sh -c 'echo default ttl=1h >$HOME/f; $ctl policy -f $HOME/f'",
+     "1h\r\nMake these changes on "},
+};
+
+TEST_EACH(policy_asks_first, 2 * ROWS(policy_questions))
+{
+    bool agrees = _i % 2;
+
+    put_jobs(aim_at_new_server(""), 2, 1);
+    test_sleep(0.02);
+    struct session *session = start_session(policy_questions[_i / 2][0]);
+    see(session, policy_questions[_i / 2][1]);
+    type(session, agrees ? "y\n" : "\n");
+    ck_assert_int_eq(test_wait(session->pid), !agrees);
+    expect_output("$ctl policy | wc -l", agrees ? "1\n" : "0\n");
+}
+
 TEST(even_a_bare_body_is_escaped)
 {
     put_job(aim_at_new_server(""), "\033]0;title\a");

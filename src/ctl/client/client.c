@@ -311,7 +311,7 @@ static enum server_version version_of(struct text stats)
 
     if (version.length == 0)
         return SERVER_1_X;
-    return SERVER_2_0;
+    return text_starts_with(version, text_of("2.0.")) ? SERVER_2_0 : SERVER_2_1;
 }
 
 static bool identify_server(struct client *client)
@@ -328,7 +328,7 @@ static bool identify_server(struct client *client)
         name_copy(client->server.id, yaml_value(reply.body, "id"));
     } else if (reply_is_denial(&reply)) {
         /* The next command reports it; in the shell, that may be `auth`. */
-        client->server = (struct server){.version = SERVER_2_0, .max_job_size = BODY_MAX};
+        client->server = (struct server){.version = SERVER_2_1, .max_job_size = BODY_MAX};
     } else if (check_admitted(client, &reply)) {
         client_reject(client, &reply);
         add_hint(client);

@@ -121,10 +121,27 @@ json_t *policy_effect(struct text yaml)
                                "changes", yaml_list_to_json(yaml)));
 }
 
+/* A 2.0 server takes one key at a time, and cannot say what that would do. */
+static bool check_for_2_0(struct policy_change *change)
+{
+    const char *lack = NULL;
+
+    if (json_object_size(change->policy) > 1)
+        lack = "set several keys at once: set them one at a time";
+    else if (json_is_number(json_object_get(change->policy, "ttl")) && !change->may_delete)
+        lack = "count the jobs that a ttl deletes: set it with --yes";
+    if (lack)
+        snprintf(change->error, sizeof change->error,
+                 "the server is beanstalkd 2.0, which lacks a way to %s", lack);
+    return !lack;
+}
+
 bool policy_check(struct client *client, struct policy_change *change)
 {
     struct reply reply;
 
+    if (!client_has(client, SERVER_2_1))
+        return check_for_2_0(change);
     queue_change(client, "check-policy", change);
     if (!policy_read_reply(client, change, "OK", &reply))
         return false;
@@ -136,19 +153,6 @@ bool policy_set(struct client *client, struct policy_change *change)
 {
     struct reply reply;
 
-    if (json_object_size(change->policy) > 1 && !client_has(client, SERVER_2_1)) {
-        const char *key;
-        json_t *value;
-        json_object_foreach (change->policy, key, value) {
-            struct policy_change one = {.tube = change->tube,
-                                        .policy = json_pack("{s:O}", key, value)};
-            queue_change(client, "set-policy", &one);
-            json_decref(one.policy);
-            if (!policy_read_reply(client, change, "POLICY_SET", &reply))
-                return false;
-        }
-        return true;
-    }
     queue_change(client, "set-policy", change);
     return policy_read_reply(client, change, "POLICY_SET", &reply);
 }

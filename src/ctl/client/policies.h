@@ -25,14 +25,15 @@ void policies_visit(struct client *client, policy_visitor *visit, void *context)
 /* Keys of one tube or pattern, to be set all at once or not at all. */
 struct policy_change {
     const char *tube;
-    json_t *policy; /* an object whose keys are words, and whose values policy_word accepts */
+    json_t *policy;  /* an object whose keys are words, and whose values policy_word accepts */
+    bool may_delete; /* the user has agreed beforehand */
 
     json_t *effect;         /* from policy_check: see policy_effect. The caller frees it */
     char error[ERROR_SIZE]; /* after a failure */
     bool invalid;           /* the failure is a bad key or value */
 };
 
-/* Asks what the change would do. Needs a 2.1 server. */
+/* Asks whether the change is valid, and what it would do. A 2.0 server leaves `effect` NULL. */
 bool policy_check(struct client *client, struct policy_change *change);
 bool policy_set(struct client *client, struct policy_change *change);
 

@@ -28,7 +28,8 @@ struct reply request_about_tube(struct client *client, const char *word, const c
 {
     struct reply reply;
     if (!request_found(client, &reply, word))
-        fail("no such tube: %s", tube);
+        fail("no such tube: %s%s", tube,
+             tube[strspn(tube, "0123456789")] ? "" : "; for a job's id, see --job or 'show'");
     return reply;
 }
 

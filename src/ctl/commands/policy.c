@@ -142,7 +142,7 @@ static void set(const struct ctl *ctl, struct client *client, struct policy_chan
 
     if (dry_run)
         request_version(client, SERVER_2_1, "check-policy");
-    if (client_has(client, SERVER_2_1) && !policy_check(client, change))
+    if (!policy_check(client, change))
         (change->invalid ? fail_usage : fail)("%s; nothing was changed", change->error);
     if (dry_run) {
         print_effect(ctl, change->effect);
@@ -209,7 +209,8 @@ int command_policy(struct ctl *ctl, char **operands)
     }
     options_allow(&ctl->options, ~TAKES(MERGE), "policy, unless there is --file");
     struct policy_change change = {.tube = *operands ? argument_tube_or_pattern(*operands++) : NULL,
-                                   .policy = allocated(json_object())};
+                                   .policy = allocated(json_object()),
+                                   .may_delete = ctl_given(ctl, OPTION_YES)};
     while (*operands)
         take_setting(&operands, change.policy);
 

@@ -278,6 +278,8 @@ static void write_all(struct dump *dump)
     write_by_id(dump, held_finish(&dump->held));
     if (client_has(client, SERVER_2_1))
         write_keys(dump);
+    else if (client_has(client, SERVER_2_0))
+        log_line("warning: beanstalkd 2.0 cannot list idempotency keys, so the dump has none");
 }
 
 int command_dump(struct ctl *ctl, char **operands)

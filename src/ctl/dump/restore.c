@@ -37,34 +37,47 @@ static void keep_for_later(struct restore *restore, const char *tube, json_t *po
                                               policy, "pause", json_seconds(pause))));
 }
 
-static bool check_policy(struct restore *restore, struct policy_change *change)
+static bool check_policy(struct client *client, struct policy_change *change)
 {
-    if (!policy_check(restore->loader.client, change))
+    if (!policy_check(client, change))
         return false;
     uint64_t deletes = (uint64_t)json_count(change->effect, "deletes");
     json_decref(change->effect);
     snprintf(change->error, sizeof change->error,
              "its ttl deletes %" PRIu64 " waiting job%s, which needs --yes", deletes,
              plural(deletes));
-    return deletes == 0 || ctl_given(restore->ctl, OPTION_YES);
+    return deletes == 0 || change->may_delete;
 }
 
-/* Sets all the keys but max-jobs, if the server accepts them all. */
-static void set_policy_now(struct restore *restore, const char *tube, json_t *policy)
+/* Takes the keys that would refuse or drop the dump's own jobs out of the policy. */
+static json_t *take_late_keys(const struct client *client, json_t *policy)
 {
-    struct policy_change change = {.tube = tube, .policy = policy};
-    json_t *max_jobs = json_object_get(policy, "max-jobs");
+    static const char *const keys[] = {"max-jobs", "unique"};
+    json_t *late = allocated(json_object());
+
+    /* `unique` does not apply to import-job. */
+    for (int i = 0; i < (client_has(client, SERVER_2_1) ? 1 : 2); i++) {
+        if (json_object_set(late, keys[i], json_object_get(policy, keys[i])) == 0)
+            json_object_del(policy, keys[i]);
+    }
+    return late;
+}
+
+static void restore_policy(struct restore *restore, const char *tube, json_t *policy)
+{
+    struct client *client = restore->loader.client;
+    struct policy_change change = {
+        .tube = tube, .policy = policy, .may_delete = ctl_given(restore->ctl, OPTION_YES)};
 
     loader_sync(&restore->loader);
-    bool done = check_policy(restore, &change);
-    json_t *limit = done && max_jobs ? json_pack("{s:O}", "max-jobs", max_jobs) : NULL;
-    json_object_del(policy, "max-jobs");
-    done = done && (json_object_size(policy) == 0 || policy_set(restore->loader.client, &change));
+    bool done = check_policy(client, &change);
+    json_t *late = take_late_keys(client, policy);
+    done = done && (json_object_size(policy) == 0 || policy_set(client, &change));
     if (!done)
         report(restore, restore->loader.lines.number, "cannot set the policy", change.error);
-    else if (limit)
-        keep_for_later(restore, tube, json_incref(limit), 0);
-    json_decref(limit);
+    else if (json_object_size(late) > 0)
+        keep_for_later(restore, tube, json_incref(late), 0);
+    json_decref(late);
 }
 
 static void restore_tube(struct restore *restore, const struct record *record)
@@ -80,10 +93,8 @@ static void restore_tube(struct restore *restore, const struct record *record)
     }
     if (!record->policy)
         return;
-    if (client_has(loader->client, SERVER_2_1))
-        set_policy_now(restore, tube, record->policy);
-    else if (client_has(loader->client, SERVER_2_0)) /* There `unique` would drop jobs too. */
-        keep_for_later(restore, tube, json_incref(record->policy), 0);
+    if (client_has(loader->client, SERVER_2_0))
+        restore_policy(restore, tube, record->policy);
     else
         loader_reject(loader, "the server is an old beanstalkd, which lacks policies");
 }

@@ -23,6 +23,8 @@
 
 /* Well within the shortest TTR. */
 #define TOUCH_INTERVAL_MIN (200 * MILLISECOND)
+/* A proxy closes a connection that is idle for long, which would look like `disconnect`. */
+#define TOUCH_INTERVAL_MAX (5 * SECOND)
 /* How long one reserve waits, which is how long an idle worker takes to stop. */
 #define RESERVE_WAIT (250 * MILLISECOND)
 #define RETRY_INTERVAL (50 * MILLISECOND)
@@ -268,7 +270,8 @@ enum reserve_result reservation_take(struct reservation *reservation)
 
 nanos reservation_interval(const struct reservation *reservation)
 {
-    return latest(reservation->job.ttr * SECOND / 3, TOUCH_INTERVAL_MIN);
+    return latest(earliest(reservation->job.ttr * SECOND / 3, TOUCH_INTERVAL_MAX),
+                  TOUCH_INTERVAL_MIN);
 }
 
 static void reconnect_while_running(struct reservation *reservation)
