@@ -10,7 +10,7 @@ static void add_random_details(struct rng *rng, struct job *job)
 {
     for (enum detail detail = 0; detail < DETAIL_COUNT; detail++) {
         const struct detail_spec *spec = &detail_specs[detail];
-        if (!rng_one_in(rng, 3) || (spec->tag[0] == ':' && !job_has(job, detail - 1)))
+        if (!rng_one_in(rng, 3) || (detail > 0 && spec->tag[0] == ':' && !job_has(job, detail - 1)))
             continue;
         if (spec->type == TYPE_COUNT)
             job_set_number(job, detail, (uint32_t)rng_next(rng));

@@ -80,7 +80,7 @@ void job_from_listing(struct job *job, struct text yaml)
             job->ttr = (uint32_t)number_of(&field);
         else if (text_is(field.key, "time-left") && job->state == STATE_DELAYED)
             number_parse_seconds(field.value, &job->delay);
-        else
+        else if (!text_is(field.key, "size") && !text_is(field.key, "time-left"))
             read_detail(job, &field);
     }
 }

@@ -16,8 +16,9 @@ static bool strip_pair(struct text *text, char open, char close)
 bool yaml_take_field(struct text *yaml, struct field *field)
 {
     while (yaml->length > 0) {
-        struct text line = text_take_until(yaml, '\n');
-        text_skip(yaml, "\n");
+        const char *end = memchr(yaml->data, '\n', yaml->length);
+        struct text line = {yaml->data, end ? (size_t)(end - yaml->data) : yaml->length};
+        *yaml = text_after(*yaml, line.length + (end != NULL));
         text_skip(&line, "  ");
         field->key = text_take_until(&line, ':');
         if (text_skip(&line, ": ")) {

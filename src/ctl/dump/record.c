@@ -279,7 +279,7 @@ static bool check_tags(struct record *record)
 {
     const struct job *job = &record->job;
 
-    for (enum detail detail = DETAIL_KEY; job->has >> detail; detail++) {
+    for (enum detail detail = DETAIL_KEY; job->has && detail < DETAIL_COUNT; detail++) {
         if (job_has(job, detail) && detail_specs[detail].tag[0] == ':' && !job_has(job, detail - 1))
             return refuse(record, "\"%s\" needs \"%s\"", detail_specs[detail].name.data,
                           detail_specs[detail - 1].name.data);

@@ -133,6 +133,17 @@ static bool look_up(struct client *client, uint64_t id, struct job *job)
     return true;
 }
 
+/* Fills in the job's tube, priority and TTR, unless that has been done. False if it is gone. */
+static bool describe(struct reservation *reservation)
+{
+    struct job *job = &reservation->job;
+    struct text body = job->body;
+    bool known = job->ttr > 0 || look_up(&reservation->client, job->id, job);
+
+    job->body = body;
+    return known;
+}
+
 /* After a restart the id may be another job's, which must not be deleted in this one's name. */
 static bool find_same_job(struct reservation *reservation, struct job *found)
 {
@@ -211,11 +222,32 @@ static void forget_deferred(struct reservation *reservation, uint64_t id)
     }
 }
 
+/* A reserve's reply does not name the job's tube, and asking for it costs a round trip. With one
+ * tube that is needed only if it has lanes, so that question goes along with the reserve. */
+static bool asks_about_lanes(const struct reservation *reservation)
+{
+    return reservation->pool->tube_count == 1 && client_has(&reservation->client, SERVER_2_1);
+}
+
 static void send_reserve(struct reservation *reservation, nanos wait)
 {
-    client_queue(&reservation->client, "reserve-with-timeout %s",
-                 client_seconds(&reservation->client, wait).text);
+    struct client *client = &reservation->client;
+
+    client_queue(client, "reserve-with-timeout %s", client_seconds(client, wait).text);
+    if (asks_about_lanes(reservation))
+        client_queue(client, "stats-policy %s", reservation->pool->tubes[0]);
     reservation->reserve_sent = true;
+}
+
+/* Reads the answer to that question. */
+static bool may_be_from_other_tube(struct reservation *reservation)
+{
+    struct reply reply;
+
+    if (!asks_about_lanes(reservation))
+        return reservation->pool->tube_count > 1;
+    return !client_read_is(&reservation->client, &reply, "OK") ||
+           !text_is(yaml_value(reply.body, "lanes"), "off");
 }
 
 static bool accept_job(struct reservation *reservation, const struct reply *reserved)
@@ -226,11 +258,11 @@ static bool accept_job(struct reservation *reservation, const struct reply *rese
     buffer_add_text(body, reserved->body);
     if (body->failed)
         allocated(NULL);
+    reservation->job = (struct job){.id = reserved->number, .body = buffer_text(body)};
+    name_copy(reservation->job.tube, text_of(reservation->pool->tubes[0]));
     forget_deferred(reservation, reserved->number);
-    /* The reply does not say which of the tubes or lanes the job is from, nor its TTR. */
-    if (!look_up(&reservation->client, reserved->number, &reservation->job))
+    if (may_be_from_other_tube(reservation) && !describe(reservation))
         return false;
-    reservation->job.body = buffer_text(body);
     reservation->source = reservation->client.server;
     reservation->reserved_at = clock_now();
     set_hold(reservation, HOLD_FIRM);
@@ -265,6 +297,7 @@ enum reserve_result reservation_take(struct reservation *reservation)
         sleep_unless_stopping(reservation->pool, RETRY_INTERVAL);
     else if (!text_is(reply.word, "TIMED_OUT"))
         client_reject(client, &reply);
+    may_be_from_other_tube(reservation);
     return client_failed(client) ? RESERVE_TRY_AGAIN : RESERVE_NONE_READY;
 }
 
@@ -295,6 +328,8 @@ nanos reservation_keep(struct reservation *reservation)
         client_queue_id(client, "touch", reservation->job.id);
         if (client_read_is(client, &reply, "NOT_FOUND"))
             set_hold(reservation, HOLD_BROKEN);
+        else
+            describe(reservation);
     }
     if (client_failed(client))
         reconnect_while_running(reservation);
@@ -315,6 +350,8 @@ static void send_outcome(struct reservation *reservation, struct outcome outcome
     struct reply reply;
 
     send_deferred(reservation);
+    if (!outcome.succeeded && describe(reservation))
+        outcome.priority = reservation->job.priority;
     if (annotates) {
         client_queue(client, "annotate-job %" PRIu64 " %zu", outcome.id, note.length);
         client_queue_data(client, note);
@@ -370,9 +407,7 @@ void reservation_delete(struct reservation *reservation)
 
 void reservation_release(struct reservation *reservation, nanos delay, struct text note)
 {
-    const struct job *job = &reservation->job;
-
-    finish(reservation, (struct outcome){job->id, false, job->priority, delay}, note);
+    finish(reservation, (struct outcome){.id = reservation->job.id, .delay = delay}, note);
 }
 
 void reservation_open(struct reservation *reservation, struct pool *pool, size_t index,

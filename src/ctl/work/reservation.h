@@ -11,7 +11,7 @@ struct reservation {
     nanos reconnect_delay;
     bool reserve_sent;
 
-    struct job job;
+    struct job job; /* its TTR is 0, and its priority unknown, until they have been asked for */
     struct buffer body;
     struct server source; /* where the job came from */
     nanos reserved_at;
