@@ -55,7 +55,7 @@ TEST(a_lane_inherits_the_backoff_that_work_leaves_to_it)
     struct test_client *client = aim_at_new_server("");
 
     output_of(NULL, "$ctl policy mail lanes=on backoff=1000; $ctl put mail/acme x");
-    expect_failure("$ctl work mail --until-empty -- false", 1, "the tube's backoff");
+    expect_failure("$ctl work mail --until-empty -- false", 1, "failed with status 1");
     ck_assert_int_ge(ask_number(client, "stats-job 1", "delay"), 1000);
 }
 
@@ -126,4 +126,17 @@ TEST(a_dump_that_would_let_a_job_run_early_fails)
     output_of(NULL, "$ctl put a x --group g; $ctl put b y --after g");
     expect_failure("$ctl dump b", 1, "the group g, which has jobs in a: dump that tube too");
     expect_output("$ctl dump a b | grep -c body; $ctl dump a | grep -c body", "2\n1\n");
+}
+
+TEST(deleting_by_match_does_not_pass_a_group_off_as_done)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    output_of(NULL,
+              "$ctl put a x --group g; $ctl put a y --group unawaited; $ctl put b z --after g");
+    expect_failure("$ctl flush a --match x -y", 1,
+                   "nothing was deleted: jobs wait for the group g");
+    expect_output("$ctl flush a --match y -y; $ctl move a trash --match x; $ctl flush trash -y",
+                  "deleted 1 job\nmoved 1 job\ndeleted 1 job\n");
+    await_field(client, "describe-job 3", "cause", "group-failed");
 }

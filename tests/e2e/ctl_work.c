@@ -339,7 +339,7 @@ TEST(a_tubes_backoff_is_not_overridden)
     struct test_client *client = aim_at_new_server("");
 
     expect_output("$ctl policy slow backoff=1000; $ctl put slow x; $ctl put plain x", "1\n2\n");
-    expect_failure("$ctl work slow plain --until-empty -- false", 1, "the tube's backoff");
+    expect_failure("$ctl work slow plain --until-empty -- false", 1, "failed with status 1");
     ck_assert_int_ge(ask_number(client, "stats-job 1", "delay"), 1000);
     expect_job(client, 2, "delay", "10");
 }

@@ -212,7 +212,7 @@ static bool stopped_early(struct client *client, const char *tube, enum state st
 static int change_states(struct ctl *ctl, const struct action *action,
                          const struct selection *selection)
 {
-    /* Delayed jobs go before ready ones, so that none is missed by becoming ready. */
+    /* Delayed jobs go first, so that none is missed by becoming ready, or buried by its group. */
     static const enum state order[] = {STATE_DELAYED, STATE_READY, STATE_BURIED, STATE_RESERVED};
     struct client *client = &ctl->client;
     uint64_t highest_id = client_has(client, SERVER_2_0) ? job_highest_id(client) : 0, done = 0;
@@ -220,8 +220,7 @@ static int change_states(struct ctl *ctl, const struct action *action,
     for (size_t i = 0; i < selection->tube_count * STATE_COUNT && done < selection->limit; i++) {
         const struct selected_tube *tube = &selection->tubes[i / STATE_COUNT];
         enum state state = order[i % STATE_COUNT];
-        bool may_have_jobs =
-            tube->jobs[state] > 0 || (state == STATE_READY && tube->jobs[STATE_DELAYED] > 0);
+        bool may_have_jobs = tube->jobs[state] > 0 || tube->jobs[STATE_DELAYED] > 0;
         if (!(selection->states & IN_STATE(state)) || !may_have_jobs)
             continue;
         uint64_t bound = selection->limit - done;
@@ -249,6 +248,24 @@ static void confirm_deletion(const struct ctl *ctl, const struct selection *sele
         fail("nothing was deleted");
 }
 
+/* flush-tube buries the jobs that wait for a group that it breaks up. But `delete` says that a job
+ * is done, so they would run. */
+static void check_none_is_awaited(struct client *client, json_t *groups)
+{
+    const char *group;
+    json_t *id;
+
+    json_object_foreach (groups, group, id) {
+        client_queue(client, "stats-group %s", group);
+        if (yaml_number(request_expect(client, "OK").body, "waiting-jobs") > 0)
+            fail(
+                "nothing was deleted: jobs wait for the group %s, and would run as if job "
+                "%" JSON_INTEGER_FORMAT " were "
+                "done. To bury them instead, move the matching jobs to another tube and flush that",
+                group, json_integer_value(id));
+    }
+}
+
 static int act_on_selection(struct ctl *ctl, const struct action *action,
                             struct selection *selection)
 {
@@ -257,8 +274,11 @@ static int act_on_selection(struct ctl *ctl, const struct action *action,
     bool by_id = dry_run || selection->match || selection->only_failed;
     int status = EXIT_SUCCESS;
 
+    if (action->deletes && selection->match)
+        selection->groups = allocated(json_object());
     selection_count(selection, client);
     struct ids ids = by_id ? selection_ids(selection, client) : (struct ids){0};
+    check_none_is_awaited(client, selection->groups);
     if (selection->in_lanes > 0)
         log_line("this leaves out the %" PRIu64 " job%s in the lanes of %s; --lanes includes them",
                  selection->in_lanes, plural(selection->in_lanes), selection->tube);

@@ -25,6 +25,7 @@ void selection_free(struct selection *selection)
     for (size_t i = 0; i < selection->tube_count; i++)
         free(selection->tubes[i].name);
     free(selection->tubes);
+    json_decref(selection->groups);
 }
 
 /* `keys` names the count of each state in the YAML. */
@@ -89,8 +90,13 @@ static void add_ids(const struct selection *selection, struct client *client,
         for (; ids->count < selection->limit && yaml_take_item(&page, &item); listed++) {
             struct job job;
             job_from_listing(&job, item);
-            if (is_selected(selection, &job))
-                ids_add(ids, job.id);
+            if (!is_selected(selection, &job))
+                continue;
+            ids_add(ids, job.id);
+            struct text group = job.details[DETAIL_GROUP].text;
+            if (selection->groups && job_has(&job, DETAIL_GROUP))
+                json_object_setn_new(selection->groups, group.data, group.length,
+                                     json_integer((json_int_t)job.id));
         }
     }
 }

@@ -21,6 +21,9 @@ struct selection {
     bool skips_held;      /* leaves out the jobs that wait for a group */
     const char *excluded; /* a lane to leave out, or NULL */
 
+    /* If it is an object, selection_ids adds each group of the jobs, with the id of a member. */
+    json_t *groups;
+
     /* Filled in by selection_count. */
     struct selected_tube *tubes;
     size_t tube_count;

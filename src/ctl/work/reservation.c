@@ -13,6 +13,7 @@
  * worker keeps such a job, goes on to the next, and sends the release again later. */
 #include "reservation.h"
 
+#include "../client/tubes.h"
 #include "../client/yaml.h"
 #include "../util/ids.h"
 #include "../util/wait.h"
@@ -27,6 +28,8 @@
 #define TOUCH_INTERVAL_MAX (5 * SECOND)
 /* How long one reserve waits, which is how long an idle worker takes to stop. */
 #define RESERVE_WAIT (250 * MILLISECOND)
+/* For a tube with no backoff policy, so that a job that keeps failing does not spin. */
+#define DEFAULT_RELEASE_DELAY (10 * SECOND)
 #define RETRY_INTERVAL (50 * MILLISECOND)
 #define RECONNECT_DELAY_MAX (2 * SECOND)
 
@@ -352,6 +355,9 @@ static void send_outcome(struct reservation *reservation, struct outcome outcome
     send_deferred(reservation);
     if (!outcome.succeeded && describe(reservation))
         outcome.priority = reservation->job.priority;
+    if (outcome.delay == NEVER)
+        outcome.delay =
+            tube_has_policy(client, reservation->job.tube, "backoff") ? 0 : DEFAULT_RELEASE_DELAY;
     if (annotates) {
         client_queue(client, "annotate-job %" PRIu64 " %zu", outcome.id, note.length);
         client_queue_data(client, note);

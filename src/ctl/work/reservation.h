@@ -49,6 +49,7 @@ nanos reservation_interval(const struct reservation *reservation);
 /* Touches the job, or tries to get it back. Returns the time until the next call, or NEVER. */
 nanos reservation_keep(struct reservation *reservation);
 
-/* These end the hold, across reconnections if need be. The note may be empty. */
+/* These end the hold, across reconnections if need be. The note may be empty. A delay of NEVER
+ * leaves it to the tube's backoff policy, if there is one. */
 void reservation_delete(struct reservation *reservation);
 void reservation_release(struct reservation *reservation, nanos delay, struct text note);

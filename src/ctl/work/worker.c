@@ -2,7 +2,6 @@
 #include "worker.h"
 
 #include "../client/request.h"
-#include "../client/tubes.h"
 #include "../util/fail.h"
 #include "../util/wait.h"
 #include "base/log.h"
@@ -11,10 +10,8 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
-
-/* For a tube with no backoff policy, so that a job that keeps failing does not spin. */
-#define DEFAULT_RETRY_DELAY (10 * SECOND)
 
 /* Why the worker told a command to end. */
 enum stop_reason { STOP_NONE, STOP_INTERRUPTED, STOP_TIME_LIMIT, STOP_REVOKED };
@@ -66,16 +63,6 @@ static enum stop_reason supervise(struct reservation *reservation, struct child 
     }
 }
 
-/* NEVER if the tube's backoff policy is to choose it. */
-static nanos retry_delay(struct reservation *reservation)
-{
-    nanos given = reservation->pool->retry_delay;
-
-    if (given != NEVER || tube_has_policy(&reservation->client, reservation->job.tube, "backoff"))
-        return given;
-    return DEFAULT_RETRY_DELAY;
-}
-
 static void release_failed(struct reservation *reservation, const struct child *child,
                            enum stop_reason reason)
 {
@@ -84,19 +71,16 @@ static void release_failed(struct reservation *reservation, const struct child *
                                           [STOP_TIME_LIMIT] = " at the time limit"};
     bool exited = WIFEXITED(child->status);
     struct text errors = error_relay_tail(&child->errors);
-    nanos delay = retry_delay(reservation);
-    char note[NOTE_MAX], shown[DURATION_SIZE];
+    char note[NOTE_MAX];
     int length =
         sprintf(note, "%s %d%s", exited ? "status" : "signal",
                 exited ? WEXITSTATUS(child->status) : WTERMSIG(child->status), reasons[reason]);
 
-    log_line("job %" PRIu64 " failed with %s; releasing it with %s%s", reservation->job.id, note,
-             delay == NEVER ? "the tube's backoff" : "a delay of ",
-             delay == NEVER ? "" : duration_format(shown, delay));
+    log_line("job %" PRIu64 " failed with %s; releasing it", reservation->job.id, note);
     char *end = note + length;
     if (errors.length > 0)
         end = mempcpy(stpcpy(end, ": "), errors.data, errors.length);
-    reservation_release(reservation, delay == NEVER ? 0 : delay,
+    reservation_release(reservation, reservation->pool->retry_delay,
                         (struct text){note, (size_t)(end - note)});
 }
 
