@@ -10,7 +10,7 @@ $(BUILD)/test-ctl-debian: $(call objects,$(call sources,tests/ctl/debian)) $(TES
 	$(LINK) -o $@ $^ $(TEST_LIBS)
 
 .PHONY: check-ctl-debian
-check-ctl-debian: $(PROGRAMS) $(BUILD)/test-ctl-debian $(BUILD)/debian/beanstalkd ## run beanstalkctl against Debian's beanstalkd
+check-ctl-debian: $(PROGRAMS) $(BUILD)/test-ctl-debian $(DEBIAN_BEANSTALKD) ## run beanstalkctl against Debian's beanstalkd
 	BUILD=$(BUILD) DEBIAN_BEANSTALKD=$(DEBIAN_BEANSTALKD) $(BUILD)/test-ctl-debian
 
 endif
