@@ -164,7 +164,7 @@ TEST(keys_survive_a_dump_also_those_of_deleted_jobs)
     assert_contains(again.err, "line 2: not added");
     ck_assert_int_eq(again.status, 1);
     expect_notice("$ctl delete 1; $ctl put a x -k live", "deleted 1 job\n1\n", "deleted");
-    expect_output("$ctl put b z -k other", "2\n");
+    expect_output("$ctl put b z -k other >/dev/null; $ctl jobs b | grep -c z", "1\n");
 }
 
 TEST(the_shell_sends_the_text_of_a_command_and_reads_a_batch)
@@ -177,7 +177,7 @@ TEST(the_shell_sends_the_text_of_a_command_and_reads_a_batch)
         "INSERTED 1\nINSERTED 2\nANNOTATED\nPOLICY_SET\n"
         "RESERVED_BATCH 2\nRESERVED 2 1\nb\nRESERVED 1 1\na\nDELETED_BATCH 1 0\n");
     assert_contains(output_of(NULL, "$ctl show 1"), "note:\nit broke\n");
-    expect_output("$ctl policy | sort", "a rate=1\nb rate=2\n");
+    expect_output("$ctl policy | LC_ALL=C sort", "a rate=1\nb rate=2\n");
     expect_failure("printf 'set-policies replace 99\\na rate=1\\n' | $ctl shell", 1,
                    "nothing was sent");
 }

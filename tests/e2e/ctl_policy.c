@@ -70,7 +70,7 @@ TEST_EACH(a_ttl_that_deletes_jobs_says_how_many_and_needs_a_yes, ROWS(ttl_alone)
 
     assert_contains(run.err, "deletes 3 waiting jobs");
     ck_assert_int_ne(run.status, 0);
-    expect_output("$ctl policy; $ctl policy default ttl=1h", "");
+    expect_output("$ctl policy; $ctl policy 'd*' ttl=1h", "");
     expect_field(client, "stats", "current-jobs-ready", "3");
     output_of(NULL, test_format("%s --yes", ttl_alone[_i]));
     await_field(client, "stats", "current-jobs-ready", "0");
@@ -85,13 +85,13 @@ TEST(the_listing_is_a_file_that_gives_the_same_policies)
 {
     aim_at_new_server("");
     output_of(POLICIES, "$ctl policy --file - --yes");
-    expect_output("$ctl policy | sort", POLICIES);
+    expect_output("$ctl policy | LC_ALL=C sort", POLICIES);
     expect_output("$ctl policy | $ctl policy --file -", "nothing to change\n");
     assert_contains(output_of(NULL, "$ctl policy --json"), "\"mail/*\": {\"max-jobs\": 9,");
 
     const char *dump = output_of(NULL, "$ctl dump");
     aim_at_new_server("");
-    ck_assert_str_eq(output_of(dump, "$ctl restore; $ctl policy | sort"),
+    ck_assert_str_eq(output_of(dump, "$ctl restore; $ctl policy | LC_ALL=C sort"),
                      "restored 0 jobs\n" POLICIES);
 }
 
@@ -110,7 +110,7 @@ TEST(a_file_is_applied_after_its_difference_is_shown)
     expect_failure("$ctl policy -f no-such-file", 1, "cannot read no-such-file");
     expect_output("$ctl policy", "a backoff=5m rate=5\n");
     output_of("b rate=1\n", "$ctl policy -f - -y --merge");
-    expect_output("$ctl policy | sort", "a backoff=5m rate=5\nb rate=1\n");
+    expect_output("$ctl policy | LC_ALL=C sort", "a backoff=5m rate=5\nb rate=1\n");
     output_of("\357\273\277# Ours\r\na backoff=1h\r\n", "$ctl policy -f - -y");
     expect_output("$ctl policy", "a backoff=1h\n");
 }

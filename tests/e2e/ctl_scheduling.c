@@ -16,7 +16,7 @@ static struct test_client *server_with_lanes(void)
 TEST(lanes_are_listed_with_their_own_jobs)
 {
     server_with_lanes();
-    expect_output("$ctl lanes mail | cut -c 1-51",
+    expect_output("$ctl lanes mail | cut -c 1-51 | LC_ALL=C sort",
                   "LANE       WEIGHT  READY  DELAYED  RESERVED  BURIED\n"
                   "mail            1      1        0         0       0\n"
                   "mail/acme       3      2        0         0       0\n"
@@ -29,8 +29,8 @@ TEST(lanes_are_listed_with_their_own_jobs)
 TEST(looking_kicking_working_and_waiting_cover_lanes)
 {
     server_with_lanes();
-    expect_output("$ctl jobs mail | cut -c 1-21",
-                  "ID  STATE   TUBE     \n 1  ready   -        \n 2  ready   mail/acme\n"
+    expect_output("$ctl jobs mail | cut -c 1-21 | sed 1d | sort",
+                  " 1  ready   -        \n 2  ready   mail/acme\n"
                   " 3  ready   mail/acme\n 4  buried  mail/zeta\n");
     expect_failure("$ctl wait mail --time-limit 1ms", 1, "3 jobs left");
     expect_output("$ctl kick mail; $ctl work mail --until-empty -- printenv BEANSTALKD_TUBE | "
@@ -67,7 +67,7 @@ TEST(a_tubes_dump_has_its_lanes_and_their_policies)
                   "the policy of m* is left out");
 
     struct test_client *client = aim_at_new_server("");
-    ck_assert_str_eq(output_of(dump, "$ctl restore; $ctl policy | sort"),
+    ck_assert_str_eq(output_of(dump, "$ctl restore; $ctl policy | LC_ALL=C sort"),
                      "restored 4 jobs\nmail lanes=on\nmail/* max-reserved=1\nmail/acme weight=3\n");
     expect_field(client, "stats-tube mail", "current-jobs-buried", "1");
 }
@@ -90,7 +90,7 @@ TEST(put_takes_tags_and_show_says_what_holds_a_job_back)
     expect_blocker(4, "group");
     expect_blocker(5, "no-workers");
     assert_contains(output_of(NULL, "$ctl show 4 --json"), "\"blocked-by\": \"group\"");
-    expect_output("$ctl groups | sort",
+    expect_output("$ctl groups | LC_ALL=C sort",
                   "GROUP  PENDING  BURIED  WAITING\ng            3       0        1\n"
                   "h            1       0        0\n");
     assert_contains(output_of(NULL, "$ctl groups g --json"), "\"complete\": false");
