@@ -289,59 +289,73 @@ TEST_EACH(a_bad_name_that_was_noticed_does_not_harm_the_next_call, LIBRARIES)
     expect_job(dial(server), 1, "tube", "mail");
 }
 
-/* A name that takes more memory than any of fill_with_tubes. */
-static const char *long_name(void)
+/* A full server has a margin for the tubes of new workers, but it is not endless. */
+TEST_EACH(a_watch_without_memory_raises, LIBRARIES)
 {
-    return repeated('n', 200);
-}
-
-/* Leaves no memory for another tube. Each is kept alive by a pause. */
-static void fill_with_tubes(const struct test_server *server)
-{
-    struct test_client *client = dial(server);
-
-    fill_with_jobs(client, 100);
-    for (int i = 0; say(client, "use t%d", i), test_starts_with(hear(client), "USING"); i++) {
-        say(client, "pause-tube t%d 600", i);
-        if (strcmp(hear(client), "PAUSED") != 0)
-            break;
-    }
-    ck_assert_str_eq(client->reply, "OUT_OF_MEMORY");
-}
-
-TEST_EACH(a_use_or_watch_without_memory_raises, 2 * LIBRARIES)
-{
-    enum library library = _i / 2;
     struct test_server *server = test_server_start("--max-memory 1M");
-    struct test_client *puppet = library_start(library, address_of(server));
+    struct test_client *puppet = library_start(_i, address_of(server));
+    int count = 0;
 
-    expect_in_step(puppet);
-    fill_with_tubes(server);
-    expect_refusal(puppet, test_format("%s %s", _i % 2 ? "watch" : "use", long_name()),
-                   "OUT_OF_MEMORY");
-    expect_was_closed(puppet, library);
+    fill_with_jobs(dial(server), 100);
+    expect_success(puppet, "use mail");
+    expect_success(puppet, "watch mail");
+    expect_success(puppet, "use default");
+    do
+        say(puppet, "watch tube-%d", ++count);
+    while (test_starts_with(hear(puppet), "returned"));
+    assert_contains(puppet->reply, "raised ");
+    assert_contains(puppet->reply, "OUT_OF_MEMORY");
+
+    /* The other two connect again and repeat their watches, which may be refused in turn. */
+    say(puppet, "list-tube-used");
+    if (test_starts_with(hear(puppet), "returned"))
+        ck_assert(_i != JACKD && strcmp(puppet->reply, "returned default") == 0);
 }
 
-/* go-beanstalk sends `use` and `watch` with the command that needs them, and from then on takes
- * them for done. So whatever follows a refused one must not run. */
-TEST_EACH(a_client_that_does_not_check_its_use_or_watch_never_gets_the_wrong_tube, 4)
+/* go-beanstalk sends `use` and `watch` together with the command that needs them, and from then on
+ * takes them for done. So what follows a refused one must not run. */
+static const char *const unchecked[] = {"use -mail\r\nput 0 0 60 1\r\nx",
+                                        "watch -mail\r\nreserve-with-timeout 0"};
+
+TEST_EACH(a_client_that_does_not_check_a_bad_name_never_gets_the_wrong_tube, ROWS(unchecked))
 {
-    bool is_watch = _i % 2, is_full = _i / 2;
-    struct test_server *server = test_server_start("--max-memory 1M");
+    struct test_server *server = test_server_start("");
     struct test_client *admin = dial(server), *client = dial(server);
-    const char *tube = is_full ? long_name() : "-mail";
-    const char *command = is_watch ? "reserve-with-timeout 0" : "put 0 0 60 1\r\nx";
 
     put_job(admin, "not for this client");
-    ask(client, "list-tube-used", "USING default");
-    if (is_full)
-        fill_with_tubes(server);
-    long puts = ask_number(admin, "stats", "total-jobs");
-    say(client, "%s %s\r\n%s", is_watch ? "watch" : "use", tube, command);
-    expect(client, is_full ? "OUT_OF_MEMORY" : "BAD_FORMAT");
-    if (!is_full)
-        expect(client, "BAD_FORMAT");
+    ask(client, unchecked[_i], "BAD_FORMAT");
+    expect(client, "BAD_FORMAT");
     expect_closed(client);
-    ck_assert_int_eq(ask_number(admin, "stats", "total-jobs"), puts);
+    expect_field(admin, "stats", "total-jobs", "1");
     expect_job(admin, 1, "reserves", "0");
+}
+
+TEST(an_unchecked_use_on_a_full_server_puts_into_the_right_tube_later)
+{
+    struct test_server *server = test_server_start("--max-memory 1M");
+    struct test_client *admin = dial(server), *client = dial(server);
+    const char *put = test_format("put 0 0 60 5000\r\n%s", repeated('x', 5000));
+    int count = fill_with_jobs(admin, 100);
+
+    ask(client, test_format("use mail\r\n%s", put), "USING mail");
+    expect(client, "OUT_OF_MEMORY");
+    ask(admin, "flush-tube default", test_format("FLUSHED %d", count));
+    ask(client, put, test_format("INSERTED %d", count + 1));
+    expect_job(admin, count + 1, "tube", "mail");
+}
+
+TEST(nothing_runs_after_a_watch_without_memory)
+{
+    struct test_server *server = test_server_start("--max-memory 1M");
+    struct test_client *admin = dial(server), *client = dial(server);
+
+    fill_with_jobs(admin, 100);
+    for (int count = 1;; count++) {
+        say(client, "watch tube-%d\r\nlist-tube-used", count);
+        if (!test_starts_with(hear(client), "WATCHING "))
+            break;
+        expect(client, "USING default");
+    }
+    ck_assert_str_eq(client->reply, "OUT_OF_MEMORY");
+    expect_closed(client);
 }

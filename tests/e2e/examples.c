@@ -1,7 +1,7 @@
 /* Plays each ```session block of the manual against a new server. */
 #include "steps.h"
 
-static const char *const pages[] = {"doc/protocol.md", "doc/policies.md"};
+static const char *const pages[] = {"doc/protocol.md", "doc/policies.md", "doc/recipes.md"};
 
 /* What follows these differs from run to run. */
 static const char *const varying[] = {"OK ", "  address: ", "  age: ", "  idle: "};
