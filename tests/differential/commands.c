@@ -3,30 +3,47 @@
 #include "support/scope.h"
 #include "support/test.h"
 
-/* Capitals stand for: Id, Tube, Priority, Seconds, Run time, Count, and size with Body. */
+/* Capitals stand for: Id, Tube, Kept tube, Priority, Seconds, Run time, Count, and size with Body.
+ */
 static const struct {
     uint32_t weight;
     const char *pattern;
 } forms[] = {
-    {40, "put P S R B"},   {30, "reserve-with-timeout 0"},
-    {12, "reserve-job I"}, {30, "delete I"},
-    {25, "release I P S"}, {25, "bury I P"},
-    {6, "touch I"},        {6, "kick C"},
-    {6, "kick-job I"},     {4, "peek I"},
-    {4, "peek-ready"},     {4, "peek-delayed"},
-    {4, "peek-buried"},    {8, "use T"},
-    {8, "watch T"},        {8, "ignore T"},
-    {3, "pause-tube T S"}, {15, "stats-job I"},
-    {10, "stats-tube T"},  {6, "stats"},
-    {3, "list-tubes"},     {3, "list-tubes-watched"},
-    {2, "list-tube-used"}, {1, "nonsense I"},
-    {1, "delete T"},       {1, "peek I I"},
-    {1, "bury I"},         {1, "release I P T"},
-    {1, "watch -T"},       {1, "use T T"},
+    {40, "put P S R B"},
+    {30, "reserve-with-timeout 0"},
+    {12, "reserve-job I"},
+    {30, "delete I"},
+    {25, "release I P S"},
+    {25, "bury I P"},
+    {6, "touch I"},
+    {6, "kick C"},
+    {6, "kick-job I"},
+    {4, "peek I"},
+    {4, "peek-ready"},
+    {4, "peek-delayed"},
+    {4, "peek-buried"},
+    {8, "use T"},
+    {8, "watch T"},
+    {8, "ignore T"},
+    {2, "pause-tube K S"},
+    {1, "pause-tube T 0"},
+    {15, "stats-job I"},
+    {10, "stats-tube T"},
+    {6, "stats"},
+    {3, "list-tubes"},
+    {3, "list-tubes-watched"},
+    {2, "list-tube-used"},
+    {1, "nonsense I"},
+    {1, "delete T"},
+    {1, "peek I I"},
+    {1, "bury I"},
+    {1, "release I P T"},
+    {1, "watch -T"},
+    {1, "use T T"},
     {1, "stats-tube T*"},
 };
 
-static const char *const tubes[] = {"default", "default", "mail", "a.b/c", "Q(1);$_+"};
+static const char *const tubes[] = {"default", "default", KEPT_TUBE, "a.b/c", "Q(1);$_+"};
 static const char *const priorities[] = {"0", "1", "1", "007", "1023", "1024", "4294967295"};
 
 #define PICK(rng, table) (table)[rng_below(rng, ROWS(table))]
@@ -55,6 +72,8 @@ static const char *expand(struct rng *rng, char letter, long recent_id)
                            rng_one_in(rng, 2) ? recent_id : 1 + rng_below(rng, recent_id + 2));
     case 'T':
         return PICK(rng, tubes);
+    case 'K':
+        return rng_one_in(rng, 2) ? "default" : KEPT_TUBE;
     case 'P':
         return PICK(rng, priorities);
     case 'S':

@@ -119,6 +119,7 @@ TEST_EACH(both_servers_give_the_same_replies, seed_count())
                       .rng = {_i}};
 
     dial_both(&run, &run.observer);
+    ask_both(&run, &run.observer, "watch " KEPT_TUBE);
     for (int i = 0; i < CONNECTIONS; i++)
         dial_both(&run, &run.pairs[i]);
     for (; run.step < STEPS; run.step++)
