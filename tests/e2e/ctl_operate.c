@@ -1,5 +1,6 @@
 /* beanstalkctl's commands for looking and managing. */
 #include "ctl/run.h"
+#include "faulty_disk.h"
 
 static struct test_client *server_with_each_state(void)
 {
@@ -109,6 +110,23 @@ TEST(move_takes_all_some_or_named_jobs)
     expect_output("$ctl move --job 1 4 d", "moved 2 jobs\n");
     expect_field(client, "stats-tube d", "current-jobs-buried", "1");
     expect_failure("$ctl move nope a", 1, "no such tube: nope");
+}
+
+static const char *const bulk_changes[] = {"kick a delayed", "move a b", "move a b --match y"};
+
+TEST_EACH(a_change_that_a_full_disk_cuts_short_fails, ROWS(bulk_changes))
+{
+    struct faulty disk = start_faulty("-s 16384");
+    struct test_client *client = dial(aim_at(disk.server));
+
+    output_of(NULL, "yes | head -n 10000 | $ctl put a --lines --delay 1h");
+    set_fault(disk, "full", true);
+    fill_with_jobs(client, 1000);
+    struct test_run run = test_run(NULL, "$ctl %s", bulk_changes[_i]);
+    ck_assert_int_eq(run.status, 1);
+    ck_assert_msg(strstr(run.err, "is full") || strstr(run.err, "jobs are left"), "%s", run.err);
+    long left = ask_number(client, "stats-tube a", "current-jobs-delayed");
+    ck_assert_int_eq(strtol(run.out + strcspn(run.out, " "), NULL, 10), 10000 - left);
 }
 
 TEST(flush_spares_reserved_jobs)

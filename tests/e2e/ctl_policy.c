@@ -107,6 +107,7 @@ TEST(a_file_is_applied_after_its_difference_is_shown)
     expect_failure("echo a backoff=1h | $ctl policy -f -", 2, "needs --yes");
     expect_failure("printf 'a rate=1\\nb rate=x\\n' | $ctl policy -f - -y", 1, "line 2: ");
     expect_failure("yes '#' | $ctl policy -f - -y", 1, "bigger than 1 MiB");
+    expect_failure("$ctl policy -f /dev/null -y", 1, "is empty");
     expect_failure("$ctl policy -f no-such-file", 1, "cannot read no-such-file");
     expect_output("$ctl policy", "a backoff=5m rate=5\n");
     output_of("b rate=1\n", "$ctl policy -f - -y --merge");

@@ -43,3 +43,13 @@ TEST(an_observer_can_dump_and_a_client_can_work)
     expect_output("BEANSTALKD_TOKEN=" OBSERVER_TOKEN " $ctl dump | grep -c body", "4\n");
     expect_output("BEANSTALKD_TOKEN=" CLIENT_TOKEN " $ctl work default --until-empty -- cat", "a");
 }
+
+TEST(lines_after_a_refused_use_are_known_not_to_have_gone_in)
+{
+    aim_at(start_with_tokens(""));
+    struct test_run run = test_run("a\nb\nc\n", "$ctl put a --lines");
+
+    assert_contains(run.err, "lines 1 to 3: permission denied");
+    ck_assert_ptr_null(strstr(run.err, "may or may not"));
+    ck_assert_str_eq(run.out, "put 0 jobs\n");
+}

@@ -309,6 +309,24 @@ TEST_EACH(disconnect_frees_the_job_and_kills_its_command, ROWS(stubborn))
     expect_job(client, 1, "reserves", "1");
 }
 
+TEST(a_disconnected_job_runs_again_also_under_max_reserved)
+{
+    struct test_client *client = aim_at_new_server(test_format("-b %s", test_directory()));
+
+    ask(client, "set-policy default max-reserved 1", "POLICY_SET");
+    put_job(client, "a");
+    struct background work = start_gated_work("");
+    await_log(work, "run a");
+    ask(client,
+        test_format("close-connection %ld", ask_number(client, "describe-job 1", "connection")),
+        "CLOSED");
+    AWAIT(occurrences(log_of(work), "run a") == 2);
+    open_gate();
+    stop_work(work);
+    assert_contains(log_of(work), "ending its command");
+    expect_field(client, "stats", "cmd-delete", "1");
+}
+
 TEST_EACH(a_second_signal_kills_a_command_that_ignores_sigterm, ROWS(stubborn))
 {
     struct test_client *client = aim_at_new_server("");

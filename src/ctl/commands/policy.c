@@ -166,9 +166,12 @@ static void apply_text(const struct ctl *ctl, struct client *client, const char 
     if (!policy_read_reply(client, &change, "OK", &reply))
         fail("%s: %s; nothing was changed", file, change.error);
     json_t *effect = policy_effect(reply.body);
+    bool differs = json_array_size(json_object_get(effect, "changes")) > 0;
+    /* That is what a failed export leaves. */
+    if (differs && text_trim(text).length == 0)
+        fail("%s is empty; to clear every policy, apply a file with only a # comment", file);
     print_effect(ctl, effect);
-    if (!ctl_given(ctl, OPTION_DRY_RUN) &&
-        json_array_size(json_object_get(effect, "changes")) > 0) {
+    if (!ctl_given(ctl, OPTION_DRY_RUN) && differs) {
         confirm(ctl, effect);
         client_queue(client, "set-policies %s %zu", mode, text.length);
         client_queue_data(client, text);
