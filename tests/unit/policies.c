@@ -1,4 +1,5 @@
-#include "harness/dialogue.h"
+/* What each policy key does. */
+#include "harness/workers.h"
 #include "harness/require.h"
 
 #include <stdlib.h>
@@ -145,10 +146,10 @@ TEST_EACH(a_rate_is_reached_and_never_passed, ROWS(rates))
 TEST(ttl_takes_ready_and_delayed_jobs_only)
 {
     struct peer *worker = first_peer();
-    put_many(worker, 3, 0);
-    put_many(worker, 1, 50);
-    reserve_many(worker, 2);
-    tell(worker, "bury 1 0\r\nset-policy default ttl 1.5", "BURIED\r\nPOLICY_SET");
+    put_many(worker, 4, 0);
+    reserve_many(worker, 3);
+    tell(worker, "bury 1 0\r\nrelease 3 0 50", "BURIED\r\nRELEASED");
+    tell(worker, "set-policy default ttl 1.5", "POLICY_SET");
     sim_wait(worker->sim, 1500 * MILLISECOND - 1);
     counts(worker, "stats-policy default", "expired", 0);
     sim_wait(worker->sim, 1);
@@ -158,13 +159,152 @@ TEST(ttl_takes_ready_and_delayed_jobs_only)
     counts(worker, "stats-policy default", "expired", 3);
 }
 
+/* Each leaves job 1 ready in `default` at the moment that its last command ends. */
+static const struct {
+    const char *before, *after;
+} new_chances[] = {
+    {"put 0 100 60 0\r\n", "list-tube-used"},
+    {"put 0 500 60 0\r\n", "kick 1"},
+    {"put 0 0 600 0\r\n\r\nreserve\r\nbury 1 0", "kick 1"},
+    {"put 0 0 600 0\r\n\r\nreserve\r\nbury 1 0", "kick-job 1"},
+    {"put 0 0 600 0\r\n\r\nreserve\r\nbury 1 0", "retry-job 1"},
+    {"put 0 0 600 0\r\n\r\nreserve\r\nbury 1 0", "reserve-job 1\r\nrelease 1 0 0"},
+    {"use old\r\nput 0 0 60 0\r\n", "move-job 1 default"},
+    {"use old\r\nput 0 0 60 0\r\n", "move-jobs old default ready 1"},
+    {"use old\r\nput 0 100 60 0\r\n\r\nmove-job 1 default", "list-tube-used"},
+};
+
+TEST_EACH(a_ttl_counts_from_when_the_job_is_given_its_chance, ROWS(new_chances))
+{
+    struct peer *peer = peer_with_policy("ttl 5");
+    answer_to(peer, "%s", new_chances[_i].before);
+    sim_wait(peer->sim, 100 * SECOND);
+    answer_to(peer, "%s", new_chances[_i].after);
+    sim_wait(peer->sim, 5 * SECOND - 1);
+    shows(peer, "stats-job 1", "tube: default\nstate: ready");
+    sim_wait(peer->sim, 1);
+    tell(peer, "peek 1", "NOT_FOUND");
+}
+
+TEST(a_fresh_job_is_found_behind_any_number_that_have_just_expired)
+{
+    struct peer *worker = peer_with_policy("ttl 5");
+    put_many(worker, 3 * ENGINE_SLICE, 0);
+    sim_wait(worker->sim, SECOND);
+    tell(worker, "put 0 0 60 1\r\nf", "INSERTED 3001");
+    worker->sim->engine->now += 4 * SECOND;
+    tell(worker, "reserve-with-timeout 0", "RESERVED 3001 1\r\nf");
+}
+
+TEST(the_job_that_unique_keeps_runs_as_soon_and_as_urgently_as_either)
+{
+    struct peer *peer = peer_with_policy("unique on");
+    tell(peer, "put 50 86400 60 1\r\na\r\nput 70 100 60 1\r\na", "INSERTED 1\r\nINSERTED 1");
+    shows(peer, "stats-job 1", "state: delayed\npri: 50\nage: 0\ndelay: 100\nttr: 60\ntime-left: 99");
+    tell(peer, "put 5 0 60 1\r\na\r\nput 9 9 60 1\r\na", "INSERTED 1\r\nINSERTED 1");
+    shows(peer, "stats-job 1", "state: ready\npri: 5");
+}
+
+TEST(a_repeat_does_not_expire_with_its_older_twin)
+{
+    struct peer *peer = peer_with_policy("unique on ttl 5");
+    tell(peer, "put 0 0 60 1\r\na", "INSERTED 1");
+    sim_wait(peer->sim, 4 * SECOND);
+    tell(peer, "put 0 0 60 1\r\na", "INSERTED 1");
+    sim_wait(peer->sim, 4 * SECOND);
+    shows(peer, "stats-job 1", "state: ready");
+}
+
+TEST(unique_drops_no_job_whose_tags_others_depend_on)
+{
+    struct peer *peer = peer_with_policy("unique on");
+    tell(peer, "put 0 0 60 1\r\na\r\nput 0 0 60 1 grp:g\r\na", "INSERTED 1\r\nINSERTED 2");
+    tell(peer, "put 0 0 60 1 aft:g\r\na\r\nput 0 0 60 1 con:k\r\na", "INSERTED 3\r\nINSERTED 4");
+    tell(peer, "put 0 0 60 1 con:k\r\na\r\nimport-job 0 0 60 1\r\na", "INSERTED 4\r\nINSERTED 5");
+}
+
+TEST(max_crashes_lets_a_job_release_itself_without_end)
+{
+    struct peer *worker = peer_with_policy("max-crashes 2"), *crasher = another_peer(worker);
+    put_many(worker, 1, 0);
+    for (int i = 0; i < 300; i++)
+        tell(worker, "reserve\r\nrelease 1 0 0", "RESERVED 1 6\r\n000001\r\nRELEASED");
+    reserve_many(worker, 1);
+    sim_wait(worker->sim, 60 * SECOND);
+    shows(worker, "stats-job 1", "state: ready");
+    tell(crasher, "reserve\r\nquit", "RESERVED 1 6\r\n000001");
+    shows(worker, "describe-job 1", "state: buried");
+    shows(worker, "describe-job 1",
+          "reserves: 302\ntimeouts: 1\nreleases: 300\nburies: 1\nkicks: 0\nattempts: 302\ncrashes: 2");
+}
+
+static const struct {
+    const char *rate;
+    int workers, job_ms, allowed; /* in 100 seconds */
+} pollers[] = {
+    {"2", 1, 5, 200},        {"20", 1, 5, 2000},     {"20", 8, 200, 2000},
+    {"300", 4, 1, 30000},    {"120/1m", 1, 5, 200},  {"5/0.1", 2, 1, 5000},
+};
+
+/* As Laravel does: a timeout of 0, and three seconds of sleep after TIMED_OUT. */
+TEST_EACH(polling_workers_reach_a_rate_and_do_not_pass_it, ROWS(pollers))
+{
+    struct peer *admin = peer_with_policy(test_format("rate %s", pollers[_i].rate));
+    struct workers workers = workers_start(admin, pollers[_i].workers, "", "reserve-with-timeout 0");
+    int allowed = pollers[_i].allowed;
+
+    put_timed(admin, "default", "", allowed + 100, pollers[_i].job_ms);
+    workers_run(&workers, 100 * SECOND);
+    long done = number_in(answer_to(admin, "stats-tube default"), "cmd-delete");
+    ck_assert_int_ge(done, allowed * 9 / 10);
+    ck_assert_int_le(done, allowed);
+}
+
+TEST(a_turn_that_is_over_a_second_away_is_not_waited_for)
+{
+    struct peer *worker = peer_with_policy("rate 1/10");
+    put_many(worker, 2, 0);
+    reserve_many(worker, 1);
+    tell(worker, "reserve-with-timeout 0", "TIMED_OUT");
+    sim_wait(worker->sim, 9500 * MILLISECOND);
+    tell(worker, "reserve-with-timeout 0", "");
+    hear_after(worker, 505 * MILLISECOND, "RESERVED 2 6\r\n000002");
+    tell(worker, "reserve-with-timeout 0", "TIMED_OUT");
+}
+
+TEST(a_burst_is_saved_up_while_idle_and_no_further)
+{
+    struct peer *worker = peer_with_policy("rate 1/10 burst 3");
+    put_many(worker, 20, 0);
+    for (int round = 0; round < 2; round++) {
+        assert_contains(answer_to(worker, "reserve-batch 10"), "RESERVED_BATCH 3\r\n");
+        sim_wait(worker->sim, 11 * SECOND);
+        assert_contains(answer_to(worker, "reserve-batch 10"), "RESERVED_BATCH 1\r\n");
+        sim_wait(worker->sim, 500 * SECOND);
+    }
+}
+
+TEST(a_tube_that_empties_does_not_forget_its_rate_or_its_pause)
+{
+    struct peer *peer = first_peer();
+    tell(peer, "set-policy t* rate 1/60\r\nuse t\r\nput 0 0 60 0\r\n\r\nreserve-job 1\r\ndelete 1",
+         "POLICY_SET\r\nUSING t\r\nINSERTED 1\r\nRESERVED 1 0\r\n\r\nDELETED");
+    tell(peer, "use p\r\npause-tube p 60\r\nuse default", "USING p\r\nPAUSED\r\nUSING default");
+    sim_wait(peer->sim, 30 * SECOND);
+    shows(peer, "stats-tube p", "pause-time-left: 29");
+    tell(peer, "use t\r\nput 0 0 60 0\r\n\r\nreserve-job 2\r\ndelete 2\r\nuse default",
+         "USING t\r\nINSERTED 2\r\nNOT_FOUND\r\nDELETED\r\nUSING default");
+    sim_wait(peer->sim, 31 * SECOND);
+    tell(peer, "list-tubes", "OK 14\r\n---\n- default\n");
+}
+
 TEST(a_dead_letter_gets_the_whole_ttl_of_its_new_tube)
 {
     struct peer *admin = peer_with_policy("ttl 5");
     tell(admin, "set-policy default dead-letter dead\r\nset-policy dead ttl 3",
          "POLICY_SET\r\nPOLICY_SET");
     put_many(admin, 1, 60);
-    sim_wait(admin->sim, 8 * SECOND - 1);
+    sim_wait(admin->sim, 68 * SECOND - 1);
     shows(admin, "stats-job 1", "tube: dead\nstate: ready");
     sim_wait(admin->sim, 1);
     tell(admin, "peek 1", "NOT_FOUND");
@@ -189,6 +329,7 @@ static const char *const bad_settings[] = {
     "colour red",      "rate 0",         "rate -1",    "rate 1.5",
     "rate 4294967296", "rate on",        "ttl 0.0001", "ttl 0",
     "unique 1",        "dead-letter -x", "ttl",        "ttl 1 2",
+"rate 5/0", "rate 5/", "rate /5", "weight 1000001", "ttl 5 ttl 6", "ttl 5 rate x", "ttl 5 dead-letter t",
 };
 
 TEST_EACH(a_bad_setting_changes_nothing, ROWS(bad_settings))
@@ -196,72 +337,4 @@ TEST_EACH(a_bad_setting_changes_nothing, ROWS(bad_settings))
     struct peer *admin = first_peer();
     tell(admin, test_format("set-policy t %s", bad_settings[_i]), "BAD_FORMAT");
     tell(admin, "stats-policy t", "NOT_FOUND");
-}
-
-TEST(a_key_reports_each_state_and_lasts_its_time)
-{
-    struct peer *peer = first_peer();
-    const char *put = "put 0 0 60 1 idp:k\r\nb";
-    tell(peer, "put 0 1 60 1 idp:k:2.5\r\na", "INSERTED 1");
-    tell(peer, put, "INSERTED 1 DELAYED");
-    sim_wait(peer->sim, 10 * SECOND);
-    tell(peer, put, "INSERTED 1 READY");
-    tell(peer, "reserve", "RESERVED 1 1\r\na");
-    tell(peer, put, "INSERTED 1 RESERVED");
-    tell(peer, "bury 1 0", "BURIED");
-    tell(peer, put, "INSERTED 1 BURIED");
-    tell(peer, "delete 1", "DELETED");
-    sim_wait(peer->sim, 2500 * MILLISECOND - 1);
-    tell(peer, put, "INSERTED 1 DELETED");
-    peer->sim->engine->now++;
-    tell(peer, put, "INSERTED 2");
-    tell(peer, "delete 2", "DELETED");
-    tell(peer, put, "INSERTED 3");
-}
-
-TEST(a_key_belongs_to_a_tube_and_follows_its_job)
-{
-    struct peer *peer = first_peer();
-    const char *put = "put 0 0 60 0 idp:k:9\r\n";
-    tell(peer, put, "INSERTED 1");
-    tell(peer, "move-job 1 b", "MOVED 1");
-    tell(peer, put, "INSERTED 2");
-    tell(peer, "delete 1\r\nstats-tube b\r\nuse b", "DELETED\r\nNOT_FOUND\r\nUSING b");
-    tell(peer, put, "INSERTED 1 DELETED");
-}
-
-TEST(of_two_bodies_arriving_with_one_key_the_first_to_end_wins)
-{
-    struct peer *slow = first_peer(), *quick = another_peer(slow);
-    tell(slow, "put 0 0 60 1 idp:k", "");
-    tell(quick, "put 0 0 60 1 idp:k\r\nq", "INSERTED 1");
-    tell(slow, "s\r\npeek 1", "INSERTED 1 READY\r\nFOUND 1 1\r\nq");
-}
-
-TEST(equal_keys_that_moves_bring_together_make_no_long_chain)
-{
-    struct peer *peer = first_peer();
-    const struct table *keys = &peer->sim->engine->keys;
-
-    for (int id = 1; id <= 100; id++)
-        queue(peer, "put 0 0 60 0 idp:nightly:5\r\n\r\nmove-job %d dead", id);
-    assert_contains(heard(peer), "INSERTED 100\r\nMOVED 1");
-    for (size_t i = 0; i < keys->bucket_count; i++) {
-        int length = 0;
-        for (const struct table_node *node = keys->buckets[i]; node; node = node->next)
-            ck_assert_int_lt(++length, 10);
-    }
-    assert_contains(answer_to(peer, "use dead\r\nput 0 0 60 0 idp:nightly\r\n"), " READY");
-}
-
-TEST(remembered_keys_give_their_memory_back)
-{
-    struct peer *peer = first_peer();
-    for (int id = 1; id <= 5 * ENGINE_SLICE; id++)
-        buffer_printf(&peer->input, "put 0 0 60 0 idp:%d:1\r\n\r\ndelete %d\r\n", id, id);
-    sim_settle(peer->sim);
-    size_t peak = memory_stored(&peer->sim->memory);
-    sim_wait(peer->sim, SECOND);
-    ck_assert_uint_eq(peer->sim->engine->keys.count, 0);
-    ck_assert_uint_lt(memory_stored(&peer->sim->memory), peak / 10);
 }

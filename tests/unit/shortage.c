@@ -21,9 +21,7 @@ TEST_EACH(at_the_limit_puts_stop_and_workers_drain, ROWS(body_sizes))
     ck_assert_uint_gt(memory_stored(memory), memory->limit * 9 / 10);
 
     memory->limit = 1000;
-    tell(another_peer(peer), "use new", "OUT_OF_MEMORY");
-    tell(another_peer(peer), "watch new", "OUT_OF_MEMORY");
-    tell(peer, "set-policy default ttl 5", "OUT_OF_MEMORY");
+    tell(another_peer(peer), "use new\r\nwatch newer", "USING new\r\nWATCHING 2");
     struct peer *worker = another_peer(peer);
     int count = (int)peer->sim->engine->total_jobs;
     reserve_many(worker, count);
@@ -33,6 +31,32 @@ TEST_EACH(at_the_limit_puts_stop_and_workers_drain, ROWS(body_sizes))
     ck_assert(!strstr(heard(worker), "_"));
     memory->limit = 200000;
     put_many(peer, 1, 0);
+}
+
+TEST(a_policy_whose_indexes_would_not_fit_sets_none_of_its_keys)
+{
+    struct peer *peer = first_peer();
+    put_many(peer, 20000, 0);
+    peer->sim->memory.limit = memory_stored(&peer->sim->memory);
+    tell(peer, "set-policy default rate 5 ttl 60", "OUT_OF_MEMORY");
+    tell(peer, "list-policies", "OK 7\r\n---\n[]\n");
+    tell(peer, "set-policy default rate 5", "POLICY_SET");
+}
+
+TEST(many_watches_leave_room_for_a_new_worker)
+{
+    struct peer *probe = first_peer(), *hog = another_peer(probe);
+    int count = 0;
+
+    /* A refusal closes the connection, so the first run only finds out where that comes. */
+    probe->sim->memory.limit = 1 << 20;
+    while (*answer_to(probe, "watch t%d", count) == 'W')
+        count++;
+    ck_assert_int_gt(count, 1000);
+    for (int i = 0; i < count - 10; i++)
+        queue(hog, "watch t%d", i);
+    ck_assert(!strstr(heard(hog), "OUT_OF_MEMORY"));
+    tell(another_peer(hog), "put 0 0 60 0\r\n\r\nwatch fresh", "OUT_OF_MEMORY\r\nWATCHING 2");
 }
 
 TEST(a_client_can_watch_only_so_many_tubes)
@@ -205,13 +229,13 @@ TEST(a_connection_that_gets_no_output_in_the_middle_of_a_body_is_closed)
     ck_assert(session_is_over(&peer->session));
 }
 
-TEST(a_policy_that_was_refused_halfway_does_not_keep_its_tube)
+TEST(a_policy_that_has_been_stored_waits_for_memory_to_take_effect)
 {
     struct peer *peer = first_peer();
     tell(peer, "use t", "USING t");
     put_many(peer, 20, 0);
-    faults_start(&peer->sim->memory, 20, 1);
-    tell(peer, "set-policy t unique on", "OUT_OF_MEMORY");
-    tell(peer, "use default\r\nflush-tube t", "USING default\r\nFLUSHED 20");
-    tell(peer, "stats-tube t", "NOT_FOUND");
+    faults_start(&peer->sim->memory, 30, 1);
+    tell(peer, "set-policy t unique on", "");
+    hear_after(peer, 100 * MILLISECOND, "POLICY_SET");
+    tell(peer, "put 0 0 60 6\r\n000020", "INSERTED 20");
 }
