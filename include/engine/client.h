@@ -31,6 +31,7 @@ struct client {
     unsigned grace_ms : 10; /* how long after `wait_deadline` it would still wait for a turn */
     unsigned batch_size : 10;
     bool is_waiting : 1, must_retry : 1, is_busy : 1, is_producer : 1, is_worker : 1;
+    bool leaves_jobs : 1;
     bool is_unclaimed : 1; /* see struct engine; `wait_deadline` then ends all its reservations */
 };
 
@@ -38,6 +39,9 @@ struct client {
 struct client *client_open(struct engine *engine, void *owner);
 /* Its jobs go back, and a task that it started runs on. The engine frees the client. */
 void client_close(struct engine *engine, struct client *client);
+/* Before client_close, if its worker is still running and has only lost its way to the server. Its
+ * reservations then stay, unclaimed, as they would across a restart. */
+void client_leave_jobs(struct engine *engine, struct client *client);
 
 enum result client_use(struct engine *engine, struct client *client, struct text name);
 /* `weight` is at most MAX_WEIGHT. With 0, a new watch has 1 and an old one keeps its own. */

@@ -125,6 +125,10 @@ void policy_change_submit(struct engine *engine, struct policy_change *change,
                           void (*ended)(void *owner, enum result result,
                                         const struct policy_change *change),
                           void *owner);
+/* For the start: runs the change in progress without a break, so that no timer fires under the old
+ * rules. It stops early only to wait for memory. */
+void policy_change_hurry(struct engine *engine);
+
 const struct policy_outcome *policy_change_outcome(const struct policy_change *change);
 /* Walks the rules of a dry run that differ from the present ones. `previous` is NULL for the first,
  * and NULL follows the last. */

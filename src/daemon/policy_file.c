@@ -63,9 +63,7 @@ enum result policy_file_load(struct policy_file *file)
         return RESULT_OK;
     file->engine->now = clock_now();
     submit(file);
-    /* A change that has to wait for the disk or for memory goes on once the loop runs. */
-    while (file->result == RESULT_PENDING && engine_next_tick(file->engine) <= file->engine->now)
-        engine_tick(file->engine);
+    policy_change_hurry(file->engine);
     return file->result;
 }
 

@@ -141,6 +141,11 @@ void client_close(struct engine *engine, struct client *client)
     engine_dispatch(engine);
 }
 
+void client_leave_jobs(struct engine *engine, struct client *client)
+{
+    client->leaves_jobs = true;
+}
+
 enum result client_use(struct engine *engine, struct client *client, struct text name)
 {
     struct tube *tube = tube_acquire(engine, name);

@@ -392,6 +392,19 @@ void policy_change_submit(struct engine *engine, struct policy_change *change,
     policy_change_start(engine, change, NULL);
 }
 
+void policy_change_hurry(struct engine *engine)
+{
+    if (list_is_empty(&engine->policy_changes))
+        return;
+    struct task *task =
+        &container_of(engine->policy_changes.next, struct policy_change, link)->task;
+    enum result result;
+    while ((result = step(engine, task)) == RESULT_PENDING && task->resume_at <= engine->now)
+        continue;
+    if (result != RESULT_PENDING)
+        end(engine, task, result);
+}
+
 /* Steps 3 and 4, without a break. A cycle may come and go while records are applied. */
 static bool restore_rule(struct engine *engine, struct policy_change *change, struct text name,
                          const struct stored_policy *stored)

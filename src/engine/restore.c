@@ -7,12 +7,10 @@
 #include "tags.h"
 #include "transition.h"
 #include "tube_timer.h"
+#include "worker.h"
 
 #include <assert.h>
 #include <stdlib.h>
-
-/* How long a worker that has outlived the server has to come back for its job. */
-#define UNCLAIMED_TIME (60 * SECOND)
 
 void restore_begin(struct engine *engine)
 {

@@ -159,7 +159,7 @@ static void note_reservation(struct engine *engine, struct job *job)
     history_count(engine, job, JOB_RESERVES);
     /* Its worker may outlive the server, and the job was promised not to run beside another. */
     job->history->is_kept = journal && (journal->keeps_reservations || tags_queue(job) ||
-                                        (job->tube->policy && policy_limits_reserved(job->tube)));
+                                        policy_limits_reserved(job->tube));
 }
 
 static void forget_past(struct engine *engine, struct job *job)
@@ -352,13 +352,13 @@ void transition_remove(struct engine *engine, struct job *job)
         group_free_waiters(engine);
 }
 
-bool transition_renew(struct engine *engine, struct job *job, struct client *holder)
+bool transition_renew(struct engine *engine, struct job *job, struct client *holder, nanos deadline)
 {
     if (holder != job->history->holder &&
         !heap_reserve(&holder->held, engine->memory, holder->held.count + 1))
         return false;
     leave_holder(engine, job);
-    join_holder(engine, job, holder, engine->now + job->ttr * SECOND);
+    join_holder(engine, job, holder, deadline);
     if (job->history->is_kept)
         tell_journal(engine, job, (struct job_change){NEED_OPTIONAL, job_text_size(job), false});
     return true;

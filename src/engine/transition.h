@@ -65,7 +65,8 @@ bool transition_add(struct engine *engine, struct job *job, struct target *to);
 /* Frees the job, and its tube if nothing else holds that. */
 void transition_remove(struct engine *engine, struct job *job);
 
-/* Gives a reserved job its whole TTR again, with this holder. False if memory ran out. */
-bool transition_renew(struct engine *engine, struct job *job, struct client *holder);
+/* Gives a reserved job this holder and this deadline. False if memory ran out. */
+bool transition_renew(struct engine *engine, struct job *job, struct client *holder,
+                      nanos deadline);
 /* False if memory ran out. */
 bool transition_annotate(struct engine *engine, struct job *job, struct text note);

@@ -122,7 +122,7 @@ static bool limits_allow(const struct engine *engine, const struct job *job)
 
 static enum result renew(struct engine *engine, struct client *client, struct job *job)
 {
-    if (!transition_renew(engine, job, client))
+    if (!transition_renew(engine, job, client, engine->now + job->ttr * SECOND))
         return RESULT_NO_ROOM;
     count_as_worker(engine, client);
     return RESULT_OK;
@@ -151,6 +151,11 @@ static void take_back(struct engine *engine, struct job *job, struct target to)
 
 void worker_abandon(struct engine *engine, struct job *job)
 {
+    if (job_holder(job)->leaves_jobs) {
+        nanos until = engine->unclaimed->wait_deadline = engine->now + UNCLAIMED_TIME;
+        if (transition_renew(engine, job, engine->unclaimed, earliest(job_deadline(job), until)))
+            return;
+    }
     take_back(engine, job, target_in_state(job, CAUSE_DISCONNECT, JOB_READY));
 }
 

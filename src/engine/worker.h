@@ -3,6 +3,9 @@
 
 #include "engine/client.h"
 
+/* How long a worker that has outlived its server has to come back for its job. */
+#define UNCLAIMED_TIME (60 * SECOND)
+
 /* Ends the client's wait and its reservations if their time has come, and sets its timer. */
 void worker_tick(struct engine *engine, struct client *client);
 

@@ -65,14 +65,18 @@ TEST_EACH(a_key_taken_out_of_the_file_is_cleared_and_no_other, 2)
 
 TEST(a_ttl_that_was_taken_out_while_the_server_was_down_deletes_nothing)
 {
-    struct configured it = start_with("default ttl=2\n", test_format("-b %s", test_directory()));
+    struct configured it = start_with("t* ttl=2\n", test_format("-b %s", test_directory()));
 
-    put_job(it.client, "x");
+    /* More tubes than the change visits in one slice. */
+    for (int i = 0; i < 1200; i++)
+        say(it.client, "use t%d\r\nput 0 0 60 1\r\nx", i);
+    for (int i = 0; i < 2 * 1200; i++)
+        hear(it.client);
     test_server_kill(it.server);
     write_private_file(it.path, "");
     test_sleep(2.1);
     test_server_restart(it.server);
-    expect_state(dial(it.server), 1, "ready");
+    expect_field(dial(it.server), "stats", "current-jobs-ready", "1200");
 }
 
 /* What follows a good first line, and what the error says after the file's name. */

@@ -14,7 +14,11 @@ TEST(a_key_bounds_its_jobs_in_all_tubes_and_holds_up_no_other)
 }
 
 static const char *const ways_to_free_a_slot[] = {
-    "delete 1", "bury 1 0", "release 1 0 60", "quit", "flush-tube default reserved",
+    "delete 1",
+    "bury 1 0",
+    "release 1 0 60",
+    "quit",
+    "flush-tube default reserved",
     "put 0 9 60 0 con:k:2\r\n",
 };
 
@@ -31,7 +35,8 @@ TEST_EACH(a_free_slot_wakes_a_worker_of_another_tube, ROWS(ways_to_free_a_slot))
 TEST(the_limit_is_that_of_the_latest_put_that_added_a_job)
 {
     struct peer *peer = first_peer();
-    tell(peer, "put 0 0 60 0 con:k:3 idp:i\r\n\r\nput 0 0 60 0 con:k:2\r\n\r\nput 0 0 60 0 con:k:2\r\n",
+    tell(peer,
+         "put 0 0 60 0 con:k:3 idp:i\r\n\r\nput 0 0 60 0 con:k:2\r\n\r\nput 0 0 60 0 con:k:2\r\n",
          "INSERTED 1\r\nINSERTED 2\r\nINSERTED 3");
     tell(peer, "put 0 0 60 0 idp:i con:k:9\r\n", "INSERTED 1 READY");
     assert_contains(answer_to(peer, "reserve-batch 9"), "RESERVED_BATCH 2\r\n");
@@ -87,8 +92,8 @@ TEST_EACH(tubes_without_workers_do_not_keep_a_slot_from_one_that_has, 2)
 }
 
 static const char *const bad_tags[] = {
-    "con:", "con:k:0", "con:k:", "con:k:x", "con:-k", "con:a con:b",
-    "grp:", "grp:a:1", "aft:a aft:b", "grp", "tag:a",
+    "con:", "con:k:0", "con:k:",      "con:k:x", "con:-k", "con:a con:b",
+    "grp:", "grp:a:1", "aft:a aft:b", "grp",     "tag:a",
 };
 
 TEST_EACH(a_bad_tag_adds_no_job, ROWS(bad_tags))
@@ -117,7 +122,8 @@ TEST_EACH(a_reservation_that_excludes_others_is_stored_before_its_reply, ROWS(re
     sim_use_journal(peer->sim);
 
     for (int i = 0; i < 2; i++) {
-        ck_assert((*answer_to(peer, i ? "touch 1" : "reserve") == '\0') == reservations[_i].is_kept);
+        ck_assert((*answer_to(peer, i ? "touch 1" : "reserve") == '\0') ==
+                  reservations[_i].is_kept);
         sim_sync(peer->sim);
         ck_assert((*heard(peer) != '\0') == reservations[_i].is_kept);
     }

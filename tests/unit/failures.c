@@ -49,8 +49,10 @@ TEST(dead_letters_go_home_as_good_as_new)
     tell(admin, "set-policy job* max-attempts 1 dead-letter failed", "POLICY_SET");
     tell(admin, "set-policy failed ttl 5 dead-letter archive", "POLICY_SET");
     for (int id = 1; id <= 2; id++)
-        answer_to(admin, "use job%d\r\nput 3 0 60 0 idp:k\r\n\r\nreserve-job %d\r\n"
-                         "annotate-job %d 4\r\noops\r\nrelease %d 3 9", id, id, id, id);
+        answer_to(admin,
+                  "use job%d\r\nput 3 0 60 0 idp:k\r\n\r\nreserve-job %d\r\n"
+                  "annotate-job %d 4\r\noops\r\nrelease %d 3 9",
+                  id, id, id, id);
     answer_to(admin, "use default");
     shows(admin, "describe-job 2", "attempts: 1\ncrashes: 0\norigin: job2\ncause: released");
     sim_wait(admin->sim, 5 * SECOND);
@@ -83,11 +85,13 @@ TEST(a_retry_takes_any_job_that_is_not_reserved_or_held)
     struct peer *admin = first_peer();
     tell(admin, "put 0 0 60 0 grp:g\r\n\r\nput 0 0 60 0 aft:g\r\n\r\nput 0 99 60 0\r\n",
          "INSERTED 1\r\nINSERTED 2\r\nINSERTED 3");
-    tell(admin, "retry-jobs default ready 9\r\nretry-jobs default delayed 9", "RETRIED 1\r\nRETRIED 1");
+    tell(admin, "retry-jobs default ready 9\r\nretry-jobs default delayed 9",
+         "RETRIED 1\r\nRETRIED 1");
     reserve_many(admin, 1);
     tell(admin, "retry-job 1\r\nretry-job 2\r\nretry-job 3\r\nretry-job 4",
          "NOT_FOUND\r\nNOT_FOUND\r\nRETRIED 1\r\nNOT_FOUND");
-    tell(admin, "retry-jobs default reserved 1\r\nretry-jobs none ready 1", "BAD_FORMAT\r\nNOT_FOUND");
+    tell(admin, "retry-jobs default reserved 1\r\nretry-jobs none ready 1",
+         "BAD_FORMAT\r\nNOT_FOUND");
 }
 
 TEST(a_note_is_for_a_job_that_no_other_connection_holds)
@@ -122,7 +126,8 @@ TEST_EACH(a_note_stays_on_its_line_and_stays_text, ROWS(notes))
     struct peer *peer = first_peer();
     put_many(peer, 1, 0);
     answer_to(peer, "annotate-job 1 %zu\r\n%s", strlen(notes[_i].note), notes[_i].note);
-    assert_contains(answer_to(peer, "describe-job 1"), test_format("\nnote: \"%s\"\n", notes[_i].shown));
+    assert_contains(answer_to(peer, "describe-job 1"),
+                    test_format("\nnote: \"%s\"\n", notes[_i].shown));
 }
 
 /* Returns the ids that all the pages list, as in "3 7 ". */
@@ -133,8 +138,8 @@ static const char *find(struct peer *peer, int count, const char *needle, int *p
 
     *pages = 0;
     do {
-        const char *page = answer_to(peer, "find-jobs default ready %d %ld %zu\r\n%s", count, cursor,
-                                     strlen(needle), needle);
+        const char *page = answer_to(peer, "find-jobs default ready %d %ld %zu\r\n%s", count,
+                                     cursor, strlen(needle), needle);
         cursor = number_in(page, "next");
         for (const char *at = page; (at = strstr(at, "- id: ")); at++)
             ids = test_format("%s%ld ", ids, strtol(at + 6, NULL, 10));
@@ -183,9 +188,10 @@ TEST(an_imported_job_has_its_past)
          "INSERTED 1");
     tell(peer, "peek-buried", "FOUND 1 4\r\nbody");
     shows(peer, "describe-job 1", "reserves: 300");
-    shows(peer, "describe-job 1",
-          "crashes: 2\norigin: mail\ncause: timeout\nfailed-ago: 90\nfailed-by: \"[::1]:5\"\n"
-          "note: \"why\"\nkey: i\nkey-lasts: 9\nconcurrency-key: k\nconcurrency-limit: 2\ngroup: g");
+    shows(
+        peer, "describe-job 1",
+        "crashes: 2\norigin: mail\ncause: timeout\nfailed-ago: 90\nfailed-by: \"[::1]:5\"\n"
+        "note: \"why\"\nkey: i\nkey-lasts: 9\nconcurrency-key: k\nconcurrency-limit: 2\ngroup: g");
     tell(peer, "import-job 0 0 60 1 note:2\r\na\r\nput 0 0 60 1 reserves:1\r\na",
          "BAD_FORMAT\r\nBAD_FORMAT");
 

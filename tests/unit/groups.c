@@ -23,7 +23,8 @@ TEST(a_job_is_held_until_the_last_member_is_deleted)
     struct peer *peer = peer_with_group(), *worker = another_peer(peer);
     tell(worker, "watch last\r\nignore default\r\nreserve", "WATCHING 2\r\nWATCHING 1");
     tell(peer, "delete 1\r\nreserve\r\nbury 2 0", "DELETED\r\nRESERVED 2 0\r\n\r\nBURIED");
-    shows(peer, "stats-group g", "name: g\npending: 1\nburied: 1\ncomplete: false\nwaiting-jobs: 1");
+    shows(peer, "stats-group g",
+          "name: g\npending: 1\nburied: 1\ncomplete: false\nwaiting-jobs: 1");
     shows(peer, "list-groups 9", "- name: g\n  pending: 1");
     shows(peer, "describe-job 3", "state: delayed");
     shows(peer, "describe-job 3", "after: g\nblocked-by: group");

@@ -98,7 +98,8 @@ TEST(the_standard_commands_cover_the_lanes_and_the_added_ones_do_not)
     put_in(peer, "mail/b/c", "4 0");
     put_in(peer, "mail/a", "3 0");
     put_in(peer, "mail", "9 0");
-    tell(peer, "use mail\r\npeek-delayed\r\npeek-ready", "USING mail\r\nFOUND 2 0\r\n\r\nFOUND 4 0\r\n");
+    tell(peer, "use mail\r\npeek-delayed\r\npeek-ready",
+         "USING mail\r\nFOUND 2 0\r\n\r\nFOUND 4 0\r\n");
     reserve_many(peer, 2);
     tell(peer, "bury 3 0\r\nbury 4 0\r\npeek-buried", "BURIED\r\nBURIED\r\nFOUND 3 0\r\n");
     shows(peer, "stats-tube mail",
@@ -157,7 +158,8 @@ TEST_EACH(the_parent_holds_back_its_lanes_and_lets_them_go, 3 * ROWS(gates))
 TEST(limits_on_the_parent_bound_the_total_and_those_on_a_pattern_each_lane)
 {
     struct peer *peer = peer_with_lanes();
-    tell(peer, "set-policy mail max-jobs 5 max-reserved 2 ttl 99\r\nset-policy mail/* max-reserved 1",
+    tell(peer,
+         "set-policy mail max-jobs 5 max-reserved 2 ttl 99\r\nset-policy mail/* max-reserved 1",
          "POLICY_SET\r\nPOLICY_SET");
     for (int i = 0; i < 5; i++)
         put_in(peer, i < 3 ? "mail/a" : i == 3 ? "mail/b" : "mail/c", "0 0");

@@ -1,6 +1,6 @@
 /* What each policy key does. */
-#include "harness/workers.h"
 #include "harness/require.h"
+#include "harness/workers.h"
 
 #include <stdlib.h>
 
@@ -200,7 +200,8 @@ TEST(the_job_that_unique_keeps_runs_as_soon_and_as_urgently_as_either)
 {
     struct peer *peer = peer_with_policy("unique on");
     tell(peer, "put 50 86400 60 1\r\na\r\nput 70 100 60 1\r\na", "INSERTED 1\r\nINSERTED 1");
-    shows(peer, "stats-job 1", "state: delayed\npri: 50\nage: 0\ndelay: 100\nttr: 60\ntime-left: 99");
+    shows(peer, "stats-job 1",
+          "state: delayed\npri: 50\nage: 0\ndelay: 100\nttr: 60\ntime-left: 99");
     tell(peer, "put 5 0 60 1\r\na\r\nput 9 9 60 1\r\na", "INSERTED 1\r\nINSERTED 1");
     shows(peer, "stats-job 1", "state: ready\npri: 5");
 }
@@ -235,22 +236,24 @@ TEST(max_crashes_lets_a_job_release_itself_without_end)
     tell(crasher, "reserve\r\nquit", "RESERVED 1 6\r\n000001");
     shows(worker, "describe-job 1", "state: buried");
     shows(worker, "describe-job 1",
-          "reserves: 302\ntimeouts: 1\nreleases: 300\nburies: 1\nkicks: 0\nattempts: 302\ncrashes: 2");
+          "reserves: 302\ntimeouts: 1\nreleases: 300\nburies: 1\nkicks: 0\nattempts: 302\ncrashes: "
+          "2");
 }
 
 static const struct {
     const char *rate;
     int workers, job_ms, allowed; /* in 100 seconds */
 } pollers[] = {
-    {"2", 1, 5, 200},        {"20", 1, 5, 2000},     {"20", 8, 200, 2000},
-    {"300", 4, 1, 30000},    {"120/1m", 1, 5, 200},  {"5/0.1", 2, 1, 5000},
+    {"2", 1, 5, 200},     {"20", 1, 5, 2000},    {"20", 8, 200, 2000},
+    {"300", 4, 1, 30000}, {"120/1m", 1, 5, 200}, {"5/0.1", 2, 1, 5000},
 };
 
 /* As Laravel does: a timeout of 0, and three seconds of sleep after TIMED_OUT. */
 TEST_EACH(polling_workers_reach_a_rate_and_do_not_pass_it, ROWS(pollers))
 {
     struct peer *admin = peer_with_policy(test_format("rate %s", pollers[_i].rate));
-    struct workers workers = workers_start(admin, pollers[_i].workers, "", "reserve-with-timeout 0");
+    struct workers workers =
+        workers_start(admin, pollers[_i].workers, "", "reserve-with-timeout 0");
     int allowed = pollers[_i].allowed;
 
     put_timed(admin, "default", "", allowed + 100, pollers[_i].job_ms);
@@ -326,10 +329,25 @@ TEST(unique_looks_at_waiting_jobs_and_remembers_twins)
 }
 
 static const char *const bad_settings[] = {
-    "colour red",      "rate 0",         "rate -1",    "rate 1.5",
-    "rate 4294967296", "rate on",        "ttl 0.0001", "ttl 0",
-    "unique 1",        "dead-letter -x", "ttl",        "ttl 1 2",
-"rate 5/0", "rate 5/", "rate /5", "weight 1000001", "ttl 5 ttl 6", "ttl 5 rate x", "ttl 5 dead-letter t",
+    "colour red",
+    "rate 0",
+    "rate -1",
+    "rate 1.5",
+    "rate 4294967296",
+    "rate on",
+    "ttl 0.0001",
+    "ttl 0",
+    "unique 1",
+    "dead-letter -x",
+    "ttl",
+    "ttl 1 2",
+    "rate 5/0",
+    "rate 5/",
+    "rate /5",
+    "weight 1000001",
+    "ttl 5 ttl 6",
+    "ttl 5 rate x",
+    "ttl 5 dead-letter t",
 };
 
 TEST_EACH(a_bad_setting_changes_nothing, ROWS(bad_settings))

@@ -2,7 +2,10 @@
 #include "harness/dialogue.h"
 #include "record/record.h"
 
-#define ROW(bytes, verdict, type) {TEXT(bytes), RECORD_IS_##verdict, RECORD_##type}
+#define ROW(bytes, verdict, type)                                                                  \
+    {                                                                                              \
+        TEXT(bytes), RECORD_IS_##verdict, RECORD_##type                                            \
+    }
 
 /* Each is the deletion of job 7, or something near it. */
 static const struct {
@@ -57,4 +60,5 @@ TEST(the_largest_job_fits_its_bound_reads_back_whole_and_cannot_be_cut)
     ck_assert(record_apply(to->sim->engine, &record));
     ck_assert_str_eq(answer_to(to, "describe-job 2"), answer_to(from, "describe-job 2"));
     ck_assert(restore_finish(to->sim->engine, 0));
+    sim_settle(to->sim);
 }

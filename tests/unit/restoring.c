@@ -170,6 +170,18 @@ TEST_EACH(a_kept_reservation_lasts_its_ttr_or_a_minute_and_then_does_not_count, 
     shows(peer, "describe-job 2", "attempts: 0\ncrashes: 0");
 }
 
+TEST(a_client_can_leave_its_jobs_unclaimed)
+{
+    struct peer *lost = first_peer(), *worker = another_peer(lost);
+    sim_wait(lost->sim, 1000 * SECOND);
+    answer_to(lost, "put 0 0 600 0\r\n\r\nput 0 0 600 0\r\n\r\nreserve-batch 2");
+    client_leave_jobs(lost->sim->engine, lost->session.client);
+    session_close(&lost->session);
+    tell(worker, "delete 1\r\nreserve", "DELETED");
+    hear_after(worker, 60 * SECOND, "RESERVED 2 0\r\n");
+    shows(worker, "describe-job 2", "attempts: 0\ncrashes: 0");
+}
+
 static const struct {
     const char *command, *reply;
     bool takes_over;

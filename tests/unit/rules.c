@@ -36,7 +36,8 @@ TEST(each_key_comes_from_the_tube_or_else_the_longest_pattern)
 {
     struct peer *admin = first_peer();
     tell(admin, "use mail.eu", "USING mail.eu");
-    set(admin, "* max-jobs=1 ttl=1h rate=1\nma* ttl=2m rate=2\nmail.eu rate=3/1m\nmail.eux* burst=9");
+    set(admin,
+        "* max-jobs=1 ttl=1h rate=1\nma* ttl=2m rate=2\nmail.eu rate=3/1m\nmail.eux* burst=9");
     shows(admin, "stats-policy mail.eu", "max-jobs: 1\nmax-reserved: off\nrate: 3/60\nttl: 120");
     shows(admin, "stats-policy mail.eu", "burst: off");
     shows(admin, "stats-policy future", "rate: 1\nttl: 3600");
@@ -70,10 +71,13 @@ static const struct {
     {"", "a rate=1 rate=2", "line 1: 'rate' is given twice"},
     {"", "#\ra*b rate=1", "line 2: 'a*b' is not a tube's name"},
     {"", "a\x1b[2J rate=1", "line 1: 'a?[2J' is not"},
-    {"", "x rate=1\na dead-letter=b\nb dead-letter=a", "line 2: dead-letter tubes would form a cycle"},
+    {"", "x rate=1\na dead-letter=b\nb dead-letter=a",
+     "line 2: dead-letter tubes would form a cycle"},
     {"a* dead-letter=b1", "b* dead-letter=a1", "line 1: dead-letter tubes would form a cycle"},
-    {"a dead-letter=z\na* dead-letter=b\nb dead-letter=a", "a dead-letter=off", "would form a cycle"},
-    {"a1* dead-letter=z\na* dead-letter=b\nb dead-letter=a1", "a1* dead-letter=off", "form a cycle"},
+    {"a dead-letter=z\na* dead-letter=b\nb dead-letter=a", "a dead-letter=off",
+     "would form a cycle"},
+    {"a1* dead-letter=z\na* dead-letter=b\nb dead-letter=a1", "a1* dead-letter=off",
+     "form a cycle"},
     {"m lanes=on", "m dead-letter=m/failed", "line 1: the dead-letter tube is a lane"},
     {"m dead-letter=m/failed", "m lanes=on", "the dead-letter tube is a lane"},
 };
@@ -96,7 +100,8 @@ TEST_EACH(bad_text_names_its_line_and_changes_nothing, ROWS(refused))
 TEST(a_file_reads_the_same_however_it_was_saved)
 {
     struct peer *admin = first_peer();
-    set(admin, "\xef\xbb\xbf# policies\r\n\r\n  007\tttl=1h30m  rate=5/250ms # why\r\nb*\rb* unique=on");
+    set(admin,
+        "\xef\xbb\xbf# policies\r\n\r\n  007\tttl=1h30m  rate=5/250ms # why\r\nb*\rb* unique=on");
     ck_assert_str_eq(rules_of(admin), "- tube: \"007\"\n  rate: 5/0.25\n  ttl: 5400\n"
                                       "- tube: \"b*\"\n  unique: on\n");
 }

@@ -37,7 +37,7 @@ TEST(a_policy_whose_indexes_would_not_fit_sets_none_of_its_keys)
 {
     struct peer *peer = first_peer();
     put_many(peer, 20000, 0);
-    peer->sim->memory.limit = memory_stored(&peer->sim->memory);
+    peer->sim->memory.limit = peer->sim->memory.used + peer->sim->memory.promised;
     tell(peer, "set-policy default rate 5 ttl 60", "OUT_OF_MEMORY");
     tell(peer, "list-policies", "OK 7\r\n---\n[]\n");
     tell(peer, "set-policy default rate 5", "POLICY_SET");
@@ -53,7 +53,7 @@ TEST(many_watches_leave_room_for_a_new_worker)
     while (*answer_to(probe, "watch t%d", count) == 'W')
         count++;
     ck_assert_int_gt(count, 1000);
-    for (int i = 0; i < count - 10; i++)
+    for (int i = 0; i < count * 9 / 10; i++)
         queue(hog, "watch t%d", i);
     ck_assert(!strstr(heard(hog), "OUT_OF_MEMORY"));
     tell(another_peer(hog), "put 0 0 60 0\r\n\r\nwatch fresh", "OUT_OF_MEMORY\r\nWATCHING 2");

@@ -14,14 +14,15 @@ static const struct {
 TEST_EACH(weights_share_out_jobs_or_time, ROWS(modes))
 {
     struct peer *admin = first_peer();
-    const char *setup = test_format("watch a 3\r\nreserve-mode %s\r\nwatch b\r\nwatch a", modes[_i].mode);
+    const char *setup =
+        test_format("watch a 3\r\nreserve-mode %s\r\nwatch b\r\nwatch a", modes[_i].mode);
     struct workers workers = workers_start(admin, 2, setup, "reserve");
 
     put_timed(admin, "a", "", 2000, 100);
     put_timed(admin, "b", "", 4000, 10);
     workers_run(&workers, 60 * SECOND);
-    ck_assert_double_eq_tol(done_in(admin, "a") / done_in(admin, "b") /
-                                modes[_i].jobs_of_a_for_each_of_b, 1, 0.05);
+    ck_assert_double_eq_tol(
+        done_in(admin, "a") / done_in(admin, "b") / modes[_i].jobs_of_a_for_each_of_b, 1, 0.05);
 }
 
 TEST(a_mode_can_be_changed_back_to_the_standard_order)
@@ -46,7 +47,8 @@ TEST(a_batch_waits_only_for_its_first_job)
     hear_after(worker, 2 * SECOND, "RESERVED_BATCH 0");
     put_many(producer, 3, 1);
     tell(worker, "reserve-batch 2 9", "");
-    hear_after(worker, SECOND, "RESERVED_BATCH 2\r\nRESERVED 1 6\r\n000001\r\nRESERVED 2 6\r\n000002");
+    hear_after(worker, SECOND,
+               "RESERVED_BATCH 2\r\nRESERVED 1 6\r\n000001\r\nRESERVED 2 6\r\n000002");
     tell(worker, "reserve-batch 0\r\nreserve-batch 1001", "BAD_FORMAT\r\nBAD_FORMAT");
     put_many(producer, 1500, 0);
     assert_contains(answer_to(worker, "reserve-batch 1000"), "RESERVED_BATCH 1000\r\n");
@@ -67,7 +69,8 @@ TEST(a_worker_of_many_tubes_takes_their_jobs_in_the_standard_order)
     struct peer *peer = first_peer(), *worker = wide_worker(peer, 0, 3000);
     tell(peer, "use t7\r\nput 5 0 60 0\r\n\r\nuse t2999\r\nput 5 0 60 0\r\n\r\nput 1 0 60 0\r\n",
          "USING t7\r\nINSERTED 1\r\nUSING t2999\r\nINSERTED 2\r\nINSERTED 3");
-    tell(worker, "reserve\r\nreserve\r\nrelease 1 5 0", "RESERVED 3 0\r\n\r\nRESERVED 1 0\r\n\r\nRELEASED");
+    tell(worker, "reserve\r\nreserve\r\nrelease 1 5 0",
+         "RESERVED 3 0\r\n\r\nRESERVED 1 0\r\n\r\nRELEASED");
     tell(worker, "pause-tube t7 5\r\nreserve\r\nreserve", "PAUSED\r\nRESERVED 2 0\r\n");
     counts(peer, "stats-tube t100", "current-waiting", 1);
     hear_after(worker, 5 * SECOND, "RESERVED 1 0\r\n");

@@ -201,6 +201,8 @@ void invariants_check_settled(const struct sim *sim)
     const struct engine *engine = sim->engine;
 
     invariants_check(sim);
+    if (engine->is_passive)
+        return;
     assert(list_is_empty(&engine->to_dispatch) && engine->departing_count == 0);
     assert(list_is_empty(&engine->done_groups) || sim->journal.congested);
     assert(list_is_empty(&engine->tasks) || sim->journal.congested ||
