@@ -9,7 +9,9 @@ static const char *const tokens[] = {NULL, OBSERVER_TOKEN, CLIENT_TOKEN, ADMIN_T
 /* What the roles promise, written down apart from the table's own column. */
 static enum role promised_role(const struct command *command)
 {
-    static const char *const looks[] = {"peek", "stats", "list-", "scan-", "use", "help"};
+    static const char *const looks[] = {"peek", "stats",  "list-", "scan-",    "use",
+                                        "help", "check-", "find-", "describe-"};
+    static const char *const works[] = {"reserve-", "delete-", "annotate-", "import-"};
     ptrdiff_t id = command - commands;
 
     if (id == COMMAND_AUTH || id == COMMAND_QUIT)
@@ -18,7 +20,11 @@ static enum role promised_role(const struct command *command)
         if (test_starts_with(command->name.data, looks[i]))
             return ROLE_OBSERVER;
     }
-    return id < COMMAND_FIRST_ADDITION || id == COMMAND_DELETE_BATCH ? ROLE_CLIENT : ROLE_ADMIN;
+    for (int i = 0; i < ROWS(works); i++) {
+        if (test_starts_with(command->name.data, works[i]))
+            return ROLE_CLIENT;
+    }
+    return id < COMMAND_FIRST_ADDITION ? ROLE_CLIENT : ROLE_ADMIN;
 }
 
 static const char *example_of(const struct command *command)
@@ -27,7 +33,7 @@ static const char *example_of(const struct command *command)
         [ARGUMENT_U32] = "1",       [ARGUMENT_U64] = "1",        [ARGUMENT_PAGE_SIZE] = "1",
         [ARGUMENT_SECONDS] = "0",   [ARGUMENT_TIMEOUT] = "0",    [ARGUMENT_TUBE] = "default",
         [ARGUMENT_WORD] = "off",    [ARGUMENT_STATE] = "buried", [ARGUMENT_BOUND] = "1",
-        [ARGUMENT_BODY_SIZE] = "1", [ARGUMENT_TAIL] = "1",
+        [ARGUMENT_BODY_SIZE] = "1", [ARGUMENT_TAIL] = "1",       [ARGUMENT_TUBES] = "default",
     };
     const char *line = command->name.data;
 
@@ -35,8 +41,12 @@ static const char *example_of(const struct command *command)
         return "auth " ADMIN_TOKEN;
     if (command == &commands[COMMAND_CLOSE_CONNECTION])
         return "close-connection 999";
-    if (command == &commands[COMMAND_SET_POLICY])
-        return "set-policy default max-jobs 9";
+    if (command == &commands[COMMAND_SET_POLICY] || command == &commands[COMMAND_CHECK_POLICY])
+        return test_format("%s default max-attempts 9", line);
+    if (command == &commands[COMMAND_SET_POLICIES] || command == &commands[COMMAND_CHECK_POLICIES])
+        return test_format("%s merge 1\r\n#", line);
+    if (command == &commands[COMMAND_RESERVE_MODE])
+        return "reserve-mode fifo";
     for (int i = 0; i < COMMAND_MAX_ARGUMENTS; i++) {
         const struct parameter *parameter = &command->parameters[i];
         if (parameter->type != ARGUMENT_NONE && !parameter->is_optional)
@@ -65,7 +75,7 @@ TEST_EACH(a_role_may_run_just_its_commands, ROWS(tokens))
         bool is_refused =
             strcmp(reply, command_is_standard(command) ? REFUSED : "UNAUTHORIZED") == 0;
         ck_assert_msg(is_refused == (role < promised_role(command)) &&
-                          strcmp(reply, "BAD_FORMAT") != 0,
+                          !test_starts_with(reply, "BAD_FORMAT"),
                       "%s got '%s' for '%s'", role_name(role), reply, client->said);
         hang_up(client);
     }

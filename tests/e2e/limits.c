@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-TEST(over_the_memory_limit_puts_and_new_tubes_fail_and_workers_drain)
+TEST(over_the_memory_limit_puts_and_many_watches_fail_and_workers_drain)
 {
     struct test_server *server = test_server_start("--max-memory 4M");
     struct test_client *producer = dial(server);
@@ -19,11 +19,10 @@ TEST(over_the_memory_limit_puts_and_new_tubes_fail_and_workers_drain)
     int tubes = 0;
     do
         say(producer, "watch tube%d", tubes++);
-    while (tubes < 1000 && strcmp(hear(producer), "OUT_OF_MEMORY") != 0);
+    while (tubes < 10000 && strcmp(hear(producer), "OUT_OF_MEMORY") != 0);
     ck_assert_str_eq(producer->reply, "OUT_OF_MEMORY");
 
     expect_closed(producer);
-
     drain_jobs(dial(server), jobs);
     put_job(dial(server), repeated('x', 10000));
 }

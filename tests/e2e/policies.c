@@ -182,15 +182,15 @@ TEST(rate_spreads_reservations)
     }
 }
 
-TEST(ttl_deletes_old_ready_and_delayed_jobs)
+TEST(ttl_deletes_only_old_jobs_that_have_been_ready)
 {
     struct test_client *client = dial_new_server("");
 
     put_one_in_each_state(client);
     set(client, "default ttl 0.05");
-    await_field(client, "stats-policy default", "expired", "2");
+    await_field(client, "stats-policy default", "expired", "1");
     ask(client, "peek 1", "NOT_FOUND");
-    ask(client, "peek 2", "NOT_FOUND");
+    expect_state(client, 2, "delayed");
     expect_state(client, 3, "reserved");
     expect_state(client, 4, "buried");
 }
@@ -203,9 +203,9 @@ TEST(ttl_prefers_the_dead_letter_tube)
     set(client, "default ttl 0.1");
     set(client, "default dead-letter stale");
     double start = test_now();
-    ask(client, "put 0 600 60 1\r\nx", "INSERTED 1");
+    ask(client, "put 0 0.1 60 1\r\nx", "INSERTED 1");
     ask(stale, "reserve", "RESERVED 1 1\r\nx");
-    assert_lasted(start, 0.1);
+    assert_lasted(start, 0.2);
 }
 
 TEST(unique_repeats_only_ready_and_delayed_jobs_of_the_tube)
@@ -222,7 +222,7 @@ TEST(unique_repeats_only_ready_and_delayed_jobs_of_the_tube)
     ck_assert_int_gt(put_job(client, "aa"), 4);
     ck_assert_int_gt(put_job(dial_tube(server, "other"), "a"), 4);
     expect_field(client, "stats-policy default", "deduplicated", "2");
-    expect_field(client, "stats-tube default", "current-jobs-ready", "4");
+    expect_field(client, "stats-tube default", "current-jobs-ready", "5");
 }
 
 TEST(a_repeated_key_answers_with_the_state_of_its_job)
