@@ -14,6 +14,7 @@ static const struct verb {
     {COMMAND_DELETE, TEXT("DELETED")},
     {COMMAND_KICK_JOB, TEXT("KICKED")},
     {COMMAND_MOVE_JOB, TEXT("MOVED")},
+    {COMMAND_RETRY_JOB, TEXT("RETRIED")},
 };
 
 struct batch {

@@ -1,6 +1,7 @@
 #include "history.h"
 
 #include "dashboard_state.h"
+#include "engine/lanes.h"
 #include "json_api.h"
 #include "protocol/statistics.h"
 #include "routes.h"
@@ -79,8 +80,8 @@ static void follow_busy_tubes(struct history *history)
         const struct tube *tube = container_of(link, struct tube, link);
         if (!vacant || considered++ == TUBES_CONSIDERED)
             break;
-        if ((tube->totals.jobs > 0 || tube_job_count(tube) > 0) &&
-            !find_series(history, tube_name(tube))) {
+        if ((tube->totals.jobs > 0 || state_counts_total(lanes_counts(tube)) > 0) &&
+            !lanes_parent(tube) && !find_series(history, tube_name(tube))) {
             follow(history, vacant, tube_name(tube));
             vacant = find_series(history, text_of(""));
         }

@@ -14,11 +14,6 @@ struct listing {
     uint64_t known_total; /* of a whole list */
 };
 
-static json_t *seconds(nanos from, nanos to)
-{
-    return json_integer((json_int_t)(elapsed(from, to) / SECOND));
-}
-
 /* The start of the body, or the part with the match if that is found at a glance. */
 static struct text preview_of(const struct job *job, struct text match)
 {
@@ -43,8 +38,8 @@ static json_t *describe(const struct job *job, nanos now, struct text match)
         "priority", (json_int_t)job->priority,
         "size", (json_int_t)job->size,
         "reserves", (json_int_t)job_count(job, JOB_RESERVES),
-        "age", seconds(job->created, now),
-        "timeLeft", seconds(now, job_deadline(job)),
+        "age", api_seconds(job->created, now),
+        "timeLeft", api_seconds(now, job_deadline(job)),
         "className", class_name,
         "preview", api_bytes(preview, PREVIEW_BYTES),
         "isExcerpt", preview.data != job->body);
@@ -52,7 +47,11 @@ static json_t *describe(const struct job *job, nanos now, struct text match)
     if (job->state == JOB_RESERVED) {
         const struct session *holder = job_holder(job)->owner;
         json_object_set_new(row, "connection", api_id(holder ? holder->id : 0));
-        json_object_set_new(row, "heldFor", seconds(job_since(job), now));
+        json_object_set_new(row, "heldFor", api_seconds(job_since(job), now));
+    }
+    if (job_has_failed(job)) {
+        json_object_set_new(row, "cause", json_string(failure_of(job).cause.data));
+        json_object_set_new(row, "note", api_bytes(job_note(job), PREVIEW_BYTES));
     }
     return row;
 }

@@ -26,6 +26,11 @@ json_t *api_id(uint64_t id)
     return json_stringn(digits, (size_t)(number_write(digits, id) - digits));
 }
 
+json_t *api_seconds(nanos from, nanos to)
+{
+    return json_integer((json_int_t)(elapsed(from, to) / SECOND));
+}
+
 json_t *api_bytes(struct text text, size_t limit)
 {
     json_t *array = json_array();

@@ -12,6 +12,8 @@ void *api_stream(struct exchange *exchange, const struct source *source, size_t 
 
 /* Ids are sent as strings, since JavaScript rounds numbers above 2^53. */
 json_t *api_id(uint64_t id);
+/* Whole ones, and 0 if `to` is not after `from`. */
+json_t *api_seconds(nanos from, nanos to);
 /* The first `limit` bytes at most, as an array of numbers: a JSON string cannot hold all bytes. */
 json_t *api_bytes(struct text text, size_t limit);
 

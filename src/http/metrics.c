@@ -132,13 +132,11 @@ static void add_tube(struct buffer *out, const struct engine *engine, const stru
         expose_sample(out, family, "", tube);
         expose_number(out, rows[scrape->index - FIRST_STATISTIC].number);
     } else if (scrape->index == NEXT_READY_AGE) {
-        const struct job *next = lanes_head(tube, JOB_READY);
         expose_sample(out, family, "", tube);
-        expose_seconds(out, (double)tube_next_ready_age(engine, next ? next->tube : tube));
+        expose_seconds(out, (double)tube_next_ready_age(engine, tube));
     } else if (scrape->index == WORKERS) {
-        const struct tube *parent = lanes_parent(tube);
         expose_sample(out, family, "", tube);
-        expose_number(out, tube->worker_count + (parent ? parent->worker_count : 0));
+        expose_number(out, tube_worker_count(tube));
     } else if (scrape->index == IS_DEAD_LETTER) {
         if (policy_is_dead_letter_tube(engine, tube)) {
             expose_sample(out, family, "", tube);

@@ -31,6 +31,7 @@ static const struct route routes[] = {
     {"/api/history", serve_history, FOR_OPERATORS, false},
     {"/api/jobs", serve_jobs, FOR_OPERATORS, false},
     {"/api/job-ids", serve_job_ids, FOR_OPERATORS, false},
+    {"/api/failures", serve_failures, FOR_OPERATORS, false},
     {"/api/receipt", serve_receipt, FOR_OPERATORS, true},
     {"/api/batch", serve_batch, FOR_OPERATORS, true},
     {"/api/command", serve_command, FOR_OPERATORS, true},

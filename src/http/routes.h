@@ -19,6 +19,7 @@ void serve_tubes(struct exchange *exchange);
 void serve_history(struct exchange *exchange);
 void serve_jobs(struct exchange *exchange);
 void serve_job_ids(struct exchange *exchange);
+void serve_failures(struct exchange *exchange);
 void serve_receipt(struct exchange *exchange);
 void serve_batch(struct exchange *exchange);
 void serve_command(struct exchange *exchange);

@@ -5,6 +5,22 @@
 
 enum { JOBS_PER_SLICE = 64, BYTES_PER_SLICE = 64 * 1024 };
 
+bool job_has_failed(const struct job *job)
+{
+    return job->state == JOB_BURIED || (job->state != JOB_RESERVED && job_origin(job).length > 0);
+}
+
+/* A job that an older log or dump brought may be buried with no record of why. */
+struct failure failure_of(const struct job *job)
+{
+    enum cause cause = job_failure(job);
+    return (struct failure){
+        .origin = job_origin(job).length > 0 ? job_origin(job) : tube_name(job->tube),
+        .cause = job_failure_name(cause == CAUSE_NONE ? CAUSE_BURIED : cause),
+        .time = cause == CAUSE_NONE ? 0 : job->history->failed_at,
+    };
+}
+
 static bool follows_list(const struct selection *selection)
 {
     return selection->tube.length > 0 && selection->state != JOB_STATE_COUNT;
@@ -12,7 +28,7 @@ static bool follows_list(const struct selection *selection)
 
 bool selection_is_whole_list(const struct selection *selection)
 {
-    return follows_list(selection) && selection->match.length == 0;
+    return follows_list(selection) && selection->match.length == 0 && !selection->only_failed;
 }
 
 bool selection_begin(struct selection *selection, struct exchange *exchange)
@@ -21,7 +37,10 @@ bool selection_begin(struct selection *selection, struct exchange *exchange)
 
     selection->state = JOB_STATE_COUNT;
     selection->match = exchange_parameter(exchange, "match");
+    selection->only_failed = exchange_parameter(exchange, "failed").data;
     if (!api_read_name(exchange, "tube", &selection->tube) ||
+        !api_read_name(exchange, "origin", &selection->origin) ||
+        !api_read_name(exchange, "cause", &selection->cause) ||
         !api_read_state(exchange, "state", &selection->state))
         return false;
 
@@ -81,10 +100,19 @@ static void read_piece(struct selection *selection, struct exchange *exchange)
     selection->has_ended = selection->id_count == 0;
 }
 
+static bool allows(struct text wanted, struct text actual)
+{
+    return wanted.length == 0 || text_equals(wanted, actual);
+}
+
 static bool is_candidate(const struct selection *selection, const struct job *job)
 {
-    return (selection->tube.length == 0 || text_equals(selection->tube, tube_name(job->tube))) &&
-           (selection->state == JOB_STATE_COUNT || selection->state == job->state);
+    if (!allows(selection->tube, tube_name(job->tube)) ||
+        (selection->state != JOB_STATE_COUNT && selection->state != job->state))
+        return false;
+    return !selection->only_failed ||
+           (job_has_failed(job) && allows(selection->origin, failure_of(job).origin) &&
+            allows(selection->cause, failure_of(job).cause));
 }
 
 /* Looks for a match that begins in the body's next `count` bytes. */

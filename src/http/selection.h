@@ -2,6 +2,8 @@
  *
  *   tube, state   Jobs in that tube, or that state
  *   match         Jobs whose body contains these bytes
+ *   failed        If given, only jobs that are buried, or wait as dead letters
+ *   origin, cause Those of them that failed in that tube, or for that cause
  *
  * With both a tube and a state, the walk follows that list of the tube, in its order. Otherwise it
  * goes through all jobs by id. Between steps it keeps only ids, so it holds on to nothing. It meets
@@ -15,8 +17,9 @@ enum { SELECTION_PIECE = 4096 };
 
 struct selection {
     /* Each is empty, or JOB_STATE_COUNT, to allow any. The texts are the request's. */
-    struct text tube, match;
+    struct text tube, match, origin, cause;
     enum job_state state;
+    bool only_failed;
 
     bool has_ended;
     uint64_t cursor; /* the engine's in a list, or else the next id */
@@ -34,3 +37,14 @@ bool selection_is_whole_list(const struct selection *selection);
 
 /* The next job. NULL at the end, and also when a slice of work has found none. */
 const struct job *selection_next(struct selection *selection, struct exchange *exchange);
+
+bool job_has_failed(const struct job *job);
+
+/* Both texts end with a NUL. */
+struct failure {
+    struct text origin, cause;
+    nanos time; /* 0 if it is not known */
+};
+
+/* Of a job that has failed. */
+struct failure failure_of(const struct job *job);

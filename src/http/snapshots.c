@@ -1,5 +1,6 @@
 /* The figures that the dashboard polls, as JSON. They come from the table of statistics. */
 #include "dashboard_state.h"
+#include "engine/lanes.h"
 #include "engine/policy.h"
 #include "exposition.h"
 #include "health.h"
@@ -62,36 +63,51 @@ void serve_overview(struct exchange *exchange)
     /* clang-format on */
 }
 
-static json_t *tube_columns(const struct engine *engine)
+/* What the page shows of a tube, beyond what stats-tube has. */
+static size_t add_extras(const struct engine *engine, const struct tube *tube,
+                         struct statistic *rows)
 {
-    struct statistic rows[STATISTICS_MAX];
-    size_t count = statistics_of_tube(engine, engine->default_tube, rows);
-    json_t *columns = json_pack("[sss]", "name", "next-ready-age", "has-policy");
-
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(columns, json_stringn(rows[i].key.data, rows[i].key.length));
-    return columns;
+    const struct tube *parent = lanes_parent(tube);
+    const uint64_t *own = tube->counts.in_state; /* without its lanes' */
+    const struct statistic extras[] = {
+        {TEXT("next-ready-age"), .number = tube_next_ready_age(engine, tube) / SECOND},
+        {TEXT("has-policy"), .number = policy_is_set(tube)},
+        {TEXT("is-dead-letter"), .number = policy_is_dead_letter_tube(engine, tube)},
+        {TEXT("workers"), .number = tube_worker_count(tube)},
+        {TEXT("lanes"), .number = lanes_count(tube)},
+        {TEXT("parent-length"), .number = parent ? parent->name_length : 0},
+        {TEXT("own-ready"), .number = own[JOB_READY]},
+        {TEXT("own-reserved"), .number = own[JOB_RESERVED]},
+        {TEXT("own-delayed"), .number = own[JOB_DELAYED]},
+        {TEXT("own-buried"), .number = own[JOB_BURIED]},
+    };
+    memcpy(rows, extras, sizeof extras);
+    return sizeof extras / sizeof *extras;
 }
 
-static json_t *tube_row(const struct engine *engine, const struct tube *tube)
+/* The tube's name and figures, or else the names of those columns. */
+static json_t *tube_row(const struct engine *engine, const struct tube *tube, bool is_header)
 {
-    struct statistic rows[STATISTICS_MAX];
+    struct statistic rows[2 * STATISTICS_MAX];
     size_t count = statistics_of_tube(engine, tube, rows);
-    json_int_t age = (json_int_t)(tube_next_ready_age(engine, tube) / SECOND);
-    json_t *row = json_pack("[sIi]", tube->name, age, policy_is_set(tube));
+    json_t *line = json_pack("[s]", is_header ? "name" : tube->name);
 
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(row, value_of(&rows[i]));
-    return row;
+    count += add_extras(engine, tube, rows + count);
+    for (const struct statistic *row = rows; row < rows + count; row++)
+        json_array_append_new(line, is_header ? json_stringn(row->key.data, row->key.length)
+                                              : value_of(row));
+    return line;
 }
 
 static void produce_rows(struct exchange *exchange)
 {
     struct engine *engine = exchange_engine(exchange);
     struct tube_walk *walk = exchange->state;
+    bool is_named = exchange_parameter(exchange, "name").data;
 
     for (int i = 0; i < TUBES_PER_STEP && walk->current; i++) {
-        api_add_line(exchange, tube_row(engine, walk->current));
+        if (is_named || !lanes_parent(walk->current))
+            api_add_line(exchange, tube_row(engine, walk->current, false));
         tube_walk_advance(walk, engine);
     }
     exchange->is_complete = !walk->current;
@@ -102,7 +118,8 @@ static void end_rows(struct exchange *exchange)
     tube_walk_end(exchange->state, exchange_engine(exchange));
 }
 
-/* An array on each line: the names of the columns, and then each tube, or just the one named. */
+/* An array on each line: the names of the columns, and then each tube that is not a lane, or
+ * just the one named. */
 void serve_tubes(struct exchange *exchange)
 {
     static const struct source source = {.produce = produce_rows, .close = end_rows};
@@ -110,7 +127,7 @@ void serve_tubes(struct exchange *exchange)
     struct text name = exchange_parameter(exchange, "name");
     struct tube *named = name.data ? tube_find(engine, name) : NULL;
 
-    api_add_line(exchange, tube_columns(engine));
+    api_add_line(exchange, tube_row(engine, engine->default_tube, true));
 
     struct tube_walk *walk = api_stream(exchange, &source, sizeof *walk);
     if (walk && named)

@@ -1,5 +1,7 @@
 #include "tube_walk.h"
 
+#include "engine/lanes.h"
+
 static struct tube *hold_at(struct list *link)
 {
     return tube_hold(container_of(link, struct tube, link));
@@ -37,6 +39,12 @@ void tube_walk_end(struct tube_walk *walk, struct engine *engine)
 
 nanos tube_next_ready_age(const struct engine *engine, const struct tube *tube)
 {
-    const struct job *job = tube_head(tube, JOB_READY);
+    const struct job *job = lanes_head(tube, JOB_READY);
     return job ? elapsed(job_since(job), engine->now) : 0;
+}
+
+uint32_t tube_worker_count(const struct tube *tube)
+{
+    const struct tube *parent = lanes_parent(tube);
+    return tube->worker_count + (parent ? parent->worker_count : 0);
 }

@@ -16,5 +16,8 @@ void tube_walk_begin_at(struct tube_walk *walk, struct tube *tube);
 void tube_walk_advance(struct tube_walk *walk, struct engine *engine);
 void tube_walk_end(struct tube_walk *walk, struct engine *engine);
 
-/* How long the job that is next has been ready; 0 if there is none. */
+/* The workers that watch it or, for a lane, its parent. */
+uint32_t tube_worker_count(const struct tube *tube);
+
+/* How long the job that is next, in it or its lanes, has been ready; 0 if there is none. */
 nanos tube_next_ready_age(const struct engine *engine, const struct tube *tube);

@@ -1,23 +1,29 @@
 // What the buttons do, and for whom.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { column, directoryWith, eventually, pageTest } from "./page.js";
+import { directoryWith, pageTest } from "./page.js";
+import { eventually } from "./support.js";
 
-pageTest("a job is put", async ({ client, page, open, press, answer, see }) => {
+pageTest("a job is put", async ({ client, open, press, answer, see }) => {
   const body = "é\ndelete 1";
   await open();
   await press("Put job");
   await answer("Put", { Tube: "bad name", Body: body });
-  assert.equal(await page.locator("dialog input:invalid").count(), 1);
+  await see("Give up to 200 letters");
   await answer("Put", { Tube: "a+b", Body: "x".repeat(70_000) });
   await see("A job may be 64 KiB at most.");
-  await answer("Put", { Body: body, Priority: "7", Delay: "600", "Time to run": "9" });
+  await answer("Put", { Body: body, Priority: "7", Delay: "10m", "Time to run": "9" });
+  await answer("Put anyway");
   await see("Put job 1 in a+b.");
 
   assert.equal(await client.ask("peek 1"), `FOUND 1 11\r\n${body}`);
-  assert.match(await client.ask("stats-job 1"), /tube: a\+b\nstate: delayed\npri: 7\n[^]*ttr: 9\n/);
+  assert.match(
+    await client.ask("stats-job 1"),
+    /tube: a\+b\nstate: delayed\npri: 7\n[^]*delay: 600\nttr: 9\n/,
+  );
 });
 
 pageTest("one job is kicked, moved and deleted", async ({ client, open, press, answer, see }) => {
@@ -26,6 +32,7 @@ pageTest("one job is kicked, moved and deleted", async ({ client, open, press, a
   await press("Kick");
   await see("Kicked job 1.");
   assert.equal(await client.field("stats-job 1", "state"), "ready");
+  await client.ask("watch b");
   await press("Move");
   await answer("Move", { "To tube": "b" });
   await see("Moved job 1 to b.");
@@ -47,6 +54,7 @@ pageTest("many jobs are kicked and moved", async ({ client, open, press, answer,
   await press("Kick all…");
   await answer("Kick", { "How many": "2" });
   await see("Kicked 2 buried jobs.");
+  await client.ask("watch b");
   await press("Move all…");
   await answer("Move", { "To tube": "b" });
   await see("Moved 3 buried jobs to b.");
@@ -59,13 +67,14 @@ pageTest("a flush is confirmed", async ({ client, page, open, press, answer, see
   await client.bury(await client.put("a", "y"));
   await open("#/tubes/a/buried");
   await press("Flush");
+  await see("This deletes 1 buried job from a.");
   await page.keyboard.press("Enter");
   await page.getByRole("dialog").waitFor({ state: "detached" });
   assert.equal(await client.field("stats-job 2", "state"), "buried");
 
   await press("Flush");
   await answer("Flush");
-  await see("Deleted 1 job.");
+  await see("Deleted 1 job from a.");
   assert.equal(await client.field("stats-job 1", "state"), "ready");
   await press("Flush");
   await page.getByLabel("Jobs to delete").selectOption("All that are not reserved");
@@ -76,40 +85,28 @@ pageTest("a flush is confirmed", async ({ client, page, open, press, answer, see
 pageTest("a tube is paused and resumed", async ({ client, open, press, answer, see }) => {
   await open("#/tubes/default");
   await press("Pause");
-  await answer("Pause", { Seconds: "900" });
+  await answer("Pause", { "For how long": "15m" });
   await see(/paused 1[45]m/);
   assert.equal(await client.field("stats-tube default", "pause"), "900");
   await press("Resume");
   await eventually(() => client.field("stats-tube default", "pause"), "0");
 });
 
-pageTest("policies are edited", async ({ client, page, open, press, answer, see }) => {
-  await client.ask("set-policy a rate 5");
-  await client.ask("set-policy b dead-letter a");
-  await open("#/tubes/a");
-  await press("Edit");
-  await page.getByLabel("unique").selectOption("On");
-  await answer("Save", { rate: "", backoff: "0.25", "max-attempts": "3", "dead-letter": "b" });
-  await see("dead-letter was not set. Tubes may not form a cycle.");
-  await answer("Save", { "dead-letter": "off-site" });
-  await see("Saved the policies of a.");
-
-  const policy = await client.ask("stats-policy a");
-  assert.match(policy, /max-attempts: 3\ndead-letter: off-site\nbackoff: 0.25\n/);
-  assert.match(policy, /rate: off\nttl: off\nunique: on\n/);
-  await page.getByRole("link", { name: "off-site" }).waitFor();
-});
-
-pageTest("a connection is closed", async ({ server, client, page, open, press, answer }) => {
-  await client.put("default", "x");
-  await server.dial().ask("reserve");
-  await open("#/connections");
-  await eventually(column(page, 4), ["–", "1"]);
-  await press("Close", page.getByRole("row").last());
-  await answer("Close");
-  await eventually(column(page, 1), ["1"]);
-  assert.equal(await client.field("stats-job 1", "state"), "ready");
-});
+pageTest(
+  "a connection is closed",
+  async ({ server, client, open, press, answer, column, row, see }) => {
+    await client.put("default", "x");
+    await server.dial().ask("reserve");
+    await open("#/connections");
+    await eventually(column("Holds"), ["–", "1"]);
+    await press("Close", row(2));
+    await see(/Close connection 2, from 127.0.0.1:\d+/);
+    await see("It watches default, and holds 1 job.");
+    await answer("Close");
+    await see("Closed connection 2.");
+    assert.equal(await client.field("stats-job 1", "state"), "ready");
+  },
+);
 
 pageTest("the server is drained", async ({ client, open, press, answer, see }) => {
   await open("#/server");
@@ -129,24 +126,23 @@ pageTest("the keyboard is enough, and keeps its place", async ({ client, page, o
   await page.keyboard.press("/");
   await page.keyboard.type("1\n");
   await see("Details");
-  await page.keyboard.press("Tab");
-  await page.keyboard.press("Tab");
+  for (let i = 0; i < 3; i++) await page.keyboard.press("Tab");
   assert.equal(await focused(), "Kick");
-  for (let i = 0; i < 2; i++) await page.waitForResponse(/stats-job/);
+  for (let i = 0; i < 2; i++) await page.waitForResponse(/describe-job/);
   await page.keyboard.press("Enter");
   await eventually(() => client.field("stats-job 1", "state"), "ready");
 });
 
-pageTest("updates can be stopped", async ({ client, page, open, press, see }) => {
+pageTest("updates can be stopped", async ({ client, page, open, press, see, column }) => {
   await open();
-  await eventually(column(page, 1), ["default"]);
+  await eventually(column("Name"), ["default"]);
   await press("Live");
   await see("Frozen");
   await client.put("new", "x");
   for (let i = 0; i < 3; i++) await page.waitForResponse(/overview/);
-  assert.deepEqual(await column(page, 1)(), ["default"]);
+  assert.deepEqual(await column("Name")(), ["default"]);
   await press("Frozen");
-  await eventually(column(page, 2), ["0", "1"]);
+  await eventually(column("Ready"), ["0", "1"]);
 });
 
 const [OBSERVER, ADMIN] = ["token-of-the-observer", "token-of-the-admin"];
@@ -189,14 +185,40 @@ pageTest(
   { flags: ["--http", "0.0.0.0:0", "--allow", "127.0.0.1"] },
 );
 
-pageTest("another site's form changes nothing", async ({ server, client, page, press, see }) => {
-  const other = createServer((_, response) => {
-    response.setHeader("Content-Type", "text/html");
-    response.end(`<form method=post action="${server.url}api/command?line=drain"><button>Go`);
-  });
-  await once(other.listen(0, "127.0.0.1").unref(), "listening");
-  await page.goto(`http://127.0.0.1:${other.address().port}/`);
-  await press("Go");
-  await see("Requests from other sites are refused.");
-  assert.equal(await client.field("stats", "draining"), "false");
-});
+pageTest(
+  "another site's form changes nothing",
+  async ({ server, client, page, press, see }) => {
+    const other = createServer((_, response) => {
+      response.setHeader("Content-Type", "text/html");
+      response.end(`<form method=post action="${server.url}api/command?line=drain"><button>Go`);
+    });
+    await once(other.listen(0, "127.0.0.1").unref(), "listening");
+    await page.goto(`http://127.0.0.1:${other.address().port}/`);
+    await press("Go");
+    await see("Requests from other sites are refused.");
+    assert.equal(await client.field("stats", "draining"), "false");
+  },
+  { isDirect: true },
+);
+
+pageTest(
+  "the page works over HTTPS",
+  async ({ client, page, open, press, answer, see }) => {
+    await open();
+    await press("Put job");
+    await answer("Put", { Body: "secret" });
+    await see("Put job 1 in default.");
+    assert.match(page.url(), /^https:/);
+    assert.equal(await client.ask("peek 1"), "FOUND 1 6\r\nsecret");
+  },
+  { flags: httpsFlags(), screen: { ignoreHTTPSErrors: true }, isDirect: true },
+);
+
+function httpsFlags() {
+  const key = `${directoryWith("key", "")}/key`;
+  const request =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost";
+  const files = ["-keyout", key, "-out", `${key}.crt`];
+  execFileSync("openssl", [...request.split(" "), ...files], { stdio: "ignore" });
+  return ["--http-tls", "--tls-cert", `${key}.crt`, "--tls-key", key];
+}

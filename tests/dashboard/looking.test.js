@@ -1,19 +1,20 @@
 // What the views show.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { column, directoryWith, eventually, pageTest } from "./page.js";
-import { startServer } from "./support.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { directoryWith, pageTest } from "./page.js";
+import { eventually } from "./support.js";
 
 const MARKUP = `<img src=x onerror="document.title='run'"><script>document.title='run'</script>`;
 
-pageTest("the front page follows the server", async ({ client, page, open }) => {
+pageTest("the front page follows the server", async ({ column, client, page, open }) => {
   await open();
-  await eventually(column(page, 1), ["default"]);
+  await eventually(column("Name"), ["default"]);
   await client.put("mail", "a");
   await client.bury(await client.put("mail", "b"));
   await client.put("mail", "c");
 
-  await eventually(column(page, 2), ["0", "2"]);
+  await eventually(column("Ready"), ["0", "2"]);
   await eventually(() => page.locator(".tile .figure").first().textContent(), "2");
   const legend = page.getByRole("region", { name: "Depth" }).locator(".legend");
   await eventually(() => legend.textContent(), "Ready2Reserved0Delayed0Buried1");
@@ -21,64 +22,73 @@ pageTest("the front page follows the server", async ({ client, page, open }) => 
   assert.equal(await client.field("stats", "cmd-stats"), "1");
 });
 
-pageTest("rates show while jobs are put, and then fall to zero", async ({ client, page, open }) => {
-  const legend = page.getByRole("region", { name: "Jobs per second" }).locator("b").first();
-  const rates = async () => [await legend.textContent(), ...(await column(page, 7)())];
-  const producer = setInterval(() => client.put("default", "a"), 20).unref();
+pageTest(
+  "rates show while jobs are put, and then fall to zero",
+  async ({ column, client, page, open }) => {
+    const legend = page.getByRole("region", { name: "Jobs per second" }).locator("b").first();
+    const rates = async () => [await legend.textContent(), ...(await column("Put/s")())];
+    const producer = setInterval(() => client.put("default", "a"), 20).unref();
 
-  await open();
-  await eventually(async () => (await rates()).map((rate) => rate > 0), [true, true]);
-  clearInterval(producer);
-  await eventually(rates, ["0", "0"]);
-});
+    await open();
+    await eventually(async () => (await rates()).map((rate) => rate > 0), [true, true]);
+    clearInterval(producer);
+    await eventually(rates, ["0", "0"]);
+  },
+);
 
-pageTest("10,000 tubes sort, filter and page", async ({ client, page, open, press, see }) => {
-  for (let i = 1; i <= 10_000; i++) client.ask(`watch tube-${i}`);
-  await client.put("tube-7777", "a");
-  const first = async () => (await column(page, 1)())[0];
+pageTest(
+  "10,000 tubes sort, filter and page",
+  async ({ column, client, page, open, press, see }) => {
+    for (let i = 1; i <= 10_000; i++) client.ask(`watch tube-${i}`);
+    await client.put("tube-7777", "a");
+    const first = async () => (await column("Name")())[0];
 
-  await open();
-  await see("1–50 of 10,001");
-  assert.equal(await page.locator("tbody tr").count(), 50);
-  await press("Next");
-  await eventually(first, "tube-50");
-  await press("Ready");
-  await eventually(first, "tube-7777");
-  await press("Name");
-  await press("Name");
-  await eventually(first, "tube-10000");
-  await page.getByLabel("Filter tubes").fill("E-9999");
-  await eventually(column(page, 1), ["tube-9999"]);
-  await page.getByLabel("Filter tubes").fill("absent");
-  await see("No matches");
-});
+    await open();
+    await see("1–50 of 10,001");
+    assert.equal(await page.locator("tbody tr").count(), 50);
+    await press("Next");
+    await eventually(first, "tube-50");
+    await press("Ready");
+    await eventually(first, "tube-7777no workers");
+    await press("Name");
+    await press("Name");
+    await eventually(first, "tube-10000");
+    await page.getByLabel("Filter tubes").fill("E-9999");
+    await eventually(column("Name"), ["tube-9999"]);
+    await page.getByLabel("Filter tubes").fill("absent");
+    await see("No matches");
+  },
+);
 
-pageTest("a tube's jobs are browsed by state", async ({ client, page, open, press, see }) => {
-  const tube = "a+b/(c);$.";
-  for (let i = 1; i <= 23; i++) await client.put(tube, `body ${i}`);
-  await client.bury("1");
-  await client.ask("reserve-job 2");
+pageTest(
+  "a tube's jobs are browsed by state",
+  async ({ column, client, page, open, press, see }) => {
+    const tube = "a+b/(c);$.";
+    for (let i = 1; i <= 23; i++) await client.put(tube, `body ${i}`);
+    await client.bury("1");
+    await client.ask("reserve-job 2");
 
-  await open();
-  await page.getByRole("link", { name: tube }).click();
-  await see("body 22");
-  await press("Next");
-  await eventually(column(page, 2), ["body 23"]);
-  await press("Delayed");
-  await see("No delayed jobs");
-  await press("Buried 1");
-  await eventually(column(page, 2), ["body 1"]);
-  await page.reload();
-  await eventually(column(page, 2), ["body 1"]);
-  await press("Reserved 1");
-  await page.getByRole("link", { name: "connection 1" }).click();
-  await eventually(column(page, 4), ["2"]);
-  assert.equal(await client.field("stats", "cmd-stats-job"), "0");
-  assert.equal(await client.field("stats", "cmd-peek"), "0");
-  assert.equal(await client.field("stats-job 3", "reserves"), "0");
-});
+    await open();
+    await page.getByRole("link", { name: tube }).click();
+    await see("body 22");
+    await press("Next");
+    await eventually(column("Body"), ["body 23"]);
+    await press("Delayed");
+    await see("No delayed jobs");
+    await press("Buried 1");
+    await eventually(column("Body"), ["body 1"]);
+    await page.reload();
+    await eventually(column("Body"), ["body 1"]);
+    await press("Reserved 1");
+    await page.getByRole("link", { name: "#1" }).click();
+    await eventually(column("Holds"), ["2"]);
+    assert.equal(await client.field("stats", "cmd-stats-job"), "0");
+    assert.equal(await client.field("stats", "cmd-peek"), "0");
+    assert.equal(await client.field("stats-job 3", "reserves"), "0");
+  },
+);
 
-pageTest("a body that is markup stays text", async ({ client, page, open, press }) => {
+pageTest("a body that is markup stays text", async ({ column, client, page, open, press }) => {
   await client.put("default", MARKUP);
   await client.put("default", JSON.stringify({ [MARKUP]: MARKUP }));
   const assertInert = async () => {
@@ -87,7 +97,7 @@ pageTest("a body that is markup stays text", async ({ client, page, open, press 
   };
 
   await open("#/tubes/default");
-  await eventually(async () => (await column(page, 2)())[0], MARKUP);
+  await eventually(async () => (await column("Body")())[0], MARKUP);
   await assertInert();
   await open("#/jobs/1");
   assert.equal(await page.locator("pre").textContent(), MARKUP);
@@ -146,10 +156,10 @@ const HUGE_ID = 2n ** 53n + 1n;
 
 pageTest(
   "an id beyond 2^53 is found, shown and deleted",
-  async ({ client, page, open, press, answer, see }) => {
+  async ({ column, client, page, open, press, answer, see }) => {
     await open("#/tubes/t");
-    await eventually(column(page, 1), [String(HUGE_ID)]);
-    await page.getByLabel("Find a job by id").fill(` #${HUGE_ID}`);
+    await eventually(column("Id"), [String(HUGE_ID)]);
+    await page.getByLabel("Find a job by id or text").fill(` #${HUGE_ID}`);
     await page.keyboard.press("Enter");
     await see(`Job ${HUGE_ID}`);
     await press("Delete");
@@ -174,22 +184,6 @@ pageTest("what is missing says so", async ({ client, open, see }) => {
   }
 });
 
-pageTest("a lost server is shown, and found again", async ({ server, page, open, see }) => {
-  await open();
-  await see("Live");
-  await server.stop();
-  await see("The server cannot be reached");
-
-  const second = await startServer(["--http", `127.0.0.1:${server.httpPort}`]);
-  try {
-    await second.dial().put("back", "a");
-    await eventually(column(page, 2), ["1", "0"]);
-    await eventually(() => page.getByRole("alert").textContent(), "");
-  } finally {
-    await second.stop();
-  }
-});
-
 pageTest("the theme follows the system until it is switched", async ({ page, open, press }) => {
   const isDark = async () => {
     const style = await page
@@ -206,23 +200,50 @@ pageTest("the theme follows the system until it is switched", async ({ page, ope
   assert.equal(await isDark(), false);
 });
 
-pageTest(
-  "nothing is wider than a phone",
-  async ({ client, page, open, see }) => {
-    const tube = "x".repeat(200);
-    await client.put(tube, "y".repeat(3000));
-    for (const [hash, text] of [
-      ["#/", "no workers"],
-      [`#/tubes/${tube}`, "yyyy"],
-      ["#/jobs/1", "Details"],
-      ["#/connections", "127.0.0.1"],
-      ["#/server", "cmd-put"],
-    ]) {
-      await open(hash);
-      await see(text);
-      const overflows = (all) => all.filter((it) => it.scrollWidth > it.clientWidth).length;
-      assert.equal(await page.locator("html, .scroller").evaluateAll(overflows), 0, hash);
-    }
-  },
-  { screen: { viewport: { width: 360, height: 740 } } },
-);
+pageTest("the charts are full when the page opens", async ({ client, page, open }) => {
+  await client.putMany("mail", 3);
+  await sleep(4000);
+  await client.ask("flush-tube mail");
+  await sleep(1500);
+
+  for (const hash of ["#/", "#/tubes/mail"]) {
+    const first = page.waitForResponse(/api\/history.*from=0/);
+    await open(hash);
+    const rows = (await (await first).text()).trim().split("\n").map(JSON.parse);
+    assert.ok(
+      rows.some(([, , , ready]) => ready === 3),
+      hash,
+    );
+  }
+});
+
+pageTest("a body reads as it is stored", async ({ client, page, open, column }) => {
+  await client.put("t", 'O:3:"Job":1:{s:6:"\0Job\0n";i:1;}');
+  await client.put("t", "pay \u202e0001\u202c now");
+  const shown = ['O:3:"Job":1:{s:6:"␀Job␀n";i:1;}', "pay ‹U+202E›0001‹U+202C› now"];
+
+  await open("#/tubes/t");
+  await eventually(column("Body"), shown);
+  for (const id of [1, 2]) {
+    await open(`#/jobs/${id}`);
+    await eventually(() => page.locator("pre.text").textContent(), shown[id - 1]);
+  }
+});
+
+pageTest("a Laravel or Symfony job shows its class", async ({ client, page, open }) => {
+  const bodies = readFileSync(new URL("php-jobs.txt", import.meta.url), "utf8")
+    .trim()
+    .split("\n");
+  for (const body of [...bodies, '{"displayName":"Ada Lovelace"}']) await client.put("t", body);
+  const classes = (all) => all.map((it) => `${it.textContent}${it.title}`);
+
+  await open("#/tubes/t");
+  await eventually(
+    () => page.locator("td strong").evaluateAll(classes),
+    [
+      String.raw`SendInvoice App\Jobs\SendInvoice`,
+      String.raw`ResizeImage App\Message\ResizeImage`,
+      String.raw`ResizeImage App\Message\ResizeImage`,
+    ],
+  );
+});

@@ -1,11 +1,13 @@
-// Gives each test a server and a page of its own, and fails it on any error in the page.
+// Gives each test a server and a page of its own, and fails it on any error in the page. With
+// VIA=nginx, the page reaches the server through nginx.js.
 import assert from "node:assert/strict";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { after, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
-import { isDeepStrictEqual } from "node:util";
+import { startNginx } from "./nginx.js";
 import { PATIENCE_MS, launchBrowser, startServer } from "./support.js";
+
+export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
 
 const browser = await launchBrowser();
 const scratch = mkdtempSync(`${tmpdir()}/dashboard-`);
@@ -21,50 +23,82 @@ export function directoryWith(name, content) {
   return directory;
 }
 
-export function pageTest(name, body, { flags, screen } = {}) {
-  test(name, async () => {
-    const server = await startServer(flags);
-    const page = await browser.newPage(screen);
-    const errors = [];
-    page.setDefaultTimeout(PATIENCE_MS);
-    page.on("pageerror", (error) => errors.push(error.stack));
-    page.on("console", (message) => {
-      const isFromNetwork = /Failed to (load resource|fetch)|network error/.test(message.text());
-      if (message.type() === "error" && !isFromNetwork) errors.push(message.text());
-    });
-    page.on("request", (request) => {
-      if (new URL(request.url()).hostname !== "127.0.0.1") errors.push(request.url());
-    });
+function collectErrors(page) {
+  const errors = [];
+  page.on("pageerror", (error) => errors.push(error.stack));
+  page.on("console", (message) => {
+    const isFromNetwork = /Failed to (load resource|fetch)|network error/.test(message.text());
+    if (message.type() === "error" && !isFromNetwork) errors.push(message.text());
+  });
+  page.on("request", (request) => {
+    if (new URL(request.url()).hostname !== "127.0.0.1") errors.push(request.url());
+  });
+  return errors;
+}
 
-    const open = (hash = "") => page.goto(server.url + hash);
-    const press = (label, within = page) =>
-      within.getByRole("button", { name: label, exact: true }).click();
+/** What an operator does and sees. */
+function controlsOf(page, url) {
+  const dialog = page.getByRole("dialog");
+  const button = (name, within = page) => within.getByRole("button", { name, exact: true });
+  const press = (name, within) => button(name, within).click();
+  const cells = (title, within) => {
+    const texts = ([table], wanted) => {
+      if (!table) return [];
+      const index = [...table.rows[0].cells].findIndex((it) => it.textContent === wanted);
+      return [...table.tBodies[0].rows].map((row) => row.cells[index]?.textContent);
+    };
+    return within.locator("table").evaluateAll(texts, title);
+  };
+  return {
+    ...{ page, dialog, button, press },
+    open: (hash = "") => page.goto(url + hash),
     /** Fills in the open dialog, and presses one of its buttons. */
-    const answer = async (label, values = {}) => {
-      const dialog = page.getByRole("dialog");
+    async answer(name, values = {}) {
       for (const [field, value] of Object.entries(values)) {
         await dialog.getByLabel(field, { exact: true }).fill(value);
       }
-      await press(label, dialog);
-    };
-    const see = (text) => page.getByText(text).first().waitFor();
+      await press(name, dialog);
+    },
+    see: (text, within = page) =>
+      within.getByText(text).filter({ visible: true }).first().waitFor(),
+    /** A function that gives the texts under a column's title. */
+    column:
+      (title, within = page) =>
+      () =>
+        cells(title, within),
+    row: (key) => page.locator(`tr[data-key="${key}"]`),
+    /** Waits until the view has been refreshed from start to end. */
+    async refreshed(path = /api\/(tubes|command|jobs)/) {
+      for (let i = 0; i < 2; i++) {
+        await page.waitForResponse(/api\/overview/);
+        await page.waitForResponse(path);
+      }
+    },
+  };
+}
+
+/**
+ * `flags` are the server's and `screen` the browser's. A test that `isDirect` is left out behind
+ * nginx, where it would show nothing more.
+ */
+export function pageTest(name, body, { flags, screen, isDirect } = {}) {
+  const isProxied = process.env.VIA === "nginx";
+  if (isProxied && isDirect) return;
+
+  test(name, async () => {
+    const server = await startServer(flags);
+    let proxy, page;
     try {
-      await body({ server, client: server.dial(), page, open, press, answer, see });
+      proxy = isProxied ? await startNginx(server.httpPort) : undefined;
+      page = await browser.newPage(screen);
+      page.setDefaultTimeout(PATIENCE_MS);
+      const errors = collectErrors(page);
+      await body({ server, client: server.dial(), ...controlsOf(page, (proxy ?? server).url) });
       assert.deepEqual(errors, []);
     } finally {
-      await page.close();
+      await page?.close();
+      await proxy?.stop();
       await server.stop();
     }
   });
-}
-
-export async function eventually(look, wanted) {
-  const deadline = Date.now() + PATIENCE_MS;
-  while (!isDeepStrictEqual(await look(), wanted) && Date.now() < deadline) await sleep(25);
-  assert.deepEqual(await look(), wanted);
-}
-
-/** The texts of one column of the page's table, counting from 1. */
-export function column(page, position) {
-  return () => page.locator(`tbody td:nth-child(${position})`).allTextContents();
 }

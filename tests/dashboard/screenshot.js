@@ -1,4 +1,5 @@
-// Pictures every view, in light, in dark and on a phone, while a made-up shop works its queues.
+// Pictures every view, on a desktop and a phone and in both themes, while a made-up shop works its queues.
+import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { launchBrowser, startServer } from "./support.js";
@@ -9,15 +10,18 @@ const TOKEN = "a-token-for-the-screenshots";
 
 /** Tubes, with the jobs put and done in a second. */
 const LOADS = [
-  ["emails", 130, 135],
+  ["emails/acme", 110, 100],
+  ["emails/globex", 25, 35],
   ["images/resize", 60, 56],
   ["search-index", 220, 400],
   ["webhooks", 45, 50],
 ];
+const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 const SCREENS = {
   light: { viewport: { width: 1280, height: 860 }, colorScheme: "light" },
   dark: { viewport: { width: 1280, height: 860 }, colorScheme: "dark" },
-  phone: { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true },
+  "phone-light": { ...PHONE, colorScheme: "light" },
+  "phone-dark": { ...PHONE, colorScheme: "dark" },
 };
 
 function order(number) {
@@ -28,10 +32,29 @@ function order(number) {
   });
 }
 
+function invoice(number) {
+  const displayName = String.raw`App\Jobs\SendInvoice`;
+  return JSON.stringify({ uuid: randomUUID(), displayName, data: { invoice: 7300 + number } });
+}
+
+async function stockFailures(client) {
+  for (let i = 0; i < 26; i++) {
+    await client.bury(await client.put("webhooks", order(i)), "HTTP 410 Gone\n  from example.com");
+  }
+  await client.ask("set-policy billing max-attempts 1 dead-letter failed");
+  for (let i = 0; i < 7; i++) {
+    const id = await client.put("billing", invoice(i));
+    const note = "PDOException: SQLSTATE[40001] Deadlock found when trying to get lock";
+    client.ask(`reserve-job ${id}`);
+    client.ask(`annotate-job ${id} ${note.length}`, note);
+    await client.ask(`release ${id} 0 0`);
+  }
+}
+
 async function stock(server) {
   const client = server.dial();
-  const backlog = { emails: 420, "images/resize": 310, reports: 38, "webhooks.failed": 7 };
-  for (let i = 0; i < 26; i++) await client.bury(await client.put("webhooks", order(i)));
+  const backlog = { "emails/acme": 420, "images/resize": 310, reports: 38 };
+  await stockFailures(client);
   const binary = await client.put(
     "reports",
     Buffer.from(order(1)).map((byte, i) => byte ^ i),
@@ -39,9 +62,16 @@ async function stock(server) {
   for (const [tube, jobs] of Object.entries(backlog)) {
     for (let i = 0; i < jobs; i++) client.put(tube, order(i), { priority: 1024 });
   }
-  for (let i = 0; i < 184; i++) client.put("billing", order(i), { delay: 900 + 60 * i });
-  for (const policy of ["max-attempts 5", "backoff 30", "dead-letter webhooks.failed"]) {
-    await client.ask(`set-policy webhooks ${policy}`);
+  for (let i = 0; i < 184; i++) client.put("billing", invoice(i), { delay: 900 + 60 * i });
+  for (let i = 0; i < 12; i++) client.put("reports", order(i), { tags: ["grp:month-end"] });
+  client.put("reports", order(0), { tags: ["aft:month-end"] });
+  for (const policy of [
+    "webhooks max-attempts 5 backoff 30 dead-letter failed",
+    "emails lanes on",
+    "emails/* max-reserved 3",
+    "emails/globex weight 2",
+  ]) {
+    await client.ask(`set-policy ${policy}`);
   }
   await client.ask("watch reports");
   await client.ask("pause-tube reports 3600");
@@ -70,12 +100,12 @@ async function work(client, tube, rate) {
 
 async function picture(page, screen, views) {
   const shoot = async (name, fullPage) => {
-    await sleep(name === "tube" ? 15_000 : 700);
+    await sleep(2500); // rates take two looks
     await page.screenshot({ path: `${directory}/${name}-${screen}.png`, fullPage });
   };
   for (const [name, hash, button] of views) {
     if (!page.url().endsWith(hash)) await page.goto(page.url().replace(/#.*/, hash));
-    if (button) await page.getByRole("button", { name: button }).click();
+    if (button) await page.getByRole("button", { name: button, exact: true }).click();
     await shoot(name, !button);
     if (button) await page.keyboard.press("Escape");
   }
@@ -92,14 +122,9 @@ try {
   const binary = await stock(server);
   LOADS.forEach(([tube, put, done], index) => {
     produce(server.dial(), tube, put, index);
-    for (let i = 0; i < 4; i++) work(server.dial(), tube, done / 4);
+    for (let i = 0; i < 4; i++) work(server.dial(), tube.replace(/(?<=emails).*/, ""), done / 4);
   });
 
-  const pages = {};
-  for (const [screen, options] of Object.entries(SCREENS)) {
-    pages[screen] = await browser.newPage(options);
-    await pages[screen].goto(`${server.url}#/`);
-  }
   await sleep(WARM_UP_MS);
   const views = [
     ["tubes", "#/"],
@@ -108,13 +133,26 @@ try {
     ["policies", "#/tubes/webhooks/buried", "Edit"],
     ["flush", "#/tubes/webhooks/buried", "Flush"],
     ["empty-tube", "#/tubes/default"],
+    ["lanes", "#/tubes/emails"],
+    ["held", "#/tubes/search-index/reserved"],
+    ["dead-letters", "#/tubes/failed"],
+    ["failed", "#/failed"],
+    ["retry", "#/failed", "Retry all…"],
+    ["search", "#/jobs?match=48213"],
+    ["groups", "#/groups"],
+    ["all-policies", "#/policies"],
     ["job", "#/jobs/1"],
     ["binary-job", `#/jobs/${binary}`],
     ["connections", "#/connections"],
     ["server", "#/server"],
     ["sign-in", "#/sign-in"],
   ];
-  await Promise.all(Object.entries(pages).map(([screen, page]) => picture(page, screen, views)));
+  const pictures = Object.entries(SCREENS).map(async ([screen, options]) => {
+    const page = await browser.newPage(options);
+    await page.goto(`${server.url}#/`);
+    await picture(page, screen, views);
+  });
+  await Promise.all(pictures);
 } finally {
   await browser.close();
   await server.stop();

@@ -4,9 +4,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { chromium } from "playwright-core";
 
-export const PATIENCE_MS = 20_000;
+export const PATIENCE_MS = 30_000;
 
 export function launchBrowser() {
   return chromium.launch({ executablePath: process.env.CHROMIUM });
@@ -42,15 +44,24 @@ class Client {
     return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
-  async put(tube, body, { priority = 0, delay = 0 } = {}) {
+  async put(tube, body, { priority = 0, delay = 0, ttr = 600, tags = [] } = {}) {
     this.ask(`use ${tube}`);
-    const reply = await this.ask(`put ${priority} ${delay} 600 ${Buffer.byteLength(body)}`, body);
+    const words = ["put", priority, delay, ttr, Buffer.byteLength(body), ...tags];
+    const reply = await this.ask(words.join(" "), body);
     assert.match(reply, /^INSERTED \d+$/);
     return reply.split(" ")[1];
   }
 
-  async bury(id) {
+  /** `body` gives each job's, from its number. */
+  putMany(tube, count, body = (number) => `body ${number}`) {
+    return Promise.all(
+      Array.from({ length: count }, (_, index) => this.put(tube, body(index + 1))),
+    );
+  }
+
+  async bury(id, note) {
     this.ask(`reserve-job ${id}`);
+    if (note) this.ask(`annotate-job ${id} ${Buffer.byteLength(note)}`, note);
     assert.equal(await this.ask(`bury ${id} 1024`), "BURIED");
   }
 
@@ -59,33 +70,50 @@ class Client {
   }
 }
 
-export async function startServer(flags = [], env = {}) {
-  const program = `${process.env.BUILD}/beanstalkd`;
-  const child = spawn(program, ["-p", "0", "--http", "127.0.0.1:0", ...flags], {
+async function spawnServer(flags, env) {
+  const child = spawn(`${process.env.BUILD}/beanstalkd`, ["-p", "0", ...flags], {
     env: { ...process.env, ...env },
   });
   const exited = once(child, "exit");
-  const clients = [];
   let log = "";
   for await (const line of createInterface(child.stderr)) {
     log += line;
-    if (line.includes("http://")) break;
+    if (/https?:\/\//.test(line)) break;
   }
-  assert.match(log, /http:/);
+  assert.match(log, /https?:/);
   child.stderr.resume();
 
-  const [port, httpPort] = [/listening on \S+:(\d+)/, /http:\/\/\S+:(\d+)/].map((it) =>
-    Number(it.exec(log)[1]),
-  );
-  return {
-    child,
-    httpPort,
-    url: `http://127.0.0.1:${httpPort}/`,
-    dial: () => clients[clients.push(new Client(port)) - 1],
+  const [, scheme, httpPort] = /(https?):\/\/\S+:(\d+)/.exec(log);
+  const port = Number(/listening on \S+:(\d+)/.exec(log)[1]);
+  const url = `${scheme}://127.0.0.1:${httpPort}/`;
+  return { child, exited, port, httpPort: Number(httpPort), url };
+}
+
+export async function startServer(flags = [], env = {}) {
+  const clients = [];
+  const server = {
+    ...(await spawnServer(["--http", "127.0.0.1:0", ...flags], env)),
+    dial: () => clients[clients.push(new Client(server.port)) - 1],
     async stop() {
       clients.forEach((client) => client.socket.destroy());
-      child.kill();
-      assert.deepEqual(await exited, [0, null]);
+      server.child.kill("SIGCONT");
+      server.child.kill();
+      assert.deepEqual(await server.exited, [0, null]);
+    },
+    /** At the same address for HTTP. */
+    async restart() {
+      await server.stop();
+      const address = ["--http", `127.0.0.1:${server.httpPort}`];
+      Object.assign(server, await spawnServer([...flags, ...address], env));
     },
   };
+  return server;
+}
+
+export async function eventually(look, wanted) {
+  const deadline = Date.now() + PATIENCE_MS;
+  let seen;
+  while (!isDeepStrictEqual((seen = await look()), wanted) && Date.now() < deadline)
+    await sleep(25);
+  assert.deepEqual(seen, wanted);
 }

@@ -117,3 +117,18 @@ TEST_EACH(a_malformed_parameter_is_refused, ROWS(malformed))
 {
     ck_assert_int_eq(get(site_start(""), malformed[_i]).status, 400);
 }
+
+TEST(failures_beyond_the_last_group_are_still_counted)
+{
+    struct site site = site_start("");
+    struct test_client *client = dial(site.server);
+
+    for (int id = 1; id <= 1002; id++)
+        say(client, "use t%d\r\nput 0 0 60 0\r\n\r\nreserve-job %d\r\nbury %d 0", id, id, id);
+    say(client, "quit");
+    read_response(client);
+
+    const char *body = get(site, "/api/failures").body;
+    assert_contains(body, "{\"key\":\"t1000 t1000 buried\",\"count\":1,");
+    assert_contains(body, "{\"total\":1002,\"ungrouped\":2}");
+}

@@ -1,57 +1,41 @@
-// The buttons that change something. Each is there only for a role that may run its command.
-import { Refusal, change } from "./api.js";
-import { ask, perform } from "./dialog.js";
+// The buttons that change a tube, a connection or the server. Those for jobs are in job-actions.js.
+import { Problem, fetchTubes, itemsOf } from "./api.js";
+import { ask, perform, tolerated } from "./dialog.js";
 import { h } from "./dom.js";
-import { bytes, capitalized, count, duration, plural } from "./format.js";
+import { controlOf } from "./fields.js";
+import { bytes, capitalized, exactDuration, plural } from "./format.js";
+import { countJobs } from "./jobs.js";
 import { STATES, jobLink } from "./widgets.js";
 
 /** @import { Fields, Overview, Tube } from "./api.js" */
-/** @import { Field } from "./dialog.js" */
-
-const ALL = "18446744073709551615";
-
-export const INPUTS = {
-  count: { inputmode: "numeric", pattern: "[0-9]{1,10}", title: "A whole number" },
-  seconds: {
-    inputmode: "decimal",
-    pattern: String.raw`[0-9]{1,10}(\.[0-9]{1,3})?`,
-    title: "Seconds, with up to three decimals",
-  },
-  tube: {
-    autocapitalize: "off",
-    pattern: String.raw`(?!-)[A-Za-z0-9\-+\/;.$_\(\)]{1,200}`,
-    title: "Up to 200 letters, digits and - + / ; . $ _ ( ), not starting with -",
-  },
-};
+/** @import { Attempt } from "./attempt.js" */
+/** @import { Context } from "./dialog.js" */
+/** @import { Field } from "./fields.js" */
 
 /**
- * @param {keyof typeof INPUTS} kind
- * @param {string} name
- * @param {string} label
- * @param {Partial<Field>} more
- * @returns {Field}
- */
-function required(kind, name, label, more = {}) {
-  return { name, label, attributes: { required: true, ...INPUTS[kind] }, ...more };
-}
-
-/** @type {Field} */
-const BOUND = {
-  name: "bound",
-  label: "How many",
-  attributes: { ...INPUTS.count, placeholder: "All" },
-};
-
-/**
+ * A button that is there only for a role that may run its command, and takes a double click as one.
  * @param {Overview} overview
  * @param {string} command
  * @param {string} label
- * @param {() => unknown} click
+ * @param {() => unknown} act
  * @param {string} [style]
  */
-export function button(overview, command, label, click, style) {
+export function button(overview, command, label, act, style) {
+  const click = (/** @type {MouseEvent} */ event) => event.detail <= 1 && act();
   const attributes = { class: style, "data-key": command, click };
   return overview.commands.includes(command) && h("button", attributes, label);
+}
+
+/**
+ * A name that no tube has may be a slip, and jobs sent there would wait for ever.
+ * @param {string} name
+ * @param {string} verb
+ * @param {Context} context
+ */
+export async function warnOfNewTube(name, verb, { warn }) {
+  if ((await fetchTubes(name)).length > 0) return;
+  const text = `There is no tube named ${name}, so no worker is watching it.`;
+  warn({ topic: "new tube", text, verb: `${verb} anyway` });
 }
 
 /**
@@ -60,23 +44,25 @@ export function button(overview, command, label, click, style) {
  */
 export function putButton(overview, usual) {
   const limit = overview.stats["max-job-size"];
+  const width = "third";
+  /** @type {Field[]} */
   const fields = [
-    required("tube", "tube", "Tube", { value: usual }),
+    { name: "tube", label: "Tube", kind: "tube", value: usual },
     { name: "body", label: "Body", isLong: true, attributes: { rows: 7, autofocus: true } },
-    required("count", "priority", "Priority", {
-      value: "1024",
-      width: "third",
-      hint: "0 is first",
-    }),
-    required("seconds", "delay", "Delay", { value: "0", width: "third", hint: "Seconds" }),
-    required("count", "ttr", "Time to run", { value: "60", width: "third", hint: "Seconds" }),
+    { name: "pri", label: "Priority", kind: "count", value: "1024", width, hint: "0 is first" },
+    { name: "delay", label: "Delay", kind: "seconds", value: "0s", width },
+    { name: "ttr", label: "Time to run", kind: "wholeSeconds", value: "1m", width },
   ];
-  /** @param {Fields} values */
-  const action = async ({ tube, priority, delay, ttr, body: text }) => {
+  /** @type {(values: Fields, context: Context) => Promise<(string | HTMLElement)[]>} */
+  const action = async ({ tube, pri, delay, ttr, body: text }, context) => {
     const body = new TextEncoder().encode(text);
-    if (body.length > limit) throw new Refusal(413, `A job may be ${bytes(limit)} at most.`);
-    const id = await change(["put", priority, delay, ttr, String(body.length)], { tube, body });
-    return ["Put job ", jobLink(id), ` in ${tube}.`];
+    if (body.length > limit) throw new Problem(`A job may be ${bytes(limit)} at most.`, "body");
+    if (tube !== usual) await warnOfNewTube(tube, "Put", context);
+    const words = ["put", pri, delay, ttr, String(body.length)];
+    const [id, isDuplicate] = await context.attempt.change(words, { tube }, body);
+    return isDuplicate
+      ? [`Nothing was added: ${tube} is unique, and job `, jobLink(id), " has that body."]
+      : ["Put job ", jobLink(id), ` in ${tube}.`];
   };
   const open = () => ask({ title: "Put a job", fields, verb: "Put", action });
   return button(overview, "put", "Put job", open, "primary");
@@ -84,89 +70,36 @@ export function putButton(overview, usual) {
 
 /**
  * @param {Overview} overview
- * @param {Fields} job
- */
-export function jobButtons(overview, { id, state }) {
-  const kick = () => perform(() => change(["kick-job", id]).then(() => `Kicked job ${id}.`));
-  const move = () =>
-    ask({
-      title: `Move job ${id}`,
-      text: "It keeps its id, state and history.",
-      fields: [required("tube", "to", "To tube")],
-      verb: "Move",
-      action: ({ to }) => change(["move-job", id, to]).then(() => `Moved job ${id} to ${to}.`),
-    });
-  const remove = () =>
-    ask({
-      title: `Delete job ${id}?`,
-      text: "This cannot be undone.",
-      verb: "Delete",
-      isDangerous: true,
-      action: () => change(["delete", id]).then(() => `Deleted job ${id}.`),
-    });
-
-  if (state === "reserved") return [];
-  return [
-    state !== "ready" && button(overview, "kick-job", "Kick", kick),
-    button(overview, "move-job", "Move", move),
-    button(overview, "delete", "Delete", remove, "danger"),
-  ];
-}
-
-/**
- * For the jobs of one tube in one state.
- * @param {Overview} overview
- * @param {string} tube
- * @param {string} state
- */
-export function bulkButtons(overview, tube, state) {
-  /** @param {string} number */
-  const jobs = (number) => plural(number, `${state} job`);
-  const kick = () =>
-    ask({
-      title: `Kick ${state} jobs`,
-      text: `They become ready in ${tube}.`,
-      fields: [BOUND],
-      verb: "Kick",
-      action: async ({ bound }) =>
-        `Kicked ${jobs(await change(["kick-tube", tube, state, bound || ALL]))}.`,
-    });
-  const move = () =>
-    ask({
-      title: `Move ${state} jobs`,
-      text: "Each keeps its id, state and history.",
-      fields: [required("tube", "to", "To tube"), BOUND],
-      verb: "Move",
-      action: async ({ to, bound }) =>
-        `Moved ${jobs(await change(["move-jobs", tube, to, state, bound || ALL]))} to ${to}.`,
-    });
-  return [
-    ["buried", "delayed"].includes(state) && button(overview, "kick-tube", "Kick all…", kick),
-    state !== "reserved" && button(overview, "move-jobs", "Move all…", move),
-  ];
-}
-
-/**
- * @param {Overview} overview
  * @param {Tube} tube
- * @param {string} shown the state to offer
+ * @param {() => string} shownState
  */
-export function flushButton(overview, { name, stats }, shown) {
+export function flushButton(overview, { name, stats }, shownState) {
   /** @type {[string, string][]} */
-  const choices = STATES.map((state) => [
-    state,
-    `${capitalized(state)} (${count(stats[`current-jobs-${state}`])})`,
-  ]);
+  const choices = STATES.map((state) => [state, capitalized(state)]);
   choices.push(["", "All that are not reserved"]);
+
+  /** @param {HTMLFormElement} form */
+  const look = async (form) => {
+    const chosen = controlOf(form, "state")?.value;
+    const states = STATES.filter((state) => (chosen ? state === chosen : state !== "reserved"));
+    const counts = await Promise.all(states.map((state) => countJobs({ tube: name, state })));
+    const count = counts.reduce((sum, part) => sum + part);
+    return { count, text: `This deletes ${plural(count, `${chosen} job`.trim())} from ${name}.` };
+  };
   const open = () =>
     ask({
       title: `Flush ${name}?`,
-      text: "The jobs are deleted. This cannot be undone.",
-      fields: [{ name: "state", label: "Jobs to delete", choices, value: shown }],
+      look,
+      text: `${stats.lanes ? "Its lanes keep their jobs. " : ""}It cannot be undone.`,
+      fields: [{ name: "state", label: "Jobs to delete", choices, value: shownState() }],
       verb: "Flush",
       isDangerous: true,
-      action: async ({ state }) =>
-        `Deleted ${plural(await change(["flush-tube", name, ...(state ? [state] : [])]), "job")}.`,
+      async action({ state }, { attempt, count }) {
+        const words = ["flush-tube", name, ...(state ? [state] : [])];
+        const limit = { "at-most": tolerated(count), in: name, state };
+        const [deleted] = await attempt.change(words, limit);
+        return `Deleted ${plural(deleted, "job")} from ${name}.`;
+      },
     });
   return button(overview, "flush-tube", "Flush", open, "danger");
 }
@@ -176,37 +109,41 @@ export function flushButton(overview, { name, stats }, shown) {
  * @param {Tube} tube
  */
 export function pauseButton(overview, { name, stats }) {
-  /** @param {string} seconds */
-  const pause = async (seconds) => {
-    await change(["pause-tube", name, seconds]);
-    return Number(seconds) ? `Paused ${name} for ${duration(seconds)}.` : `Resumed ${name}.`;
+  /** @type {(attempt: Attempt, time: string) => Promise<string>} */
+  const pause = async (attempt, time) => {
+    await attempt.change(["pause-tube", name, time]);
+    return Number(time) ? `Paused ${name} for ${exactDuration(time)}.` : `Resumed ${name}.`;
   };
+  const resume = () => perform(`Resume ${name}`, (attempt) => pause(attempt, "0"));
   const open = () =>
     ask({
       title: `Pause ${name}`,
       text: "Workers get none of its jobs meanwhile. Puts go on.",
-      fields: [required("seconds", "seconds", "Seconds", { value: "3600" })],
+      fields: [{ name: "time", label: "For how long", kind: "seconds", value: "1h" }],
       verb: "Pause",
-      action: ({ seconds }) => pause(seconds),
+      action: ({ time }, { attempt }) => pause(attempt, time),
     });
   return stats.pause > 0
-    ? button(overview, "pause-tube", "Resume", () => perform(() => pause("0")))
+    ? button(overview, "pause-tube", "Resume", resume)
     : button(overview, "pause-tube", "Pause", open);
 }
 
 /** @param {Overview} overview */
 export function drainButton(overview) {
-  const undrain = () => perform(() => change(["undrain"]).then(() => "Taking new jobs again."));
+  const undrain = () =>
+    perform("Stop draining", (attempt) =>
+      attempt.change(["undrain"]).then(() => "Taking new jobs again."),
+    );
   const drain = () =>
     ask({
-      title: "Drain the server?",
+      title: `Drain ${overview.facts.hostname}?`,
       text: "Every put is refused until you stop. Workers go on.",
       verb: "Drain",
       isDangerous: true,
-      action: () => change(["drain"]).then(() => "Draining."),
+      action: (_, { attempt }) => attempt.change(["drain"]).then(() => "Draining."),
     });
   return overview.stats.draining
-    ? button(overview, "undrain", "Stop draining", undrain)
+    ? button(overview, "drain", "Stop draining", undrain)
     : button(overview, "drain", "Drain", drain, "danger");
 }
 
@@ -214,14 +151,18 @@ export function drainButton(overview) {
  * @param {Overview} overview
  * @param {Fields} connection
  */
-export function closeButton(overview, { id, address }) {
+export function closeButton(overview, connection) {
+  const { id, address, watching, "job-count": held } = connection;
   const open = () =>
     ask({
-      title: `Close connection ${id}?`,
-      text: `The jobs that ${address} holds go back to their tubes.`,
+      title: `Close connection ${id}, from ${address}?`,
+      text:
+        `It watches ${itemsOf(watching).slice(0, 4).join(", ")}, and holds ${plural(held, "job")}. ` +
+        "What it holds goes back to its tube.",
       verb: "Close",
       isDangerous: true,
-      action: () => change(["close-connection", id]).then(() => `Closed connection ${id}.`),
+      action: (_, { attempt }) =>
+        attempt.change(["close-connection", id]).then(() => `Closed connection ${id}.`),
     });
   return button(overview, "close-connection", "Close", open, "danger");
 }

@@ -1,4 +1,4 @@
-// Talking to the server. What a command answers stays a string, since ids can exceed 2^53.
+// Reading from the server. What a command answers stays a string, since ids can exceed 2^53.
 
 /**
  * @typedef {object} Overview
@@ -7,15 +7,19 @@
  * @property {string[]} commands those that the role may run
  * @property {string | null} obstacle why puts are refused
  * @property {boolean} isStored
- * @property {number} clock seconds since the start, to work out rates by
+ * @property {number} clock seconds since the start
+ * @property {number} receipts how many actions the server has seen
  * @property {Record<string, number>} stats
  * @property {Record<string, string>} facts the statistics that are strings
  */
 /** @typedef {{name: string, stats: Record<string, number>}} Tube */
 /** @typedef {Record<string, string>} Fields */
-/** @typedef {{tube?: string, body?: Uint8Array<ArrayBuffer>}} Extras */
+/** @typedef {Record<string, string | number | undefined>} Query */
 
-const PATIENCE_MS = 15_000;
+const READ_PATIENCE_MS = 15_000;
+/** For what may have to look at every job. */
+export const WALK_PATIENCE_MS = 120_000;
+const LARGEST_PAGE = "1000";
 
 /** @type {Record<string, string>} */
 const EXPLANATIONS = {
@@ -27,21 +31,34 @@ const EXPLANATIONS = {
   "INTERNAL_ERROR UNAUTHORIZED": "Your role may not do this.",
 };
 
+/** Something that went wrong, in words for the operator. */
+export class Problem extends Error {
+  /**
+   * @param {string} message
+   * @param {string} [field] of the form, that it is about
+   */
+  constructor(message, field) {
+    super(message);
+    this.field = field;
+  }
+}
+
 /** The server answered, and said no. */
-export class Refusal extends Error {
+export class Refusal extends Problem {
   /**
    * @param {number} status
    * @param {string} reply
    */
   constructor(status, reply) {
-    super(EXPLANATIONS[reply] ?? reply);
+    const known = EXPLANATIONS[reply.trim().split(" ").at(-1) ?? ""];
+    super(known ?? reply.trim().replace(/^BAD_FORMAT /, ""));
     this.status = status;
   }
 }
 
 /** @param {unknown} error */
 export function explain(error) {
-  return error instanceof Refusal ? error.message : "The server cannot be reached.";
+  return error instanceof Problem ? error.message : "The server cannot be reached.";
 }
 
 /**
@@ -65,21 +82,63 @@ export const token = {
 };
 
 /**
+ * The run of the server that is on screen. Every request names it, and any other run refuses, since
+ * the same ids mean other things there.
+ */
+export const shownServer = { run: "", receipts: 0 };
+
+let reads = new AbortController();
+
+/** Gives up every read that is under way, so that no late answer is shown in the wrong place. */
+export function abortReads() {
+  reads.abort();
+  reads = new AbortController();
+}
+
+/** @param {number} patience */
+function readSignal(patience) {
+  return AbortSignal.any([reads.signal, AbortSignal.timeout(patience)]);
+}
+
+/**
+ * Throws a Refusal only if it is the server itself that said no.
  * @param {string} path
- * @param {Fields} parameters
+ * @param {Query} query
  * @param {RequestInit} options
  */
-async function request(path, parameters, options = { signal: AbortSignal.timeout(PATIENCE_MS) }) {
+export async function request(path, query, options = { signal: readSignal(READ_PATIENCE_MS) }) {
   const headers = token.get() ? { Authorization: `Bearer ${token.get()}` } : undefined;
-  const url = `api/${path}?${new URLSearchParams(parameters)}`;
-  const response = await fetch(url, { ...options, headers });
-  if (!response.ok) throw new Refusal(response.status, (await response.text()).trim());
+  const parameters = new URLSearchParams();
+  for (const [name, value] of Object.entries({ run: shownServer.run, ...query })) {
+    if (value !== undefined && value !== "") parameters.set(name, String(value));
+  }
+
+  const response = await fetch(`api/${path}?${parameters}`, { ...options, headers });
+  if (!response.headers.has("Beanstalkd-Run")) {
+    throw new Problem(`A proxy answered in the server's place, with status ${response.status}.`);
+  }
+  if (!response.ok) throw new Refusal(response.status, await response.text());
   return response;
 }
 
-/** @returns {Promise<Overview>} */
-export async function fetchOverview() {
-  return (await request("overview", {})).json();
+/**
+ * From whichever run of the server answers.
+ * @param {AbortSignal} signal
+ * @returns {Promise<Overview>}
+ */
+export async function fetchOverview(signal) {
+  return (await request("overview", { run: undefined }, { signal })).json();
+}
+
+/**
+ * The JSON values of a response that has one on each line.
+ * @param {string} path
+ * @param {Query} query
+ * @param {number} patience
+ */
+export async function fetchLines(path, query, patience = READ_PATIENCE_MS) {
+  const text = await (await request(path, query, { signal: readSignal(patience) })).text();
+  return text.split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []));
 }
 
 /**
@@ -87,11 +146,7 @@ export async function fetchOverview() {
  * @returns {Promise<Tube[]>}
  */
 export async function fetchTubes(only) {
-  const text = await (await request("tubes", only ? { name: only } : {})).text();
-  const [[, ...keys], ...rows] = text
-    .trimEnd()
-    .split("\n")
-    .map((line) => JSON.parse(line));
+  const [[, ...keys], ...rows] = await fetchLines("tubes", { name: only });
   return rows.map(([name, ...values]) => {
     /** @type {Tube["stats"]} */
     const stats = {};
@@ -103,20 +158,9 @@ export async function fetchTubes(only) {
 }
 
 /** @param {string[]} words */
-function lineOf(words) {
+export function lineOf(words) {
   if (words.some((word) => !/^\S+$/.test(word))) throw new Refusal(400, "BAD_FORMAT");
   return words.join(" ");
-}
-
-/**
- * Runs a command that changes something, and gives the word after its reply's first, if any.
- * @param {string[]} words
- * @param {Extras} extras
- */
-export async function change(words, { tube, body } = {}) {
-  const parameters = { line: lineOf(words), ...(tube && { tube }) };
-  const response = await request("command", parameters, { method: "POST", body });
-  return (await response.text()).trim().split(" ")[1];
 }
 
 /**
@@ -128,9 +172,15 @@ export async function readLines(words) {
   return text.split("\n").slice(1);
 }
 
+/** @param {string} escapes such as `\x22\x0a` */
+function unescaped(escapes) {
+  const pairs = escapes.split("\\x").slice(1);
+  return new TextDecoder().decode(Uint8Array.from(pairs, (pair) => parseInt(pair, 16)));
+}
+
 /** @param {string} value */
 function unquoted(value) {
-  return value.replace(/^"(.*)"$/, "$1");
+  return value.startsWith('"') ? value.slice(1, -1).replace(/(\\x\w\w)+/g, unescaped) : value;
 }
 
 /**
@@ -143,11 +193,26 @@ export async function read(words) {
   /** @type {Fields[]} */
   const entries = [];
   for (const line of await readLines(words)) {
-    const [, indent, key, value] = /^(- | {2}|)([a-z-]+): (.*)$/.exec(line) ?? [];
+    const [, indent, key, value] = /^(- | {2}|)([a-z-]+): (.*)$/s.exec(line) ?? [];
     if (indent === "- ") entries.push({});
     if (key) (indent ? entries[entries.length - 1] : fields)[key] = unquoted(value);
   }
   return { fields, entries };
+}
+
+/**
+ * The entries on all pages of a command that ends in a count and a cursor.
+ * @param {string[]} words those before the count
+ */
+export async function readPages(words) {
+  const pages = [];
+  let cursor = "0";
+  do {
+    const page = await ifFound(read([...words, LARGEST_PAGE, cursor]));
+    pages.push(page?.entries ?? []);
+    cursor = page?.fields.next ?? "0";
+  } while (cursor !== "0");
+  return pages.flat();
 }
 
 /** @param {string} list such as `[a, "007"]` */

@@ -7,23 +7,19 @@ const BYTES_PER_LINE = 16;
 const DEEPEST_INDENT = 32;
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"(\s*:)?|\{\s*\}|\[\s*\]|[{}[\],]|[^\s{}[\],]+/g;
 
-/**
- * Undefined unless the bytes are UTF-8 with no control codes but white space. They may stop in the
- * middle of a character.
- * @param {Uint8Array} bytes
- */
-export function readable(bytes) {
-  try {
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: true });
-    return /[^\P{Cc}\t\r\n]/u.test(text) ? undefined : text;
-  } catch {
-    return undefined;
-  }
-}
-
 /** @param {Uint8Array} bytes */
 export function asText(bytes) {
-  return new TextDecoder().decode(bytes).replace(/[^\P{Cc}\t\r\n]/gu, "\uFFFD");
+  return new TextDecoder().decode(bytes);
+}
+
+/**
+ * Whether it is nearly all printable UTF-8, or from PHP's serialize(), which puts NULs in names.
+ * @param {Uint8Array} bytes
+ */
+export function isText(bytes) {
+  const text = new TextDecoder().decode(bytes, { stream: true }); // it may end within a character
+  const oddities = text.match(/[^\P{Cc}\t\r\n]|\uFFFD/gu)?.length ?? 0;
+  return /^[aOC]:\d+:[{"]/.test(text) || oddities <= text.length / 20;
 }
 
 /** @param {Uint8Array} bytes */
@@ -67,7 +63,7 @@ export function asJson(bytes) {
 }
 
 /** @param {Uint8Array} bytes */
-export function hexPairs(bytes) {
+function hexPairs(bytes) {
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(" ");
 }
 
@@ -81,4 +77,13 @@ export function asHex(bytes) {
     lines.push(`${offset.toString(16).padStart(8, "0")}  ${pairs} ${letters}`);
   }
   return lines.join("\n");
+}
+
+/**
+ * For one line of a list.
+ * @param {number[]} numbers
+ */
+export function asPreview(numbers) {
+  const bytes = Uint8Array.from(numbers);
+  return isText(bytes) ? asText(bytes) : hexPairs(bytes);
 }

@@ -1,9 +1,11 @@
 // The throughput and depth charts, drawn by uPlot.
 import { h, render } from "./dom.js";
 import { brief, capitalized, compact } from "./format.js";
+import { History } from "./history.js";
 import { STATES, card } from "./widgets.js";
 
-/** @import { History, Sample } from "./history.js" */
+/** @import { Overview } from "./api.js" */
+/** @import { Sample } from "./history.js" */
 
 const SHORTEST_SPAN = 60;
 const FONT = "11px Inter, system-ui, sans-serif";
@@ -115,12 +117,17 @@ class Chart {
   }
 }
 
-/** @param {History} history */
-export function charts(history) {
+/** @param {string} [tube] or else the whole server */
+export function charts(tube) {
+  const history = new History(tube);
   const pair = [new Chart("Jobs per second", ["put", "deleted"]), new Chart("Depth", STATES)];
   return {
     cards: pair.map(({ element }) => element),
-    refresh: () => pair.forEach((chart) => chart.show(history.samples)),
+    /** @param {Overview} overview */
+    async refresh(overview) {
+      await history.update(overview);
+      pair.forEach((chart) => chart.show(history.samples));
+    },
     close: () => pair.forEach((chart) => chart.close()),
   };
 }

@@ -1,114 +1,267 @@
-// Forms, confirmations, and the notes that say how an action went.
+// Every action runs through here: at once with `perform`, or from a dialog with `ask`.
 import { explain } from "./api.js";
-import { byId, h } from "./dom.js";
+import { Attempt } from "./attempt.js";
+import { h, rememberFocus, render } from "./dom.js";
+import { clearErrors, labelled, showByField, suggestTubes, valuesOf } from "./fields.js";
+import { toast } from "./toasts.js";
 
-/** @import { Attributes, Content } from "./dom.js" */
+/** @import { Content } from "./dom.js" */
 /** @import { Fields } from "./api.js" */
+/** @import { Field } from "./fields.js" */
 
 /**
- * @typedef {object} Field
- * @property {string} name
- * @property {string} label
- * @property {string} [value]
- * @property {string} [hint]
- * @property {string} [width] "half" or "third"
- * @property {[string, string][]} [choices] values with their labels
- * @property {boolean} [isLong]
- * @property {Attributes} [attributes]
+ * What an action found that the operator should know before it goes on.
+ * @typedef {object} Warning
+ * @property {string} topic
+ * @property {string} text
+ * @property {string} verb for the button that goes on
+ * @property {number} [count] of what it would harm
  */
-
-const TOAST_MS = 6000;
 
 /**
- * @param {Content} message
- * @param {string} tone
+ * @typedef {object} Context
+ * @property {Attempt} attempt
+ * @property {number} count what `look` last showed
+ * @property {(warning: Warning) => void} warn returns only if the operator has seen it already
+ * @property {HTMLFormElement} form
  */
-function toast(message, tone) {
-  const note = h("p", { class: tone }, message);
-  byId("toasts").append(note);
-  setTimeout(() => note.remove(), TOAST_MS);
+
+/**
+ * @typedef {object} Question
+ * @property {string} title names what is acted on
+ * @property {string} [text]
+ * @property {(form: HTMLFormElement) => Promise<{text: string, count: number}>} [look] counts what
+ *   would be acted on. It is repeated while the dialog is open, and there is no going on without it
+ * @property {Field[]} [fields]
+ * @property {string} verb
+ * @property {boolean} [isDangerous] then a stray Enter cancels
+ * @property {(values: Fields, context: Context) => Promise<Content>} action
+ */
+
+/** For this long a new question takes no answer: a click so soon was meant for what came before. */
+const DEAF_MS = 600;
+const LOOK_PERIOD_MS = 1000;
+
+/**
+ * The most that a count may have grown to and still be what the operator agreed to. A busy tube's
+ * never holds still.
+ * @param {number} count
+ */
+export function tolerated(count) {
+  return Math.floor(count * 1.1);
 }
 
 /** Asks for the page to be brought up to date now. */
-export function announceChange() {
+function announceChange() {
   dispatchEvent(new Event("change-made"));
 }
 
+/** @type {Set<string>} */
+const underWay = new Set();
+
 /**
- * Runs an action that needs no confirmation, and shows what it gives or what went wrong.
- * @param {() => Promise<Content>} action
+ * Runs an action that needs no confirmation, and shows how it is going and how it went.
+ * @param {string} title
+ * @param {(attempt: Attempt) => Promise<Content>} action
  */
-export async function perform(action) {
+export async function perform(title, action) {
+  if (underWay.has(title)) return;
+  underWay.add(title);
+  const note = toast(`${title}…`, "pending");
+  const attempt = new Attempt((progress) => toast(`${title}: ${progress}`, "pending", note));
   try {
-    toast(await action(), "ready");
+    toast(await action(attempt), "success", note);
   } catch (error) {
-    toast(explain(error), "buried");
+    toast(`${title}: ${explain(error)}`, "failure", note);
   }
+  underWay.delete(title);
   announceChange();
 }
 
-/** @param {Field} field */
-export function labelled({ name, label, value = "", hint, width, choices, isLong, attributes }) {
-  const id = `field-${name}`;
-  const common = { id, name, "aria-describedby": hint && `${id}-hint`, ...attributes };
-  const control = choices
-    ? h(
-        "select",
-        common,
-        choices.map(([choice, text]) => h("option", { value: choice }, text)),
-      )
-    : h(isLong ? "textarea" : "input", { autocomplete: "off", spellcheck: "false", ...common });
-  control.value = value;
-  return h(
-    "div",
-    { class: `field ${width ?? ""}` },
-    h("label", { for: id }, label),
-    control,
-    hint && h("small", { id: `${id}-hint` }, hint),
-  );
+class Interruption extends Error {}
+
+class Dialog {
+  #element = h("dialog");
+  #text = h("p", { class: "summary" });
+  #status = h("p", { role: "status" });
+  #submit = h("button");
+  #form;
+  #question;
+
+  #count = 0;
+  /** @type {Map<string, number>} the warnings that were shown, with their counts */
+  #warned = new Map();
+  /** @type {Attempt | undefined} while the action runs */
+  #attempt;
+  /** @type {HTMLElement | undefined} takes the news, if the dialog was closed meanwhile */
+  #note;
+  #looks = 0;
+  #deafTimer = 0;
+
+  /** @param {Question} question */
+  constructor(question) {
+    const { title, text, look, fields = [], verb, isDangerous } = question;
+    const click = () => this.#element.close();
+    const cancel = h("button", { type: "button", autofocus: isDangerous, click }, "Cancel");
+    const restoreFocus = rememberFocus();
+
+    this.#question = question;
+    this.#form = h(
+      "form",
+      { class: "stack", novalidate: true },
+      h("h2", {}, title),
+      look && this.#text,
+      text && h("p", { class: "muted" }, text),
+      h("div", { class: "fields" }, fields.map(labelled)),
+      h("footer", {}, this.#status, h("div", { class: "row" }, cancel, this.#submit)),
+    );
+    this.#form.onsubmit = (event) => {
+      event.preventDefault();
+      if (!this.#submit.ariaDisabled && !this.#form.classList.contains("deaf")) this.#run();
+    };
+    this.#form.oninput = ({ target }) => {
+      this.#warned.clear();
+      clearErrors(this.#form);
+      if (!this.#attempt) this.#offer(verb, isDangerous);
+      if (target instanceof HTMLSelectElement) this.#startLooking();
+    };
+    this.#element.onclose = () => {
+      this.#element.remove();
+      restoreFocus();
+      if (this.#attempt) this.#note = toast(`${this.#subject}: stopping…`, "pending");
+      this.#attempt?.cancel();
+    };
+
+    this.#element.ariaLabel = title;
+    this.#element.append(this.#form);
+    this.#offer(verb, isDangerous);
+  }
+
+  open() {
+    document.body.appendChild(this.#element).showModal();
+    this.#deafen();
+    this.#startLooking();
+    suggestTubes(this.#form);
+  }
+
+  get #subject() {
+    return this.#question.title.replace(/\?$/, "");
+  }
+
+  #deafen() {
+    clearTimeout(this.#deafTimer);
+    this.#form.classList.add("deaf");
+    this.#deafTimer = setTimeout(() => this.#form.classList.remove("deaf"), DEAF_MS);
+  }
+
+  /**
+   * @param {string} verb
+   * @param {boolean} [isDangerous]
+   * @param {string} [warning]
+   */
+  #offer(verb, isDangerous, warning = "") {
+    this.#submit.className = isDangerous ? "primary danger" : "primary";
+    render(this.#submit, verb);
+    this.#say(warning, "warning");
+  }
+
+  /**
+   * @param {string} message
+   * @param {string} style
+   */
+  #say(message, style) {
+    this.#status.className = style;
+    render(this.#status, message);
+  }
+
+  #updateButton() {
+    const isMoot = this.#question.look && this.#count === 0;
+    this.#submit.ariaDisabled = this.#attempt || isMoot ? "true" : null;
+  }
+
+  /**
+   * @param {string} text
+   * @param {number} count
+   */
+  #showCount(text, count) {
+    if (count > tolerated(this.#count)) this.#deafen();
+    this.#count = count;
+    render(this.#text, text);
+    this.#updateButton();
+  }
+
+  async #startLooking() {
+    const { look } = this.#question;
+    const turn = ++this.#looks;
+    const isWanted = () => this.#element.open && turn === this.#looks;
+    if (!look) return;
+
+    this.#showCount("Counting…", 0);
+    while (isWanted()) {
+      const seen = await look(this.#form).catch((error) => ({ text: explain(error), count: 0 }));
+      if (isWanted() && !this.#attempt) this.#showCount(seen.text, seen.count);
+      await new Promise((resolve) => setTimeout(resolve, LOOK_PERIOD_MS));
+    }
+  }
+
+  /** @param {Warning} warning */
+  #warn({ topic, text, verb, count = 0 }) {
+    const agreed = this.#warned.get(topic);
+    if (agreed !== undefined && count <= tolerated(agreed)) return;
+    this.#warned.set(topic, count);
+    this.#offer(verb, count > 0, text);
+    this.#deafen();
+    throw new Interruption();
+  }
+
+  /** @param {string} progress */
+  #report(progress) {
+    if (this.#note) toast(`${this.#subject}: ${progress}`, "pending", this.#note);
+    else this.#say(progress, "muted");
+  }
+
+  /** @param {unknown} error */
+  #fail(error) {
+    const isWarning = error instanceof Interruption;
+    if (!this.#element.open) {
+      const message = isWarning ? "Not done: it was cancelled." : explain(error);
+      toast(`${this.#subject}: ${message}`, "failure", this.#note);
+    } else if (!isWarning) {
+      this.#say(showByField(this.#form, error) ? "" : explain(error), "error");
+    }
+  }
+
+  async #run() {
+    const { fields = [], action } = this.#question;
+    const attempt = (this.#attempt = new Attempt((progress) => this.#report(progress)));
+    const context = { attempt, count: this.#count, warn: this.#warn.bind(this), form: this.#form };
+
+    clearErrors(this.#form);
+    this.#updateButton();
+    this.#report("Working…");
+    try {
+      const outcome = await action(valuesOf(this.#form, fields), context);
+      if (outcome) toast(outcome, "success", this.#note);
+      else this.#note?.remove();
+      this.#element.close();
+    } catch (error) {
+      this.#fail(error);
+    }
+    this.#attempt = undefined;
+    this.#updateButton();
+    announceChange();
+  }
 }
 
 /**
- * A dialog that stays open, showing the cause, until `action` succeeds or it is cancelled.
- * @param {object} options
- * @param {string} options.title
- * @param {string} [options.text]
- * @param {Field[]} [options.fields]
- * @param {string} options.verb
- * @param {boolean} [options.isDangerous] then a stray Enter cancels
- * @param {(values: Fields) => Promise<Content>} options.action
+ * Opens a dialog, which stays until its action succeeds or it is cancelled.
+ * @param {Question} question
  */
-export function ask({ title, text, fields = [], verb, isDangerous, action }) {
-  const dialog = h("dialog", { "aria-label": title });
-  const problem = h("p", { class: "error", role: "alert" });
-  const submit = h("button", { class: isDangerous ? "primary danger" : "primary" }, verb);
-  const click = () => dialog.close();
-  const cancel = h("button", { type: "button", autofocus: isDangerous, click }, "Cancel");
-  const form = h(
-    "form",
-    { class: "stack" },
-    h("h2", {}, title),
-    text && h("p", { class: "muted" }, text),
-    h("div", { class: "fields" }, fields.map(labelled)),
-    problem,
-    h("footer", { class: "row" }, cancel, submit),
-  );
+export function ask(question) {
+  new Dialog(question).open();
+}
 
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    submit.disabled = true;
-    try {
-      toast(await action(/** @type {Fields} */ (Object.fromEntries(new FormData(form)))), "ready");
-      dialog.close();
-    } catch (error) {
-      if (dialog.open) problem.textContent = explain(error);
-      else toast(explain(error), "buried");
-    }
-    submit.disabled = false;
-    announceChange();
-  };
-  dialog.onclose = () => dialog.remove();
-  dialog.append(form);
-  document.body.append(dialog);
-  dialog.showModal();
+/** For when what a dialog asks about is no longer what is shown. */
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }

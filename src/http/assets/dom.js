@@ -1,8 +1,10 @@
 // Building and updating the page. Strings only ever become text nodes, never markup.
+import { visible } from "./format.js";
 
 /** @typedef {Node | string | false | null | undefined} Leaf */
 /** @typedef {Leaf | Leaf[] | (Leaf | Leaf[])[]} Content */
-/** @typedef {Record<string, string | number | boolean | undefined | (() => unknown)>} Attributes */
+/** @typedef {(event: MouseEvent) => unknown} Click */
+/** @typedef {Record<string, string | number | boolean | undefined | Click>} Attributes */
 
 /**
  * @param {Content[]} content
@@ -11,7 +13,7 @@
 function toNodes(content) {
   return content
     .flat(2)
-    .flatMap((leaf) => (leaf ? [typeof leaf === "string" ? new Text(leaf) : leaf] : []));
+    .flatMap((leaf) => (leaf ? [typeof leaf === "string" ? new Text(visible(leaf)) : leaf] : []));
 }
 
 /**
@@ -24,7 +26,7 @@ function toNodes(content) {
 export function h(tag, attributes = {}, ...content) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.onclick = () => void value();
+    if (typeof value === "function") element.onclick = (event) => void value(event);
     else if (value !== undefined && value !== false) {
       element.setAttribute(name, value === true ? "" : String(value));
     }
@@ -53,23 +55,21 @@ function update(shown, wanted) {
     return;
   }
   for (const name of shown.getAttributeNames()) {
-    if (!wanted.hasAttribute(name)) shown.removeAttribute(name);
+    const holdsFocus = name === "tabindex" && shown === document.activeElement;
+    if (!wanted.hasAttribute(name) && !holdsFocus) shown.removeAttribute(name);
   }
   for (const { name, value } of wanted.attributes) {
     if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
   }
   shown.onclick = wanted.onclick;
-  render(shown, [...wanted.childNodes]);
+  patch(shown, [...wanted.childNodes]);
 }
 
 /**
- * Makes `parent` show `content`, changing only what differs, so that focus and selection outlast a
- * refresh. Elements are matched by `data-key` if they have one, and otherwise by position.
  * @param {HTMLElement} parent
- * @param {Content[]} content
+ * @param {Node[]} wanted
  */
-export function render(parent, ...content) {
-  const wanted = toNodes(content);
+function patch(parent, wanted) {
   const wantedKeys = new Set(wanted.map(keyOf));
   /** @type {Map<string | undefined, Node>} */
   const keyed = new Map();
@@ -86,4 +86,34 @@ export function render(parent, ...content) {
     if (!match || match !== here) parent.insertBefore(match || node, here);
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
+}
+
+/**
+ * Gives a function that puts the focus back where it is now, if it has been dropped. If that
+ * element has gone, the nearest one around it gets the focus, so that Tab goes on from there.
+ */
+export function rememberFocus() {
+  /** @type {HTMLElement[]} */
+  const places = [];
+  let place = /** @type {HTMLElement | null} */ (document.activeElement);
+  for (; place && place !== document.body; place = place.parentElement) places.push(place);
+
+  return () => {
+    const nearest = places.find((it) => it.isConnected);
+    if (!nearest || document.activeElement !== document.body) return;
+    if (nearest.tabIndex < 0) nearest.tabIndex = -1;
+    nearest.focus({ preventScroll: true });
+  };
+}
+
+/**
+ * Makes `parent` show `content`, changing only what differs, so that focus and selection outlast a
+ * refresh. Elements are matched by `data-key` if they have one, and otherwise by position.
+ * @param {HTMLElement} parent
+ * @param {Content[]} content
+ */
+export function render(parent, ...content) {
+  const restoreFocus = rememberFocus();
+  patch(parent, toNodes(content));
+  restoreFocus();
 }

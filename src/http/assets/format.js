@@ -1,4 +1,4 @@
-// Numbers, sizes and durations for people.
+// Numbers, sizes, durations and text for people.
 
 const grouped = new Intl.NumberFormat("en");
 const compacted = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
@@ -39,21 +39,67 @@ export function bytes(value) {
   return `${Number(scaled.toFixed(scaled < 100 ? 1 : 0))} ${units[power]}`;
 }
 
+/** @type {Record<string, number>} */
+const MILLISECONDS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
 /**
- * In its two largest units.
+ * A word for each unit from the largest that it has, empty where that is zero.
+ * @param {number} seconds
+ */
+function inUnits(seconds) {
+  let rest = Math.round(seconds * 1000);
+  const words = Object.entries(MILLISECONDS).map(([unit, size]) => {
+    const amount = Math.floor(rest / size);
+    rest -= amount * size;
+    return amount ? amount + unit : "";
+  });
+  return words.some(Boolean) ? words.slice(words.findIndex(Boolean)) : ["0s"];
+}
+
+/**
+ * A time that was measured, in its two largest units.
  * @param {number | string} seconds
  */
 export function duration(seconds) {
-  const whole = Math.ceil(Number(seconds));
-  const parts = [whole / 86400, (whole / 3600) % 24, (whole / 60) % 60, whole % 60].map(Math.floor);
-  const first = parts.findIndex(Boolean);
-  const words = parts.map((part, index) => (part ? part + "dhms"[index] : ""));
-  return first < 0
-    ? "0s"
-    : words
-        .slice(first, first + 2)
-        .join(" ")
-        .trim();
+  const words = inUnits(Math.floor(Number(seconds)));
+  return words.slice(0, 2).join(" ").trim();
+}
+
+/**
+ * A time that was set, in full. parseDuration takes it back.
+ * @param {number | string} seconds
+ */
+export function exactDuration(seconds) {
+  return inUnits(Number(seconds)).filter(Boolean).join(" ");
+}
+
+/**
+ * The seconds in `30`, `0.5` or `1h 30m`. Undefined if the server could not take them exactly.
+ * @param {string} text
+ */
+export function parseDuration(text) {
+  const part = /(\d+(?:\.\d+)?|\.\d+) ?(ms|[dhms])\s*/g;
+  const spelled = /^[\d.]+$/.test(text) ? `${text}s` : text;
+  if (!spelled || spelled.replace(part, "")) return undefined;
+
+  let total = 0;
+  for (const [, amount, unit] of spelled.matchAll(part)) total += +amount * MILLISECONDS[unit];
+  const isWhole = Math.abs(total - Math.round(total)) <= total * 4 * Number.EPSILON;
+  return isWhole && total < 2 ** 32 * 1000 ? String(Math.round(total) / 1000) : undefined;
+}
+
+/**
+ * Control codes and direction marks as signs, since they would hide, or reorder the text around.
+ * @param {string} text
+ */
+export function visible(text) {
+  const CONTROL_PICTURES = 0x2400;
+  return text.replace(/[^\P{Cc}\t\r\n]|[\p{Bidi_Control}\u2028\u2029]/gu, (mark) => {
+    const code = mark.charCodeAt(0);
+    return mark < " "
+      ? String.fromCharCode(CONTROL_PICTURES + code)
+      : `‹U+${code.toString(16).toUpperCase().padStart(4, "0")}›`;
+  });
 }
 
 /** @param {string} word */

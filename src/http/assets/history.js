@@ -1,54 +1,42 @@
-// What the charts show: the figures that this page has seen. The server keeps no history.
-import { STATES } from "./widgets.js";
+// What the charts show: the server's last ten minutes, fetched once and then added to.
+import { fetchLines } from "./api.js";
 
-/** @typedef {Record<string, number>} Stats */
-/** @typedef {{time: number, values: Record<string, number | null>}} Sample */
+/** @import { Overview } from "./api.js" */
+/** @typedef {{time: number, values: Record<string, number>}} Sample one with no values is a gap */
 
 const KEPT_SECONDS = 600;
-/** Samples closer together than this would make rates jump. */
-export const SHORTEST_STEP = 0.5;
-
-/**
- * Jobs put and deleted per second between two looks at the server or a tube.
- * @param {Stats} before
- * @param {Stats} after
- * @param {number} seconds
- */
-export function throughput(before, after, seconds) {
-  /** @param {string} key */
-  const rate = (key) => Math.max(after[key] - before[key], 0) / seconds;
-  return { put: rate("total-jobs"), deleted: rate("cmd-delete") };
-}
+/** The server takes a sample each second, unless it is stalled. */
+const LONGEST_STEP = 2.5;
 
 export class History {
   /** @type {Sample[]} */
   samples = [];
-  /** @type {{clock: number, stats: Stats} | undefined} */
-  #last;
+  #next = 0;
+  /** When the server started, by this machine's clock. */
+  #origin = 0;
+  #tube;
 
-  /**
-   * @param {Stats} stats
-   * @param {number} clock when they were taken, in seconds from any origin
-   */
-  record(stats, clock) {
-    const step = clock - (this.#last?.clock ?? -Infinity);
-    if (step < 0)
-      this.interrupt(); // the server has restarted
-    else if (step < SHORTEST_STEP) return;
-
-    const time = Date.now() / 1000;
-    const depths = Object.fromEntries(STATES.map((it) => [it, stats[`current-jobs-${it}`]]));
-    const rates = this.#last && throughput(this.#last.stats, stats, step);
-    this.samples = this.samples.filter((sample) => sample.time > time - KEPT_SECONDS);
-    this.samples.push({ time, values: { ...depths, ...rates } });
-    this.#last = { clock, stats };
+  /** @param {string} [tube] or else the whole server */
+  constructor(tube) {
+    this.#tube = tube;
   }
 
-  /** Leaves a gap in the lines, for a time about which nothing is known. */
-  interrupt() {
-    if (this.#last) this.samples.push({ time: Date.now() / 1000, values: {} });
-    this.#last = undefined;
+  /** @param {Overview} overview */
+  async update(overview) {
+    this.#origin ||= Date.now() / 1000 - overview.clock;
+    for (const row of await fetchLines("history", { tube: this.#tube, from: this.#next })) {
+      const [number, clock, interval, ready, reserved, delayed, buried, puts, deletes] = row;
+      const time = this.#origin + clock / 1000;
+      const [put, deleted] = [puts, deletes].map((jobs) => (jobs * 1000) / interval);
+      const last = this.samples.at(-1);
+
+      if (last && time - last.time > LONGEST_STEP) {
+        this.samples.push({ time: last.time + 1, values: {} });
+      }
+      this.samples.push({ time, values: { ready, reserved, delayed, buried, put, deleted } });
+      this.#next = number + 1;
+    }
+    const end = this.samples.at(-1)?.time ?? 0;
+    this.samples = this.samples.filter(({ time }) => time > end - KEPT_SECONDS);
   }
 }
-
-export const serverHistory = new History();

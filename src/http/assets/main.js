@@ -1,50 +1,46 @@
-// Chooses the view for the address, and keeps it up to date.
-import { Refusal, fetchOverview, token } from "./api.js";
-import { byId, h, render } from "./dom.js";
-import { serverHistory } from "./history.js";
+// Chooses the view for the address, and works the bar at the top.
+import { addressOf, currentPath } from "./address.js";
+import { token } from "./api.js";
+import { closeDialogs } from "./dialog.js";
+import { byId, render } from "./dom.js";
+import { clearToasts, toast } from "./toasts.js";
+import { Updates } from "./updates.js";
 import { connectionsView } from "./views/connections.js";
+import { failedView } from "./views/failed.js";
 import { lockedView, signInView } from "./views/gate.js";
+import { groupsView } from "./views/groups.js";
 import { jobView } from "./views/job.js";
+import { policiesView } from "./views/policies.js";
+import { searchView } from "./views/search.js";
 import { serverView } from "./views/server.js";
 import { tubeView } from "./views/tube.js";
 import { tubesView } from "./views/tubes.js";
 
-/** @import { Overview } from "./api.js" */
+/** @import { Overview, Refusal } from "./api.js" */
 
 /**
  * @typedef {object} View
  * @property {string} title
  * @property {HTMLElement} element
  * @property {(overview: Overview) => Promise<void> | void} [refresh]
+ * @property {() => boolean} [walksJobs] whether a refresh has the server look at many jobs
  * @property {() => void} [close]
  */
 
-const PERIOD_MS = 1000;
-/** However much there is to fetch, the page spends most of its time leaving the server alone. */
-const REST_PER_WORK = 2;
-
+const main = byId("view");
+const updates = new Updates({ onOverview, onRestart, onBarred, onRefreshed });
 /** @type {View | undefined} */
 let view;
-let isBarred = false;
-let isFrozen = false;
-let isRefreshing = false;
-let isStale = false;
-let timer = 0;
-
-/** @param {string} part of the address, which may have been typed */
-function decoded(part) {
-  try {
-    return decodeURIComponent(part);
-  } catch {
-    return part;
-  }
-}
 
 /** @returns {View} */
 function viewForAddress() {
-  const [, section, name, state] = location.hash.split("/").map(decoded);
-  if (section === "tubes" && name) return tubeView(name, state);
+  const [section, name] = currentPath();
+  if (section === "tubes" && name) return tubeView(name);
   if (section === "jobs" && name) return jobView(name);
+  if (section === "jobs") return searchView();
+  if (section === "failed") return name ? searchView() : failedView();
+  if (section === "groups") return groupsView();
+  if (section === "policies") return policiesView();
   if (section === "connections") return connectionsView(name);
   if (section === "server") return serverView();
   if (section === "sign-in") return signInView();
@@ -53,81 +49,62 @@ function viewForAddress() {
 
 /** @param {View} next */
 function show(next) {
+  closeDialogs();
   view?.close?.();
   view = next;
   document.title = `${next.title} · beanstalkd`;
-  byId("view").replaceChildren(next.element);
+  main.ariaBusy = next.refresh ? "true" : null;
+  main.replaceChildren(next.element);
   if (next.element instanceof HTMLFormElement) next.element.querySelector("input")?.focus();
 
   const links = [...byId("sections").querySelectorAll("a")];
   const current = links.findLast((link) => (location.hash || "#/").startsWith(link.hash));
   for (const link of links) link.ariaCurrent = link === current ? "page" : null;
+  return next;
 }
 
-/**
- * @param {"live" | "frozen" | "offline" | "barred"} state
- * @param {string | null} [notice]
- * @param {string} [tone]
- */
-function showState(state, notice, tone = "buried") {
-  document.body.dataset.state = state;
-  render(byId("live"), { live: "Live", frozen: "Frozen", offline: "Offline", barred: "" }[state]);
-  render(byId("notice"), notice && h("p", { class: tone }, notice));
+function navigate() {
+  updates.follow(show(viewForAddress()));
+}
+
+/** For when the token changes: nothing that was read with the old one stays. */
+function startAfresh() {
+  updates.stop();
+  clearToasts();
+  byId("account").hidden = true;
+  navigate();
 }
 
 /** @param {Overview} overview */
-function showServer({ obstacle, hasTokens, role, stats }) {
-  const notice = obstacle && `New jobs are being refused: ${obstacle}.`;
-  showState(isFrozen ? "frozen" : "live", notice, stats.draining ? "delayed" : "buried");
+function onOverview({ hasTokens, role }) {
   byId("account").hidden = !hasTokens;
   byId("account").title = `Your role is ${role}`;
   render(byId("account"), token.get() ? "Sign out" : "Sign in");
 }
 
-/** @param {unknown} error */
-function showFailure(error) {
-  serverHistory.interrupt();
-  if (error instanceof Refusal && (error.status === 401 || error.status === 403)) {
-    const problem = token.get() ? "That token is not valid." : "";
-    token.forget();
-    isBarred = true;
-    byId("account").hidden = true;
-    showState("barred");
-    show(error.status === 401 ? signInView(problem) : lockedView(error.message));
-  } else {
-    console.error(error);
-    showState("offline", "The server cannot be reached, so this is out of date. Trying again…");
+function onRestart() {
+  toast("The server has restarted. An id from before may now mean something else.", "failure");
+  if (currentPath()[0] === "connections") {
+    history.replaceState(null, "", location.hash.replace(/(?<=^#\/connections)\/[^?]*/, ""));
   }
+  navigate();
 }
 
-/** @param {boolean} isAsked as against only being due */
-async function refresh(isAsked) {
-  isStale ||= isAsked && isRefreshing;
-  if (isRefreshing || isBarred) return;
-  isRefreshing = true;
-  isStale = false;
-  clearTimeout(timer);
-
-  const started = performance.now();
-  try {
-    const overview = await fetchOverview();
-    serverHistory.record(overview.stats, overview.clock);
-    if (isAsked || !(isFrozen || document.hidden)) await view?.refresh?.(overview);
-    showServer(overview);
-  } catch (error) {
-    showFailure(error);
-  }
-
-  const took = performance.now() - started;
-  isRefreshing = false;
-  if (isStale) refresh(true);
-  else timer = setTimeout(refresh, Math.max(PERIOD_MS - took, took * REST_PER_WORK), false);
+/** @param {Refusal} refusal */
+function onBarred({ status, message }) {
+  const problem = token.get() ? "That token is not valid." : "";
+  token.forget();
+  updates.stop();
+  clearToasts();
+  byId("account").hidden = true;
+  show(status === 401 ? signInView(problem) : lockedView(message));
 }
 
-function navigate() {
-  isBarred = false;
-  show(viewForAddress());
-  refresh(true);
+/** The browser cannot go back to where a view was scrolled, since it fills only now. */
+function onRefreshed() {
+  if (!main.ariaBusy) return;
+  main.ariaBusy = null;
+  scrollTo(0, history.state?.top ?? 0);
 }
 
 function switchTheme() {
@@ -135,24 +112,25 @@ function switchTheme() {
   const next = (document.documentElement.dataset.theme || system) === "dark" ? "light" : "dark";
   /* Choosing what the system has goes back to following it. */
   localStorage.theme = document.documentElement.dataset.theme = next === system ? "" : next;
-  refresh(true);
+  updates.now();
 }
 
-const finder = /** @type {HTMLInputElement} */ (byId("find-id"));
+const finder = /** @type {HTMLInputElement} */ (byId("find-text"));
 byId("find").onsubmit = (event) => {
   event.preventDefault();
-  location.hash = `#/jobs/${finder.value.replace(/\D/g, "")}`;
+  const id = /^\s*#?(\d{1,20})\s*$/.exec(finder.value)?.[1];
+  location.hash = addressOf(["jobs", id], { match: id ? "" : finder.value });
   finder.value = "";
 };
 byId("theme").onclick = switchTheme;
 byId("live").onclick = () => {
-  isFrozen = !isFrozen;
-  refresh(true);
+  updates.isFrozen = !updates.isFrozen;
+  updates.now();
 };
 byId("account").onclick = () => {
   if (!token.get()) location.hash = "#/sign-in";
   token.forget();
-  navigate();
+  startAfresh();
 };
 
 addEventListener("keydown", (event) => {
@@ -161,12 +139,17 @@ addEventListener("keydown", (event) => {
   finder.focus();
 });
 addEventListener("hashchange", () => {
-  byId("view").focus({ preventScroll: true });
-  scrollTo(0, 0);
   navigate();
+  if (!main.contains(document.activeElement)) main.focus({ preventScroll: true });
 });
-addEventListener("signed-in", navigate);
-addEventListener("change-made", () => refresh(true));
+for (const type of ["scrollend", "click"]) {
+  const remember = () => main.ariaBusy || history.replaceState({ top: scrollY }, "");
+  addEventListener(type, remember, { capture: true });
+}
+addEventListener("signed-in", startAfresh);
+addEventListener("selection-changed", () => view && updates.follow(view));
+addEventListener("change-made", () => updates.now());
 
+history.scrollRestoration = "manual";
 document.documentElement.dataset.theme = localStorage.theme ?? "";
 navigate();

@@ -1,4 +1,5 @@
 // The small pieces that views are made of.
+import { addressOf } from "./address.js";
 import { h } from "./dom.js";
 import { brief, capitalized, count } from "./format.js";
 
@@ -6,27 +7,36 @@ import { brief, capitalized, count } from "./format.js";
 
 export const STATES = ["ready", "reserved", "delayed", "buried"];
 
+/** @type {Record<string, string>} why a job last failed */
+export const CAUSES = {
+  released: "Its worker released it",
+  buried: "Its worker buried it",
+  timeout: "Its time to run ended",
+  disconnect: "Its worker's connection closed",
+  expired: "It waited longer than its tube's ttl",
+  "group-failed": "A job of the group that it waited for expired or was flushed",
+};
+
 /**
  * @param {string} name
  * @param {string} [state]
  */
-export function tubeAddress(name, state) {
-  return `#/tubes/${encodeURIComponent(name)}${state ? `/${state}` : ""}`;
-}
-
-/** @param {string} name */
-export function tubeLink(name) {
-  return h("a", { href: tubeAddress(name) }, name);
+export function tubeLink(name, state) {
+  return h("a", { href: addressOf(["tubes", name, state]) }, name);
 }
 
 /** @param {string} id */
 export function jobLink(id) {
-  return h("a", { href: `#/jobs/${id}` }, id);
+  return h("a", { href: addressOf(["jobs", id]) }, id);
 }
 
-/** @param {string} id */
-export function connectionLink(id) {
-  return h("a", { href: `#/connections/${id}` }, `connection ${id}`);
+/**
+ * @param {string} id of the connection that holds a job; 0 if that outlasted a restart
+ * @param {string} prefix
+ */
+export function holderLink(id, prefix = "#") {
+  if (id === "0") return "an earlier worker";
+  return h("a", { href: addressOf(["connections", id]) }, prefix + id);
 }
 
 /**
@@ -109,7 +119,7 @@ export function stateTiles(stats) {
     `${brief(stats["current-jobs-urgent"])} urgent`,
     "held by workers",
     "due later",
-    "until kicked",
+    "until retried",
   ];
   return STATES.map((state, index) =>
     tile(capitalized(state), brief(stats[`current-jobs-${state}`]), notes[index], state),

@@ -1,10 +1,10 @@
 // Who is connected, and what each holds.
 import { closeButton } from "../actions.js";
 import { itemsOf, read } from "../api.js";
+import { Browser } from "../browser.js";
 import { h, render } from "../dom.js";
 import { count, duration, plural } from "../format.js";
-import { Browser } from "../table.js";
-import { badge, empty, heading, jobLink, tubeLink } from "../widgets.js";
+import { badge, empty, figure, heading, jobLink, tubeLink } from "../widgets.js";
 
 /** @import { Fields, Overview } from "../api.js" */
 /** @import { View } from "../main.js" */
@@ -41,6 +41,8 @@ function activity(connection) {
  * @returns {Column<Fields>[]}
  */
 function columns(overview, most) {
+  /* In the list no cell wraps, so that no row's height changes with its jobs. */
+  const lists = most === Infinity ? "wraps" : "clips";
   /** @type {(title: string, key: string) => Column<Fields>} */
   const time = (title, key) => ({
     title,
@@ -54,20 +56,31 @@ function columns(overview, most) {
       sortBy: ({ id }) => Number(id),
       cell: ({ id }) => h("a", { href: `#/connections/${id}` }, id),
     },
-    { title: "Address", sortBy: (it) => it.address, cell: (it) => h("code", {}, it.address) },
+    {
+      title: "Address",
+      style: "clips",
+      sortBy: (it) => it.address,
+      cell: (it) => h("code", {}, it.address),
+    },
     { title: "State", style: "optional", cell: activity },
     {
       title: "Holds",
-      style: "wraps",
+      style: `${lists} optional`,
       sortBy: (it) => -it["job-count"],
       cell: (it) => links(it.jobs, it["job-count"], jobLink, most),
     },
     {
+      title: "Held for",
+      style: "number",
+      sortBy: (it) => (it["job-count"] === "0" ? -1 : Number(it["held-for"])),
+      cell: (it) => (it["job-count"] === "0" ? figure(0, () => "–") : duration(it["held-for"])),
+    },
+    {
       title: "Watches",
-      style: "wraps optional",
+      style: `${lists} optional`,
       cell: (it) => links(it.watching, it["watch-count"], tubeLink, most),
     },
-    { title: "Uses", style: "wraps optional", cell: (it) => tubeLink(it.using) },
+    { title: "Uses", style: `${lists} optional`, cell: (it) => tubeLink(it.using) },
     { title: "Role", style: "optional", sortBy: (it) => it.role, cell: (it) => it.role },
     time("Age", "age"),
     time("Idle", "idle"),
@@ -88,7 +101,8 @@ export function connectionsView(only) {
     title: "Connections",
     columns: columns(() => latest, only ? Infinity : MOST_NAMED),
     keyOf: ({ id }) => id,
-    textOf: (it) => [it.address, it.role, it.using, it.watching, it.jobs].join(" "),
+    order: "Id",
+    unseenText: (it) => `${it.watching} ${it.jobs}`,
     whenEmpty: () =>
       only
         ? empty("It has closed", h("a", { href: "#/connections" }, "See those that are open"))

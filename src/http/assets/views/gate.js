@@ -1,9 +1,19 @@
 // What is shown in place of the dashboard to someone who may not see it.
-import { token } from "../api.js";
-import { labelled } from "../dialog.js";
+import { Problem, token } from "../api.js";
 import { h } from "../dom.js";
+import { labelled, showByField, valuesOf } from "../fields.js";
 
+/** @import { Field } from "../fields.js" */
 /** @import { View } from "../main.js" */
+
+/** @type {Field} */
+const TOKEN = {
+  name: "token",
+  label: "Token",
+  kind: "token",
+  hint: "One from the server's token file. It is kept until this tab closes.",
+  attributes: { type: "password", autocomplete: "current-password" },
+};
 
 /**
  * @param {string} problem with the last attempt
@@ -14,28 +24,18 @@ export function signInView(problem = "") {
     "form",
     { class: "card gate stack" },
     h("h1", {}, "Sign in"),
-    h(
-      "div",
-      { class: "fields" },
-      labelled({
-        name: "token",
-        label: "Token",
-        hint: "One from the server's token file. It is kept until this tab closes.",
-        attributes: {
-          type: "password",
-          required: true,
-          autocomplete: "current-password",
-          pattern: String.raw`\s*[!-~]+\s*`,
-          title: "The token alone, without its role",
-        },
-      }),
-    ),
-    h("p", { class: "error", role: "alert" }, problem),
+    h("div", { class: "fields" }, labelled(TOKEN)),
     h("button", { class: "primary" }, "Sign in"),
   );
+  if (problem) showByField(element, new Problem(problem, TOKEN.name));
   element.onsubmit = (event) => {
     event.preventDefault();
-    token.set(String(new FormData(element).get("token")).trim());
+    try {
+      token.set(valuesOf(element, [TOKEN]).token);
+    } catch (error) {
+      if (!showByField(element, error)) throw error;
+      return;
+    }
     if (location.hash === "#/sign-in") history.replaceState(null, "", "#/");
     dispatchEvent(new Event("signed-in"));
   };

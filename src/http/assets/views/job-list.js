@@ -1,149 +1,173 @@
-// Paging through a tube's jobs in one state.
-import { bulkButtons, jobButtons } from "../actions.js";
-import { ifFound, peek, read } from "../api.js";
-import { hexPairs, readable } from "../body.js";
-import { announceChange } from "../dialog.js";
+// A card that pages through a selection of jobs, searches their bodies, and acts on them.
+import { addressOf, amend, parameter } from "../address.js";
+import { asPreview, asText } from "../body.js";
 import { h, render } from "../dom.js";
-import { brief, bytes, capitalized, count, duration } from "../format.js";
-import { pager, table } from "../table.js";
-import { STATES, badge, connectionLink, empty, figure } from "../widgets.js";
-import { jobLink, tabs, tubeAddress } from "../widgets.js";
+import { bytes, duration } from "../format.js";
+import { jobButtons, selectionButtons } from "../job-actions.js";
+import { fetchJobs, isWholeList } from "../jobs.js";
+import { Pager, Table, pageNumber } from "../table.js";
+import { badge, empty, figure, holderLink, jobLink, tubeLink } from "../widgets.js";
 
-/** @import { Fields, Overview, Tube } from "../api.js" */
+/** @import { Parameters } from "../address.js" */
+/** @import { Overview } from "../api.js" */
+/** @import { Content } from "../dom.js" */
+/** @import { Job, Selection } from "../jobs.js" */
 /** @import { Column } from "../table.js" */
 
 const PAGE_SIZE = 20;
-const PREVIEW_BYTES = 160;
+const LONGEST_MATCH = 200;
 
 /** @type {Record<string, string>} */
 const MEANINGS = {
   ready: "Jobs wait here for a worker.",
   reserved: "Jobs are here while a worker holds them.",
   delayed: "Jobs wait here until their delay is over.",
-  buried: "Jobs that failed are set aside here until they are kicked.",
+  buried: "Jobs that failed are set aside here until they are retried or kicked.",
 };
 
-/** @param {string} id */
-async function fetchPreview(id) {
-  const body = await ifFound(peek(id, PREVIEW_BYTES));
-  return body ? (readable(body.bytes) ?? hexPairs(body.bytes)) : "";
+/** @param {Job} job */
+function contents({ className, preview, isExcerpt, cause, note = [] }) {
+  return [
+    h(
+      "div",
+      {},
+      className && h("strong", { title: className }, `${className.split("\\").at(-1)} `),
+      h("code", { class: className && "muted" }, isExcerpt && "…", asPreview(preview)),
+    ),
+    cause && h("div", { class: "note" }, badge(cause, "buried"), asText(Uint8Array.from(note))),
+  ];
 }
 
 /**
  * @param {Overview} overview
- * @param {string} state
- * @returns {Column<Fields>[]}
+ * @param {Selection} selection
+ * @returns {Column<Job>[]}
  */
-function columns(overview, state) {
+function columns(overview, { tube, state }) {
   const style = "number optional";
-  const hasDeadline = state === "delayed" || state === "reserved";
-  return [
+  /** @type {(Column<Job> | false)[]} */
+  const all = [
     { title: "Id", cell: ({ id }) => jobLink(id) },
-    { title: "Body", style: "fills", cell: ({ preview }) => h("code", {}, preview) },
+    !tube && { title: "Tube", style: "clips", cell: (job) => tubeLink(job.tube, job.state) },
+    !state && { title: "State", style: "optional", cell: (job) => badge(job.state, job.state) },
+    { title: "Body", style: "fills", cell: contents },
     { title: "Size", style, cell: ({ size }) => bytes(size) },
-    { title: "Priority", style, cell: ({ pri }) => pri },
-    { title: "Tries", style, cell: ({ reserves }) => figure(Number(reserves)) },
-    hasDeadline
-      ? { title: "Time left", style, cell: (job) => duration(job["time-left"]) }
+    { title: "Priority", style, cell: ({ priority }) => String(priority) },
+    { title: "Tries", style, cell: ({ reserves }) => figure(reserves) },
+    state === "delayed" || state === "reserved"
+      ? { title: "Time left", style, cell: ({ timeLeft }) => duration(timeLeft) }
       : { title: "Age", style, cell: ({ age }) => duration(age) },
+    state === "reserved" && {
+      title: "Held for",
+      style: "number",
+      cell: ({ heldFor = 0 }) => duration(heldFor),
+    },
     state === "reserved"
-      ? { title: "Held by", cell: ({ connection }) => connectionLink(connection) }
+      ? { title: "Held by", cell: ({ connection = "0" }) => holderLink(connection) }
       : {
           title: "",
           style: "optional",
-          cell: (job) => h("div", { class: "row" }, jobButtons(overview, job)),
+          cell: (job) => h("div", { class: "row" }, jobButtons(overview, job, Boolean(job.cause))),
         },
   ];
+  return all.filter((column) => column !== false);
+}
+
+/** @param {Selection} selection */
+function nothingIn({ tube, state = "", match }) {
+  if (!match) return empty(`No ${state} jobs`, MEANINGS[state] ?? "There are none left.");
+  const everywhere = h("a", { href: addressOf(["jobs"], { match }) }, "Search all jobs");
+  return empty("No matches", [`No body here contains “${match}”. `, tube && everywhere]);
+}
+
+/** @param {Selection} selection */
+function order(selection) {
+  if (!selection.tube || !selection.state) return ", by id";
+  return selection.state === "reserved"
+    ? ", longest held first"
+    : `, in the order they became ${selection.state}`;
 }
 
 export class JobList {
-  element = h("section", { class: "card", "aria-label": "Jobs" });
-  /** Where each page up to the one shown begins. */
-  #cursors = ["0"];
-  /** @type {Map<string, string>} bodies never change, so each is fetched once */
-  #previews = new Map();
-  #tube;
+  #lead = h("div", { class: "row lead" });
+  #buttons = h("div", { class: "row bulk" });
+  #table = new Table((/** @type {Job} */ job) => job.id, PAGE_SIZE);
+  #pager = new Pager(PAGE_SIZE, (page) => this.turnTo({ page }));
+  #scope;
 
-  /**
-   * @param {string} tube
-   * @param {string} state if it is none, the first that has jobs is taken
-   */
-  constructor(tube, state = "") {
-    this.#tube = tube;
-    this.state = STATES.includes(state) ? state : "";
-  }
+  /** @param {() => Selection} scope what the search narrows */
+  constructor(scope) {
+    const label = "Search bodies";
+    const attributes = { placeholder: label, "aria-label": label, maxlength: LONGEST_MATCH };
+    const input = h("input", { type: "search", autocapitalize: "off", ...attributes });
+    const search = h("form", { role: "search", class: "row controls" }, input);
 
-  /**
-   * @param {string} state
-   * @param {string[]} cursors
-   */
-  #turnTo(state, cursors = ["0"]) {
-    this.state = state;
-    this.#cursors = cursors;
-    history.replaceState(null, "", tubeAddress(this.#tube, state));
-    announceChange();
-  }
-
-  /**
-   * @param {string} state
-   * @param {string} cursor
-   */
-  async #fetchPage(state, cursor) {
-    const page = await ifFound(read(["list-jobs", this.#tube, state, String(PAGE_SIZE), cursor]));
-    const jobs = page?.entries ?? [];
-    await Promise.all(
-      jobs.map(async (job) => {
-        job.preview = this.#previews.get(job.id) ?? (await fetchPreview(job.id));
-      }),
+    input.value = parameter("match");
+    input.oninput = () => input.value || search.requestSubmit();
+    search.onsubmit = (event) => {
+      event.preventDefault();
+      this.turnTo({ match: input.value });
+    };
+    this.#scope = scope;
+    this.element = h(
+      "section",
+      { class: "card", "aria-label": "Jobs" },
+      h("header", {}, this.#lead, search, this.#buttons),
+      this.#table.element,
+      this.#pager.element,
     );
-    this.#previews = new Map(jobs.map(({ id, preview }) => [id, preview]));
-    return { jobs, next: page?.fields.next ?? "0" };
+  }
+
+  /** @returns {Selection} */
+  get selection() {
+    return { ...this.#scope(), match: parameter("match") };
+  }
+
+  /** @param {Content} content what heads the card */
+  showLead(content) {
+    render(this.#lead, content);
+  }
+
+  /**
+   * The old rows and their buttons go at once, so that nothing acts on what was shown before.
+   * @param {Parameters} parameters
+   * @param {string[]} [path]
+   */
+  turnTo(parameters, path) {
+    const { element } = this.#table;
+    amend({ page: "", ...parameters }, path);
+    element.style.minHeight = `${element.offsetHeight}px`; // the pager stays under the pointer
+    render(this.#buttons);
+    this.#table.reset();
+    this.#table.show({ columns: [], rows: [], whenEmpty: empty("Loading…", "") });
+    dispatchEvent(new Event("selection-changed"));
   }
 
   /**
    * @param {Overview} overview
-   * @param {Tube} tube
+   * @returns {Promise<void>}
    */
-  async refresh(overview, { name, stats }) {
-    /** @param {string} state */
-    const total = (state) => stats[`current-jobs-${state}`];
-    const state = (this.state ||= STATES.find(total) ?? "ready");
-    const cursors = this.#cursors;
-
-    const { jobs, next } = await this.#fetchPage(state, cursors[cursors.length - 1]);
-    if (cursors !== this.#cursors) return;
-    if (jobs.length === 0 && cursors.length > 1) {
-      this.#cursors = ["0"]; // the page has emptied, or its cursor has lapsed
-      announceChange();
-      return;
+  async refresh(overview) {
+    const { selection } = this;
+    const page = pageNumber(parameter("page"));
+    const { jobs, total } = await fetchJobs(selection, (page - 1) * PAGE_SIZE, PAGE_SIZE);
+    if (page > this.#pager.lastPage(total)) {
+      amend({ page: this.#pager.lastPage(total) });
+      return this.refresh(overview);
     }
 
-    const choices = STATES.map((value) => ({
-      value,
-      label: [capitalized(value), total(value) > 0 && badge(brief(total(value)), value)],
-    }));
-    const footer = pager(
-      `Page ${cursors.length} · ${count(total(state))} in all, in the order they became ${state}`,
-      cursors.length > 1 && (() => this.#turnTo(state, cursors.slice(0, -1))),
-      next !== "0" && (() => this.#turnTo(state, [...cursors, next])),
-    );
-    const hasJobs = jobs.length > 0;
-    render(
-      this.element,
-      h(
-        "header",
-        {},
-        tabs(choices, state, (chosen) => this.#turnTo(chosen)),
-        hasJobs && h("div", { class: "row" }, bulkButtons(overview, name, state)),
-      ),
-      h(
-        "div",
-        { class: "scroller" },
-        hasJobs
-          ? table(columns(overview, state), jobs, ({ id }) => id)
-          : empty(`No ${state} jobs`, MEANINGS[state]),
-      ),
-      h("footer", {}, hasJobs && footer),
-    );
+    const haveFailed = jobs.every(({ cause }) => cause);
+    render(this.#buttons, total > 0 && selectionButtons(overview, selection, haveFailed));
+    this.#pager.show(page, total, order(selection));
+    this.#table.element.style.minHeight = "";
+    this.#table.show({
+      columns: columns(overview, selection),
+      rows: jobs,
+      whenEmpty: nothingIn(selection),
+    });
+  }
+
+  walksJobs() {
+    return !isWholeList(this.selection);
   }
 }

@@ -1,115 +1,124 @@
-// A tube's policies, and the form that edits them. The server's own help says which there are.
-import { INPUTS, button } from "../actions.js";
-import { Refusal, change, explain, ifFound, read, readLines } from "../api.js";
+// Policies: the card on a tube's page, and the view of all that are set, patterns included.
+import { button } from "../actions.js";
+import { ifFound, read } from "../api.js";
+import { Browser } from "../browser.js";
 import { ask } from "../dialog.js";
-import { count, duration } from "../format.js";
-import { card, empty, facts, tubeLink } from "../widgets.js";
+import { h, render } from "../dom.js";
+import { count } from "../format.js";
+import { card, empty, facts, heading, tubeLink } from "../widgets.js";
+import { editPolicies, fetchOwnValues, fetchPolicies, spelled } from "./policy-form.js";
 
 /** @import { Fields, Overview } from "../api.js" */
-/** @import { Field } from "../dialog.js" */
-/** @import { Content } from "../dom.js" */
-/** @typedef {{key: string, kind: string, help: string}} Policy */
+/** @import { View } from "../main.js" */
+/** @import { Column } from "../table.js" */
+/** @import { Policy } from "./policy-form.js" */
 
 const COUNTS = ["exhausted", "expired", "deduplicated", "refused"];
-
-/** @type {Policy[] | undefined} */
-let known;
-
-async function fetchPolicies() {
-  known ??= (await readLines(["help", "set-policy"])).flatMap((line) => {
-    const [, key, kind, help] = /^ {2}(\S+) +<?(\w+)>? +(.+)$/.exec(line) ?? [];
-    return key ? [{ key, kind, help }] : [];
-  });
-  return known;
-}
+const PURPOSE = "Policies add retry limits, backoff, rate limits, expiry, lanes and more.";
 
 /**
  * @param {Policy} policy
- * @param {string} value empty for off
- * @returns {Field}
+ * @param {string | undefined} value
  */
-function fieldOf({ key, kind, help }, value) {
-  const field = { name: key, label: key, hint: help, value, width: "half" };
-  if (kind === "count" || kind === "seconds" || kind === "tube") {
-    return { ...field, attributes: { ...INPUTS[kind], placeholder: `Off (${kind})` } };
-  }
-  return {
-    ...field,
-    choices: [
-      ["", "Off"],
-      ["on", "On"],
-    ],
-  };
+function shown(policy, value) {
+  const text = spelled(policy, value);
+  return text && policy.kind === "tube" ? tubeLink(text) : text;
+}
+
+/** @param {string} name of a tube or a pattern */
+function fetchSettings(name) {
+  const inForce = ifFound(read(["stats-policy", name])).then((it) => it?.fields ?? {});
+  return Promise.all([fetchPolicies(), fetchOwnValues(name), inForce]);
 }
 
 /**
- * @param {string} tube
- * @param {Policy} policy
- * @param {string} value
+ * @param {Overview} overview
+ * @param {string} tube which need not exist
  */
-async function set(tube, { key, kind }, value) {
-  try {
-    await change(["set-policy", tube, key, value || "off"]);
-  } catch (error) {
-    const rule = kind === "tube" ? "Tubes may not form a cycle." : "It must be 1 to 4,294,967,295.";
-    const isInvalid = error instanceof Refusal && error.status === 400;
-    throw new Refusal(400, `${key} was not set. ${isInvalid ? rule : explain(error)}`);
-  }
+export async function policyCard(overview, tube) {
+  const [policies, own, inForce] = await fetchSettings(tube);
+  const active = policies.filter((policy) => spelled(policy, inForce[policy.key]));
+  const inherited = () => h("a", { href: "#/policies", class: "muted" }, " (inherited)");
+  return card(
+    "Policies",
+    button(overview, "set-policy", "Edit", () => editPolicies(tube, policies, own, inForce)),
+    active.length === 0
+      ? empty("None set", PURPOSE)
+      : [
+          facts(
+            active.map((it) => [it.key, [shown(it, inForce[it.key]), !own[it.key] && inherited()]]),
+          ),
+          facts(COUNTS.map((key) => [`Jobs ${key}`, inForce[key] !== "0" && count(inForce[key])])),
+        ],
+  );
 }
 
-/**
- * @param {string} tube
- * @param {Policy[]} policies
- * @param {Fields} values
- */
-function edit(tube, policies, values) {
-  const saved = { ...values };
+function askForName() {
+  const hint = "The tube need not exist yet. mail/* covers all tubes whose names start with mail/.";
   ask({
-    title: `Policies of ${tube}`,
-    fields: policies.map((policy) => fieldOf(policy, saved[policy.key])),
-    verb: "Save",
-    async action(wanted) {
-      for (const policy of policies.filter(({ key }) => wanted[key] !== saved[key])) {
-        await set(tube, policy, wanted[policy.key]);
-        saved[policy.key] = wanted[policy.key];
-      }
-      return `Saved the policies of ${tube}.`;
+    title: "Add policies",
+    fields: [{ name: "name", label: "Tube or pattern", kind: "pattern", hint }],
+    verb: "Next",
+    async action({ name }, { form }) {
+      const settings = await fetchSettings(name);
+      if (form.isConnected) editPolicies(name, ...settings);
+      return undefined;
     },
   });
 }
 
 /**
- * @param {Policy} policy
- * @param {string} value
- * @returns {Content}
+ * @param {() => {overview: Overview, policies: Policy[]}} latest
+ * @returns {Column<Fields>[]}
  */
-function shown({ kind }, value) {
-  if (kind === "tube") return tubeLink(value);
-  if (kind === "seconds") return value.includes(".") ? `${value}s` : duration(value);
-  return kind === "count" ? count(value) : value;
+function columns(latest) {
+  /** @param {Fields} own */
+  const rules = (own) =>
+    latest().policies.map(
+      (it) =>
+        own[it.key] &&
+        h("span", { class: "rule" }, `${it.key} `, h("b", {}, shown(it, own[it.key]))),
+    );
+  /** @param {Fields} own */
+  const edit = (own) => {
+    const { overview, policies } = latest();
+    return button(overview, "set-policy", "Edit", () => editPolicies(own.tube, policies, own));
+  };
+  return [
+    {
+      title: "Tube or pattern",
+      style: "wraps",
+      sortBy: ({ tube }) => tube,
+      cell: ({ tube }) => (tube.endsWith("*") ? h("code", {}, tube) : tubeLink(tube)),
+    },
+    { title: "Policies", style: "wraps", cell: rules },
+    { title: "", cell: (own) => h("div", { class: "row" }, edit(own)) },
+  ];
 }
 
-/**
- * @param {Overview} overview
- * @param {string} tube
- */
-export async function policyCard(overview, tube) {
-  const policies = await fetchPolicies();
-  const fields = (await ifFound(read(["stats-policy", tube])))?.fields;
-  if (!fields) return undefined;
+/** @returns {View} */
+export function policiesView() {
+  /** @type {{overview: Overview, policies: Policy[]}} */
+  let latest;
+  const summary = "A tube's own value wins, and then that of the longest pattern";
+  const top = h("div");
+  const browser = new Browser({
+    title: "Policies",
+    columns: columns(() => latest),
+    order: "Tube or pattern",
+    keyOf: ({ tube }) => tube,
+    whenEmpty: () => empty("None set", PURPOSE),
+  });
 
-  const values = Object.fromEntries(
-    policies.map(({ key }) => [key, fields[key] === "off" ? "" : fields[key]]),
-  );
-  const active = policies.filter(({ key }) => values[key]);
-  return card(
-    "Policies",
-    button(overview, "set-policy", "Edit", () => edit(tube, policies, values)),
-    active.length === 0
-      ? empty("None set", "Policies add retry limits, backoff, rate limits, expiry and more.")
-      : [
-          facts(active.map((policy) => [policy.key, shown(policy, values[policy.key])])),
-          facts(COUNTS.map((key) => [`Jobs ${key}`, fields[key] !== "0" && count(fields[key])])),
-        ],
-  );
+  return {
+    title: "Policies",
+    element: h("div", { class: "stack" }, top, browser.element),
+    async refresh(overview) {
+      const [policies, { entries }] = await Promise.all([fetchPolicies(), read(["list-policies"])]);
+      const add = button(overview, "set-policy", "Add policies", askForName, "primary");
+      latest = { overview, policies };
+      render(top, heading("Policies", summary, add));
+      browser.show(entries);
+    },
+  };
 }

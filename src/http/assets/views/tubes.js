@@ -1,23 +1,26 @@
 // The front page: the server at a glance, and every tube.
 import { putButton } from "../actions.js";
 import { fetchTubes } from "../api.js";
+import { Browser } from "../browser.js";
 import { charts } from "../charts.js";
 import { h, render } from "../dom.js";
-import { brief, bytes, capitalized, count, duration } from "../format.js";
-import { SHORTEST_STEP, serverHistory, throughput } from "../history.js";
-import { Browser } from "../table.js";
+import { brief, bytes, capitalized, count, duration, plural } from "../format.js";
 import { STATES, badge, figure, heading, stateTiles, tile, tubeLink } from "../widgets.js";
 
 /** @import { Overview, Tube } from "../api.js" */
 /** @import { View } from "../main.js" */
 /** @import { Column } from "../table.js" */
 
+/** Looks closer together than this would make rates jump. */
+const SHORTEST_STEP = 0.5;
+
 /** @param {Tube} tube */
 export function tubeBadges({ stats }) {
-  const isNeglected = stats["current-jobs-ready"] > 0 && stats["current-watching"] === 0;
+  const isNeglected = stats["current-jobs-ready"] > 0 && stats.workers === 0;
   return [
     stats.pause > 0 && badge(`paused ${duration(stats["pause-time-left"])}`, "delayed"),
-    isNeglected && badge("no workers", "buried"),
+    stats["is-dead-letter"] ? badge("dead letters") : isNeglected && badge("no workers", "buried"),
+    stats.lanes > 0 && badge(plural(stats.lanes, "lane"), "reserved"),
     stats["has-policy"] > 0 && badge("policy"),
   ];
 }
@@ -57,18 +60,9 @@ const COLUMNS = [
   statistic("Waited", "next-ready-age", "", (age) => (age ? duration(age) : "–")),
   statistic("Put/s", "put", "optional", brief),
   statistic("Deleted/s", "deleted", "optional", brief),
-  statistic("Watchers", "current-watching", "optional", count),
+  statistic("Workers", "workers", "optional", count),
   statistic("Total put", "total-jobs", "optional", count),
 ];
-
-/** One for the life of the page, so that its order and filter are as they were left. */
-const browser = new Browser({
-  title: "Tubes",
-  columns: COLUMNS,
-  keyOf: ({ name }) => name,
-  textOf: ({ name }) => name,
-  whenEmpty: () => null,
-});
 
 /** @param {Overview} overview */
 function summary(overview) {
@@ -98,7 +92,10 @@ function rateKeeper() {
     const now = performance.now() / 1000;
     for (const { name, stats } of tubes) {
       const before = earlier.get(name);
-      if (before) Object.assign(stats, throughput(before, stats, now - then));
+      if (!before) continue;
+      /** @param {string} key */
+      const rate = (key) => Math.max(stats[key] - before[key], 0) / (now - then);
+      Object.assign(stats, { put: rate("total-jobs"), deleted: rate("cmd-delete") });
     }
     if (now - then >= SHORTEST_STEP) {
       earlier = new Map(tubes.map(({ name, stats }) => [name, stats]));
@@ -111,7 +108,14 @@ function rateKeeper() {
 /** @returns {View} */
 export function tubesView() {
   const top = h("div", { class: "stack" });
-  const plots = charts(serverHistory);
+  const plots = charts();
+  const browser = new Browser({
+    title: "Tubes",
+    columns: COLUMNS,
+    order: "Name",
+    keyOf: ({ name }) => name,
+    whenEmpty: () => null,
+  });
   const withRates = rateKeeper();
 
   return {
@@ -125,9 +129,9 @@ export function tubesView() {
     ),
     close: plots.close,
     async refresh(overview) {
+      const [tubes] = await Promise.all([fetchTubes().then(withRates), plots.refresh(overview)]);
       render(top, summary(overview));
-      plots.refresh();
-      browser.show(withRates(await fetchTubes()));
+      browser.show(tubes);
     },
   };
 }
