@@ -15,7 +15,8 @@
  *     close
  *
  * All calls come from the engine's thread. Only load, acquire, flush, activate and close wait for
- * I/O. A call that fails has logged the cause; after that the log is only good for closing. */
+ * I/O, and make_room and roll if they have to allocate. A call that fails has logged the cause;
+ * after that the log is only good for closing. */
 #pragma once
 
 #include "base/histogram.h"

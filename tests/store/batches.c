@@ -1,5 +1,5 @@
 /* A batch comes back whole or not at all, however many segments it spans. */
-#include "../../src/store/store.h"
+#include "record/record.h"
 #include "steps.h"
 
 enum { FILE_SIZE = 4096, JOBS = 1500 };
@@ -55,6 +55,14 @@ TEST(salvage_applies_none_of_a_batch_that_ends_in_nonsense)
     assert_starts(machine);
     ck_assert(machine_has_job(machine, 1));
     ck_assert(machine_stop(machine));
+}
+
+/* A record of an even type that no release has yet, with no fields and no body. */
+TEST_EACH(a_later_release_s_record_is_not_taken_for_damage, 2)
+{
+    struct machine *machine = killed_after_appending((struct text){"\x7e\0", 3});
+    machine->config.salvage = _i;
+    expect_refusal(machine, "records of a later release");
 }
 
 TEST(a_large_body_is_pinned_and_not_copied)
