@@ -4,7 +4,7 @@
 static const char *const pages[] = {"doc/protocol.md", "doc/policies.md", "doc/recipes.md"};
 
 /* What follows these differs from run to run. */
-static const char *const varying[] = {"OK ", "  address: ", "  age: ", "  idle: "};
+static const char *const varying[] = {"OK ", "  address: ", "  age: ", "  idle: ", "  failed-by: "};
 
 static bool agrees(const char *shown, const char *heard)
 {
