@@ -35,6 +35,11 @@ size_t heap_reserve_cost(const struct heap *heap, size_t count);
 void heap_shrink(struct heap *heap, struct memory *memory, size_t count);
 void heap_free(struct heap *heap, struct memory *memory);
 
+/* Offers the array to memory_move. */
+void heap_move(struct heap *heap, struct memory *memory);
+/* After a node has been moved in memory. `old` is not read. */
+void heap_relink(struct heap *heap, const struct heap_node *old, struct heap_node *node);
+
 void heap_push(struct heap *heap, struct heap_node *node, uint64_t key, heap_tie_break *before);
 void heap_remove(struct heap *heap, struct heap_node *node, heap_tie_break *before);
 void heap_change(struct heap *heap, struct heap_node *node, uint64_t key, heap_tie_break *before);

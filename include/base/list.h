@@ -69,3 +69,12 @@ static inline void list_append_all(struct list *to, struct list *from)
     to->previous = from->previous;
     list_init(from);
 }
+
+/* After a link or a head has been moved in memory. `old` is not read. */
+static inline void list_relink(const struct list *old, struct list *link)
+{
+    if (link->next == old)
+        list_init(link);
+    else
+        link->next->previous = link->previous->next = link;
+}

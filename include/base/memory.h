@@ -2,9 +2,21 @@
  *
  * Only new work (a put, a tube) asks memory_has_room first. Everything that workers need to drain
  * the queue just allocates: past the limit if need be, and from a reserve once the system refuses.
+ *
+ * The process is to stay within 1.25 times the limit and 16 MiB. That is shared out as follows:
+ *
+ *     the program itself                              7 MiB
+ *     buffers (service_buffer_budget)     limit/16 +  4 MiB
+ *     the margin (memory_margin)          limit/16 +  1 MiB
+ *     gaps (memory_gap_allowance)         limit/16 +  2 MiB
+ *     promises (memory_stored)            limit/32
+ *     blocks on the move                  limit/64 +  0.5 MiB
+ *     spare pages                                     0.5 MiB
+ *
  * For one thread. */
 #pragma once
 
+#include "base/extent.h"
 #include "base/minmax.h"
 #include "base/slab.h"
 
@@ -14,12 +26,14 @@ struct memory {
     size_t limit;
     size_t used;
     size_t buffered;     /* the part of `used` that is in buffers, which the limit leaves out */
+    size_t foreign;      /* the part that is in neither slabs nor extents */
     size_t promised;     /* what may yet be allocated for work that has been accepted */
     size_t loaded;       /* what was stored when the server started, which may be past the limit */
     size_t last_refused; /* the size that memory_has_room last said no to */
+    size_t moved;        /* in the latest evacuation */
 
+    struct extents extents;
     struct slabs slabs;
-    size_t large, large_peak; /* bytes from malloc: now, and the most since the last trim */
     void *reserve[MEMORY_RESERVE_PIECES];
     int reserve_count;
 };
@@ -29,10 +43,35 @@ void memory_init(struct memory *memory, size_t limit);
 /* Every block must have been freed. */
 void memory_destroy(struct memory *memory);
 
-/* What the limit applies to. Promises are seldom all called in, so the first few are free. */
+/* The real memory that the blocks in use keep from the system. */
+static inline size_t memory_occupied(const struct memory *memory)
+{
+    return memory->slabs.occupied + memory->extents.occupied + memory->foreign;
+}
+
+/* That, and the spare pages that have yet to be given back. */
+static inline size_t memory_resident(const struct memory *memory)
+{
+    return memory_occupied(memory) + memory->slabs.spare + memory->extents.spare;
+}
+
+/* What lies unused between the blocks. */
+static inline size_t memory_gaps(const struct memory *memory)
+{
+    return memory_occupied(memory) - memory->used;
+}
+
+static inline size_t memory_gap_allowance(const struct memory *memory)
+{
+    return memory->limit / 16 + 2 * 1024 * 1024;
+}
+
+/* What the limit applies to. Promises are seldom all called in, so the first few are free. Gaps
+ * seldom pass their allowance for long, because blocks are moved to close them. */
 static inline size_t memory_stored(const struct memory *memory)
 {
-    return memory->used - memory->buffered + saturating_sub(memory->promised, memory->limit / 16);
+    return memory->used - memory->buffered + saturating_sub(memory->promised, memory->limit / 32) +
+           saturating_sub(memory_gaps(memory), memory_gap_allowance(memory));
 }
 
 bool memory_has_room(struct memory *memory, size_t size);
@@ -40,9 +79,6 @@ bool memory_has_room(struct memory *memory, size_t size);
  * full server, but can be refused: a tube to watch, a dead letter's origin. */
 bool memory_has_margin(const struct memory *memory, size_t size);
 size_t memory_margin(const struct memory *memory);
-/* A few old blocks can pin many slabs of a size that is no longer wanted. So that this cannot take
- * the process far past its limit, a new job's own block must pass this test too. */
-bool memory_can_place(const struct memory *memory, size_t size);
 
 /* A block is aligned to 8 and not cleared; its owner remembers its size. NULL on failure. */
 void *memory_alloc(struct memory *memory, size_t size);
@@ -51,5 +87,18 @@ void *memory_resize(struct memory *memory, void *block, size_t size, size_t new_
 /* `block` may be NULL. */
 void memory_free(struct memory *memory, void *block, size_t size);
 
+/* Counts what a library has allocated, or with a negative `change` freed. */
+void memory_count_foreign(struct memory *memory, ptrdiff_t change);
+
 /* Gives a little freed memory back to the kernel. True if there is much more. */
 bool memory_trim(struct memory *memory);
+
+/* Closing gaps: start an evacuation, offer every block that can move to memory_move, and end it. */
+
+/* False, starting none, if it could not close `least` bytes of gaps. */
+bool memory_start_evacuation(struct memory *memory, size_t least);
+/* Returns the block's address, which is a new one if its slab is being evacuated. The caller then
+ * mends every pointer to it. `block` may be NULL. */
+void *memory_move(struct memory *memory, void *block, size_t size);
+/* Returns how many bytes of gaps it has closed. */
+size_t memory_end_evacuation(struct memory *memory);

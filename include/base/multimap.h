@@ -35,3 +35,14 @@ static inline void multimap_remove(struct table *table, struct memory *memory,
     if (next != removed)
         table_insert(table, memory, &next->node, next->node.hash);
 }
+
+/* After a node has been moved in memory. `old` is not read. */
+static inline void multimap_relink(struct table *table, const struct multimap_node *old,
+                                   struct multimap_node *moved)
+{
+    list_relink(&old->ring, &moved->ring);
+    if (moved->node.next == &old->node)
+        moved->node.next = &moved->node;
+    else
+        table_relink(table, &old->node, &moved->node);
+}

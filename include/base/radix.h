@@ -8,7 +8,7 @@
 
 /* All zero is an empty map. */
 struct radix {
-    struct radix_node *root;
+    void *root;
     int shift; /* of the id's digit at the root */
 };
 
@@ -16,6 +16,8 @@ struct radix {
 bool radix_insert(struct radix *radix, struct memory *memory, uint64_t id, void *value);
 /* `id` must be present. */
 void radix_remove(struct radix *radix, struct memory *memory, uint64_t id);
+/* Gives `id`, which must be present, this value. Offers the nodes on the way to memory_move. */
+void radix_move(struct radix *radix, struct memory *memory, uint64_t id, void *value);
 
 void *radix_find(const struct radix *radix, uint64_t id);
 /* The value with the lowest id that is at least `id`, or NULL. */

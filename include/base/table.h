@@ -28,6 +28,11 @@ void table_insert(struct table *table, struct memory *memory, struct table_node 
                   uint64_t hash);
 void table_remove(struct table *table, struct memory *memory, struct table_node *node);
 
+/* Offers the buckets to memory_move. */
+void table_move(struct table *table, struct memory *memory);
+/* After a node has been moved in memory. `old` is not read. */
+void table_relink(struct table *table, const struct table_node *old, struct table_node *node);
+
 /* The first node with this hash, and then each further one; NULL at the end. */
 struct table_node *table_first(const struct table *table, uint64_t hash);
 struct table_node *table_next(const struct table_node *node);

@@ -64,6 +64,16 @@ struct policy_rules {
     size_t pattern_count;
 };
 
+/* See defrag.c. */
+struct defrag {
+    enum { DEFRAG_IDLE, DEFRAG_TUBES, DEFRAG_KEYS, DEFRAG_JOBS } stage;
+    struct tube *last_tube; /* held; NULL before the first, and in other stages */
+    uint64_t next;          /* a key's place in `key_expiry`, or a job's id */
+    uint64_t visits;        /* in this pass */
+    size_t stuck_gaps;      /* what the last pass left, if it achieved little */
+    nanos retry_at;         /* when those are worth another */
+};
+
 struct engine {
     /* The caller keeps these up to date. */
     nanos now; /* never goes back */
@@ -92,6 +102,7 @@ struct engine {
     struct list tasks;
     size_t departing_count; /* closed clients that are still giving back their jobs */
     struct bookmarks *bookmarks;
+    struct defrag defrag;
 
     /* Holds the reservations that were kept across a restart, until workers claim them. */
     struct client *unclaimed;
@@ -131,12 +142,16 @@ void engine_free(struct engine *engine);
  * jobs the best goes first. Call it after each command; failing that, the next tick does. */
 void engine_dispatch(struct engine *engine);
 
-/* Does a slice of whatever is due at `now`. */
+/* Does a slice of whatever is due at `now`. It may move jobs, keys, groups and tubes in memory: a
+ * pointer outlasts it only if the job is pinned or the tube is held. A passive engine needs it too,
+ * after records have been applied. */
 void engine_tick(struct engine *engine);
 
 /* When engine_tick is next needed: NEVER, or possibly at once. */
 static inline nanos engine_next_tick(const struct engine *engine)
 {
+    if (engine->defrag.stage != DEFRAG_IDLE)
+        return engine->now;
     if (engine->is_passive)
         return NEVER;
     return list_is_empty(&engine->to_dispatch) ? heap_top_key(&engine->timers) : engine->now;

@@ -59,6 +59,10 @@ struct journal {
 
     /* The number of the log's segment that has the job's record. */
     uint64_t (*segment_of)(const struct journal *journal, const struct job *job);
+    /* It has been moved in memory, with its `store_data`. `old` may not be read. While this is
+     * NULL, the items that the store knows of stay where they are. */
+    void (*item_moved)(struct journal *journal, const struct journal_item *old,
+                       struct journal_item *item);
 
     /* Every reservation is recorded, and kept across a restart. */
     bool keeps_reservations;

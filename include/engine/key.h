@@ -25,6 +25,11 @@ size_t key_scan(const struct engine *engine, uint64_t *cursor, const struct key 
 /* Remembers a key from a dump for at least this long. It stands for an id that no job gets. */
 enum result key_import(struct engine *engine, struct text tube, struct text name, nanos duration);
 
+static inline size_t key_allocation_size(size_t name_length, size_t tube_length)
+{
+    return sizeof(struct key) + name_length + tube_length;
+}
+
 static inline struct text key_name(const struct key *key)
 {
     return (struct text){key->names, key->name_length};

@@ -81,6 +81,11 @@ struct job *tube_head(const struct tube *tube, enum job_state state);
 /* How many clients are waiting for one of its jobs. */
 uint32_t tube_waiter_count(const struct engine *engine, const struct tube *tube);
 
+static inline size_t tube_allocation_size(size_t name_length)
+{
+    return sizeof(struct tube) + name_length + 1;
+}
+
 static inline struct text tube_name(const struct tube *tube)
 {
     return (struct text){tube->name, tube->name_length};

@@ -4,15 +4,15 @@
 
 enum {
     MAX_COUNT = 1 << 30,
-    /* A heap this small keeps its room: a busy queue empties and fills all the time. */
+    DOUBLES_UNTIL = 16,
+    /* A busy queue empties and fills all the time, so a heap this small keeps its room, as long as
+     * half of the memory is free. */
     KEPT_CAPACITY = 1024,
-    /* Unmapping takes time, so a huge heap shrinks in steps. */
-    MAX_SHRINK = 256 * 1024,
 };
 
 static size_t capacity_for(size_t count)
 {
-    return count < KEPT_CAPACITY ? 2 * count : count + count / 4;
+    return count < DOUBLES_UNTIL ? 2 * count : count + count / 4;
 }
 
 static bool set_capacity(struct heap *heap, struct memory *memory, size_t capacity)
@@ -41,10 +41,14 @@ size_t heap_reserve_cost(const struct heap *heap, size_t count)
 
 void heap_shrink(struct heap *heap, struct memory *memory, size_t count)
 {
-    if (heap->capacity <= KEPT_CAPACITY || count > heap->capacity / 4)
-        return;
-    size_t cut = heap->capacity / 2;
-    set_capacity(heap, memory, heap->capacity - (cut < MAX_SHRINK ? cut : MAX_SHRINK));
+    size_t kept = memory->used < memory->limit / 2 ? KEPT_CAPACITY : DOUBLES_UNTIL;
+    if (heap->capacity > kept && count <= heap->capacity / 4)
+        set_capacity(heap, memory, heap->capacity / 2);
+}
+
+void heap_move(struct heap *heap, struct memory *memory)
+{
+    heap->entries = memory_move(memory, heap->entries, heap->capacity * sizeof *heap->entries);
 }
 
 void heap_free(struct heap *heap, struct memory *memory)
@@ -96,14 +100,23 @@ static void fill(struct heap *heap, size_t hole, struct heap_entry entry, heap_t
     sift_up(heap, hole, entry, before);
 }
 
-static size_t locate(const struct heap *heap, const struct heap_node *node)
+static size_t locate_from(const struct heap *heap, const struct heap_node *node, size_t index)
 {
-    size_t index = heap_top(heap) == node ? 0 : node->index;
     while (index >= heap->count || heap->entries[index].node != node) {
         assert(index > 0);
         index = (index - 1) / 2;
     }
     return index;
+}
+
+static size_t locate(const struct heap *heap, const struct heap_node *node)
+{
+    return locate_from(heap, node, heap_top(heap) == node ? 0 : node->index);
+}
+
+void heap_relink(struct heap *heap, const struct heap_node *old, struct heap_node *node)
+{
+    heap->entries[locate_from(heap, old, node->index)].node = node;
 }
 
 uint64_t heap_key(const struct heap *heap, const struct heap_node *node)

@@ -1,53 +1,47 @@
 #include "base/memory.h"
 
-#include "base/minmax.h"
+#include "base/pages.h"
 
 #include <assert.h>
-#include <malloc.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     /* Address space that is never touched, so it costs no real memory. */
     RESERVE_PIECE_SIZE = 512 * 1024,
-    SLABS_PER_TRIM = 16,
+    TRIMMED_AT_ONCE = 4 * 1024 * 1024,
     LEAST_MARGIN = 1024 * 1024,
-    HUGE_PAGES_FROM = 8 * 1024 * 1024,
-    LARGE_WORTH_TRIMMING = 1024 * 1024,
-    /* malloc_trim takes about a millisecond for each 10 MB, so little is left to pile up. */
-    LARGE_TRIMMED_AT_ONCE = 24 * 1024 * 1024,
-    /* Gaps that slabs may have, besides an eighth of the limit. */
-    SLAB_ALLOWANCE = 4 * 1024 * 1024,
+    /* Even past the limit, so that a block which comes and goes needs no system call. */
+    KEPT_SPARE = 512 * 1024,
+    LEAST_MOVE_BUDGET = 512 * 1024,
 };
 
-static bool is_small(size_t size)
-{
+/* AddressSanitizer can only watch what comes from malloc. */
 #ifdef __SANITIZE_ADDRESS__
-    return size == 0; /* AddressSanitizer can only watch what comes from malloc */
+#define USES_MALLOC true
 #else
-    return size <= SLAB_BLOCK_MAX;
+#define USES_MALLOC false
 #endif
-}
 
-static void trim_large(struct memory *memory)
+/* Gives back spare pages: at least `size` bytes, if there are as many. Returns how many. */
+static size_t release(struct memory *memory, size_t size)
 {
-    malloc_trim(0);
-    memory->large_peak = memory->large;
+    size_t total = 0;
+    for (size_t piece = 1; piece > 0 && total < size; total += piece) {
+        piece = extents_release(&memory->extents);
+        if (piece == 0)
+            piece = slabs_release(&memory->slabs);
+    }
+    return total;
 }
 
 static bool refill_reserve(struct memory *memory)
 {
     while (memory->reserve_count < MEMORY_RESERVE_PIECES) {
-        void *piece = mmap(NULL, RESERVE_PIECE_SIZE, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (piece != MAP_FAILED)
+        void *piece = pages_map(RESERVE_PIECE_SIZE);
+        if (piece)
             memory->reserve[memory->reserve_count++] = piece;
-        else if (memory->large_peak > memory->large + LARGE_WORTH_TRIMMING)
-            trim_large(memory);
-        else if (!slabs_release_one(&memory->slabs))
+        else if (release(memory, 1) == 0)
             return false;
     }
     return true;
@@ -57,7 +51,7 @@ static bool release_reserve_piece(struct memory *memory)
 {
     if (memory->reserve_count == 0)
         return false;
-    munmap(memory->reserve[--memory->reserve_count], RESERVE_PIECE_SIZE);
+    pages_unmap(memory->reserve[--memory->reserve_count], RESERVE_PIECE_SIZE);
     return true;
 }
 
@@ -65,19 +59,14 @@ static bool release_reserve_piece(struct memory *memory)
  * draw on the reserve, which it would use up alone. */
 static bool make_room(struct memory *memory, size_t size)
 {
-    return slabs_release_one(&memory->slabs) ||
+    return release(memory, size) > 0 ||
            (size <= RESERVE_PIECE_SIZE && release_reserve_piece(memory));
-}
-
-static void count_large(struct memory *memory, size_t size, size_t new_size)
-{
-    memory->large += new_size - size;
-    memory->large_peak = max(memory->large_peak, memory->large);
 }
 
 void memory_init(struct memory *memory, size_t limit)
 {
     *memory = (struct memory){.limit = limit};
+    extents_init(&memory->extents);
     slabs_init(&memory->slabs);
     refill_reserve(memory);
 }
@@ -85,14 +74,14 @@ void memory_init(struct memory *memory, size_t limit)
 void memory_destroy(struct memory *memory)
 {
     assert(memory->used == 0);
-    while (make_room(memory, 0))
+    while (make_room(memory, 1))
         continue;
 }
 
 bool memory_has_room(struct memory *memory, size_t size)
 {
     if (size <= memory->limit && memory_stored(memory) <= memory->limit - size &&
-        refill_reserve(memory))
+        (memory->reserve_count == MEMORY_RESERVE_PIECES || refill_reserve(memory)))
         return true;
     memory->last_refused = size;
     return false;
@@ -110,32 +99,40 @@ bool memory_has_margin(const struct memory *memory, size_t size)
     return excess <= memory_margin(memory);
 }
 
-bool memory_can_place(const struct memory *memory, size_t size)
+/* Past the limit, spare pages make way for the `size` bytes that have just been taken. */
+static void shed_spares(struct memory *memory, size_t size)
 {
-    size_t footprint = memory->slabs.occupied + memory->large + size;
-    size_t excess = saturating_sub(footprint, memory->limit);
-    return excess <= memory->limit / 8 + memory->buffered + SLAB_ALLOWANCE ||
-           (is_small(size) && slabs_have_gap(&memory->slabs, size));
+    size_t spare = memory->slabs.spare + memory->extents.spare;
+    if (spare > KEPT_SPARE && memory_resident(memory) > memory->limit)
+        release(memory, max(size, SLAB_SIZE));
 }
 
-/* Freeing 100 MB of ordinary pages holds up every client for 8 ms. */
-static void prefer_huge_pages(char *block, size_t size)
+/* NULL if the system refuses. */
+static void *take_from_system(struct memory *memory, size_t size)
 {
-    size_t offset = (uintptr_t)block % (size_t)getpagesize();
-    madvise(block - offset, size + offset, MADV_HUGEPAGE);
+    if (USES_MALLOC) {
+        void *block = malloc(size);
+        memory->foreign += block ? size : 0;
+        return block;
+    }
+    if (size > SLAB_BLOCK_MAX)
+        return extents_alloc(&memory->extents, size);
+    bool is_frugal = memory_gaps(memory) + SLAB_SIZE > memory_gap_allowance(memory) / 2;
+    return slabs_add(&memory->slabs, size, is_frugal) ? slabs_alloc(&memory->slabs, size) : NULL;
 }
 
 void *memory_alloc(struct memory *memory, size_t size)
 {
-    void *block;
-    while (!(block = is_small(size) ? slabs_alloc(&memory->slabs, size) : malloc(size))) {
-        if (!make_room(memory, size))
-            return NULL;
+    size_t occupied = memory->slabs.occupied;
+    void *block = !USES_MALLOC && size <= SLAB_BLOCK_MAX ? slabs_alloc(&memory->slabs, size) : NULL;
+
+    if (!block || memory->slabs.occupied != occupied) {
+        while (!block && !(block = take_from_system(memory, size))) {
+            if (!make_room(memory, size))
+                return NULL;
+        }
+        shed_spares(memory, size);
     }
-    if (!is_small(size))
-        count_large(memory, 0, size);
-    if (size >= HUGE_PAGES_FROM)
-        prefer_huge_pages(block, size);
     memory->used += size;
     return block;
 }
@@ -143,21 +140,15 @@ void *memory_alloc(struct memory *memory, size_t size)
 void *memory_resize(struct memory *memory, void *block, size_t size, size_t new_size)
 {
     void *resized;
-    if (is_small(size) || is_small(new_size)) {
-        resized = memory_alloc(memory, new_size);
-        if (resized && block) {
-            memcpy(resized, block, min(size, new_size));
-            memory_free(memory, block, size);
-        }
-        return resized;
-    }
 
-    while (!(resized = realloc(block, new_size))) {
-        if (!make_room(memory, new_size))
-            return NULL;
+    if (!USES_MALLOC && min(size, new_size) > SLAB_BLOCK_MAX &&
+        (resized = extents_resize(&memory->extents, block, size, new_size))) {
+        memory->used += new_size - size;
+        shed_spares(memory, saturating_sub(new_size, size));
+    } else if ((resized = memory_alloc(memory, new_size)) && block) {
+        memcpy(resized, block, min(size, new_size));
+        memory_free(memory, block, size);
     }
-    count_large(memory, size, new_size);
-    memory->used += new_size - size;
     return resized;
 }
 
@@ -166,25 +157,51 @@ void memory_free(struct memory *memory, void *block, size_t size)
     if (!block)
         return;
     memory->used -= size;
-    if (is_small(size)) {
+    if (USES_MALLOC) {
+        memory->foreign -= size;
+        free(block);
+    } else if (size <= SLAB_BLOCK_MAX) {
         slabs_free(&memory->slabs, block);
-        return;
+    } else {
+        extents_free(&memory->extents, block, size);
     }
-    free(block);
-    count_large(memory, size, 0);
-    if (memory->large_peak - memory->large >= LARGE_TRIMMED_AT_ONCE)
-        trim_large(memory);
 }
 
+void memory_count_foreign(struct memory *memory, ptrdiff_t change)
+{
+    memory->used += (size_t)change;
+    memory->foreign += (size_t)change;
+    if (change > 0)
+        shed_spares(memory, (size_t)change);
+}
+
+/* A busy queue empties a few slabs in every turn, and chasing those would never end. */
 bool memory_trim(struct memory *memory)
 {
-    /* A busy queue empties a few slabs in every turn, and chasing those would never end. */
-    for (int released = 0; slabs_release_one(&memory->slabs);) {
-        if (++released == SLABS_PER_TRIM)
-            return true;
-    }
-    size_t freed = memory->large_peak - memory->large;
-    if (freed >= LARGE_WORTH_TRIMMING && freed >= memory->large / 4)
-        trim_large(memory);
+    return release(memory, TRIMMED_AT_ONCE) >= TRIMMED_AT_ONCE;
+}
+
+bool memory_start_evacuation(struct memory *memory, size_t least)
+{
+    memory->moved = 0;
+    if (slabs_start_evacuation(&memory->slabs, memory->limit / 64 + LEAST_MOVE_BUDGET) >= least)
+        return true;
+    slabs_end_evacuation(&memory->slabs);
     return false;
+}
+
+void *memory_move(struct memory *memory, void *block, size_t size)
+{
+    /* With malloc every block moves, so that the sanitizer finds any pointer that is left behind. */
+    if (!block || size > SLAB_BLOCK_MAX || !(USES_MALLOC || slabs_is_evacuating(block)))
+        return block;
+    void *moved = memory_resize(memory, block, size, size);
+    memory->moved += moved ? size : 0;
+    return moved ? moved : block;
+}
+
+size_t memory_end_evacuation(struct memory *memory)
+{
+    slabs_end_evacuation(&memory->slabs);
+    return saturating_sub(memory->slabs.evacuated, memory->moved);
 }

@@ -104,6 +104,17 @@ void radix_remove(struct radix *radix, struct memory *memory, uint64_t id)
     radix->root = NULL;
 }
 
+void radix_move(struct radix *radix, struct memory *memory, uint64_t id, void *value)
+{
+    void **slot = &radix->root;
+    for (int shift = radix->shift; shift >= 0; shift -= DIGIT_BITS) {
+        struct radix_node *node = *slot = memory_move(memory, *slot, sizeof *node);
+        assert(has(node, digit_of(id, shift)));
+        slot = &node->slots[digit_of(id, shift)];
+    }
+    *slot = value;
+}
+
 void *radix_find(const struct radix *radix, uint64_t id)
 {
     if (!covers(radix, id))

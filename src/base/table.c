@@ -88,12 +88,28 @@ void table_insert(struct table *table, struct memory *memory, struct table_node 
         add_bucket(table, memory);
 }
 
-void table_remove(struct table *table, struct memory *memory, struct table_node *node)
+static struct table_node **link_to(const struct table *table, const struct table_node *node,
+                                   uint64_t hash)
 {
-    struct table_node **link = bucket_of(table, node->hash);
+    struct table_node **link = bucket_of(table, hash);
     for (; *link != node; link = &(*link)->next)
         assert(*link);
-    *link = node->next;
+    return link;
+}
+
+void table_move(struct table *table, struct memory *memory)
+{
+    table->buckets = memory_move(memory, table->buckets, table->capacity * sizeof *table->buckets);
+}
+
+void table_relink(struct table *table, const struct table_node *old, struct table_node *node)
+{
+    *link_to(table, old, node->hash) = node;
+}
+
+void table_remove(struct table *table, struct memory *memory, struct table_node *node)
+{
+    *link_to(table, node, node->hash) = node->next;
     table->count--;
     while (table->bucket_count > 2 * table->count + MIN_CAPACITY)
         drop_bucket(table, memory);

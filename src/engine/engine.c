@@ -2,6 +2,7 @@
 #include "client_life.h"
 #include "concurrency.h"
 #include "cursor.h"
+#include "defrag.h"
 #include "group_table.h"
 #include "key_table.h"
 #include "policy_rule.h"
@@ -83,6 +84,7 @@ void engine_free(struct engine *engine)
     while (engine->departing_count > 0)
         engine_tick(engine);
     engine->is_passive = true;
+    defrag_stop(engine);
     bookmarks_free(engine);
     free_tubes(engine);
 
@@ -102,6 +104,7 @@ void engine_free(struct engine *engine)
 
 void engine_tick(struct engine *engine)
 {
+    defrag_tick(engine);
     if (engine->is_passive)
         return;
     engine_dispatch(engine);

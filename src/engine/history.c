@@ -6,11 +6,6 @@
 
 _Static_assert(sizeof(struct job_history) <= 56, "every job that has been retried pays for this");
 
-static size_t note_size(size_t length)
-{
-    return sizeof(struct note) + length;
-}
-
 bool history_create(struct engine *engine, struct job *job)
 {
     struct job_history *history = memory_alloc(engine->memory, sizeof *history);

@@ -4,6 +4,11 @@
 #include "engine/engine.h"
 #include "engine/status.h"
 
+static inline size_t note_size(size_t length)
+{
+    return sizeof(struct note) + length;
+}
+
 bool history_create(struct engine *engine, struct job *job);
 
 /* Both are false if memory ran out. Neither changes anything that can be seen, but the second moves

@@ -5,11 +5,6 @@
 
 #include <assert.h>
 
-static size_t allocation_size(size_t name_length, size_t tube_length)
-{
-    return sizeof(struct key) + name_length + tube_length;
-}
-
 static uint64_t hash_of(const struct engine *engine, struct text tube, struct text name)
 {
     return table_hash(name, table_hash(tube, engine->seed));
@@ -18,7 +13,7 @@ static uint64_t hash_of(const struct engine *engine, struct text tube, struct te
 static struct key *key_new(struct engine *engine, struct text tube, struct text name, nanos span)
 {
     assert(name.length <= NAME_MAX_LENGTH && tube.length <= NAME_MAX_LENGTH);
-    struct key *key = memory_alloc(engine->memory, allocation_size(name.length, tube.length));
+    struct key *key = memory_alloc(engine->memory, key_allocation_size(name.length, tube.length));
     if (!key)
         return NULL;
     *key = (struct key){
@@ -34,7 +29,7 @@ static struct key *key_new(struct engine *engine, struct text tube, struct text 
 
 static void key_free(struct engine *engine, struct key *key)
 {
-    memory_free(engine->memory, key, allocation_size(key->name_length, key->tube_length));
+    memory_free(engine->memory, key, key_allocation_size(key->name_length, key->tube_length));
 }
 
 bool key_attach(struct engine *engine, struct job *job, struct text tube, struct text name,

@@ -49,6 +49,22 @@ void policy_index_discard(struct engine *engine, struct job *job)
     job_extras(job)->policy_entry = NULL;
 }
 
+void policy_index_move(struct engine *engine, struct job *job)
+{
+    struct policy_entry *old = entry_of(job);
+    struct policy_entry *entry = memory_move(engine->memory, old, sizeof *entry);
+
+    if (entry)
+        entry->job = job;
+    if (entry == old)
+        return;
+    job_extras(job)->policy_entry = entry;
+    if (entry->is_in_by_age)
+        heap_relink(&job->tube->policy->by_age, &old->by_age, &entry->by_age);
+    if (entry->is_in_by_body)
+        multimap_relink(&job->tube->policy->by_body, &old->by_body, &entry->by_body);
+}
+
 bool policy_index_prepare(struct engine *engine, struct tube *tube, struct job *job)
 {
     struct policy *policy = tube->policy;

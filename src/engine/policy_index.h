@@ -18,6 +18,9 @@ void policy_index_remove(struct engine *engine, struct job *job);
 /* For any job in a tube, after its policy has changed. False if memory ran out. */
 bool policy_index_review(struct engine *engine, struct job *job);
 
+/* For any job with extras: offers its entry to memory_move, and points that at the job. */
+void policy_index_move(struct engine *engine, struct job *job);
+
 /* For any job that is in no index: frees what it had for indexing. */
 void policy_index_discard(struct engine *engine, struct job *job);
 

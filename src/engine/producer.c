@@ -12,8 +12,7 @@ bool engine_has_room_for_put(struct engine *engine, const struct tube *tube, uin
 {
     size_t growth =
         ready_reserve_cost(tube) + heap_reserve_cost(&tube->delayed, tube->delayed.count + 1);
-    return memory_has_room(engine->memory, size + growth + ENGINE_HEADROOM) &&
-           memory_can_place(engine->memory, job_allocation_size(size));
+    return memory_has_room(engine->memory, size + growth + ENGINE_HEADROOM);
 }
 
 struct job *client_begin_put(struct engine *engine, struct client *client, uint32_t size)

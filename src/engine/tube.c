@@ -13,11 +13,6 @@
 /* A rate that has been used for less far ahead than this is not worth a record. */
 #define RATE_WORTH_RECORDING (2 * SECOND)
 
-static size_t allocation_size(size_t name_length)
-{
-    return sizeof(struct tube) + name_length + 1;
-}
-
 struct tube *tube_find(const struct engine *engine, struct text name)
 {
     table_for_each_match (node, &engine->tubes_by_name, table_hash(name, engine->seed)) {
@@ -116,7 +111,7 @@ static void on_timer(struct engine *engine, struct timer *timer)
 static struct tube *create(struct engine *engine, struct text name)
 {
     assert(name_is_valid(name));
-    size_t size = allocation_size(name.length);
+    size_t size = tube_allocation_size(name.length);
     struct tube *tube = memory_alloc(engine->memory, size);
     if (!tube)
         return NULL;
@@ -143,7 +138,7 @@ struct tube *tube_acquire(struct engine *engine, struct text name)
     struct tube *tube = tube_find(engine, name);
     if (tube)
         return tube_hold(tube);
-    if (!(engine->is_passive || memory_has_margin(engine->memory, allocation_size(name.length))) ||
+    if (!(engine->is_passive || memory_has_margin(engine->memory, tube_allocation_size(name.length))) ||
         !(tube = create(engine, name)))
         return NULL;
 
@@ -169,7 +164,7 @@ static void destroy(struct engine *engine, struct tube *tube)
     timer_close(engine, &tube->timer);
     ready_free(engine, tube);
     heap_free(&tube->delayed, engine->memory);
-    memory_free(engine->memory, tube, allocation_size(tube->name_length));
+    memory_free(engine->memory, tube, tube_allocation_size(tube->name_length));
 }
 
 void tube_release(struct engine *engine, struct tube *tube)

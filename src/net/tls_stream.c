@@ -83,7 +83,7 @@ struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd
     struct tls_stream *stream = memory_alloc(memory, sizeof *stream);
     if (stream) {
         *stream = (struct tls_stream){.tls = tls, .unsent = buffer_new(memory), .fd = fd};
-        memory->used += TLS_STATE_SIZE;
+        memory_count_foreign(memory, TLS_STATE_SIZE);
     }
     return stream;
 }
@@ -98,7 +98,7 @@ void tls_stream_free(struct tls_stream *stream)
     if (stream->credentials)
         tls_release(stream->credentials);
     buffer_free(&stream->unsent);
-    stream->unsent.memory->used -= TLS_STATE_SIZE;
+    memory_count_foreign(stream->unsent.memory, -TLS_STATE_SIZE);
     memory_free(stream->unsent.memory, stream, sizeof *stream);
 }
 

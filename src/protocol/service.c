@@ -24,7 +24,7 @@ bool service_has_memory(const struct service *service)
     size_t wanted = max((size_t)service->max_job_size + ENGINE_HEADROOM, memory->last_refused);
 
     wanted = saturating_sub(min(wanted, memory->limit / 4), body_reclaimable(service));
-    return wanted == 0 || (memory_has_room(memory, wanted) && memory_can_place(memory, wanted));
+    return wanted == 0 || memory_has_room(memory, wanted);
 }
 
 enum put_obstacle service_put_obstacle(const struct service *service)

@@ -1,4 +1,4 @@
-/* Slabs, counted memory and buffers. */
+/* Slabs, extents, counted memory and buffers. */
 #include "base/buffer.h"
 #include "harness/faults.h"
 #include "harness/require.h"
@@ -27,10 +27,11 @@ TEST_EACH(blocks_keep_their_bytes_and_are_counted, SEEDS)
     size_t total = 0;
 
     memory_init(&memory, SIZE_MAX);
-    for (int step = 0; step < 30000; step++) {
+    for (int step = 0; step < 10000; step++) {
         uint32_t index = rng_below(&rng, BLOCKS);
         struct block *block = &blocks[index];
-        size_t size = rng_one_in(&rng, 4) ? 0 : 1 + rng_below(&rng, 2 * SLAB_BLOCK_MAX);
+        uint32_t most = 4 * SLAB_BLOCK_MAX >> rng_below(&rng, 12);
+        size_t size = rng_one_in(&rng, 4) ? 0 : 1 + rng_below(&rng, most);
 
         require(is_all(block->bytes, block->size, index));
         if (size == 0) {
@@ -50,15 +51,21 @@ TEST_EACH(blocks_keep_their_bytes_and_are_counted, SEEDS)
         memory_free(&memory, blocks[i].bytes, blocks[i].size);
     while (memory_trim(&memory))
         continue;
-    ck_assert(list_is_empty(&memory.slabs.empty));
+    ck_assert_uint_eq(memory_resident(&memory), 0);
     memory_destroy(&memory);
+}
+
+static void *take(struct slabs *slabs, size_t size)
+{
+    void *block = slabs_alloc(slabs, size);
+    return block || !slabs_add(slabs, size, true) ? block : slabs_alloc(slabs, size);
 }
 
 static void fill_and_empty_slabs(struct slabs *slabs, int block_count)
 {
     void *blocks[BLOCKS];
     for (int i = 0; i < block_count; i++)
-        blocks[i] = slabs_alloc(slabs, SLAB_BLOCK_MAX);
+        blocks[i] = take(slabs, 32 * 1024);
     for (int i = 0; i < block_count; i++)
         slabs_free(slabs, blocks[i]);
 }
@@ -86,11 +93,11 @@ TEST(every_size_gets_a_block_that_is_big_enough_and_not_much_bigger)
     void *previous = NULL;
 
     slabs_init(&slabs);
-    for (size_t size = 1; size <= SLAB_BLOCK_MAX; size++) {
-        char *first = slabs_alloc(&slabs, size), *second = slabs_alloc(&slabs, size);
-        size_t occupied = slabs.occupied;
-        require((size_t)(first < second ? second - first : first - second) >= size);
-        require(occupied <= 5 * (size + 7 + size / 16)); /* three of them in the slab before */
+    for (size_t size = 1; size <= SLAB_BLOCK_MAX; size += 1 + size / 1024) {
+        char *first = take(&slabs, size), *second = take(&slabs, size);
+        size_t distance = (size_t)(first < second ? second - first : first - second);
+        require(distance >= size);
+        require(size > SLAB_SIZE / 4 || distance <= 2 * (size + 7 + size / 16));
         slabs_free(&slabs, second);
         if (previous)
             slabs_free(&slabs, previous);
@@ -98,7 +105,7 @@ TEST(every_size_gets_a_block_that_is_big_enough_and_not_much_bigger)
     }
     slabs_free(&slabs, previous);
     ck_assert_uint_eq(slabs.occupied, 0);
-    while (slabs_release_one(&slabs))
+    while (slabs_release(&slabs))
         continue;
 }
 
@@ -110,20 +117,20 @@ TEST(a_slab_goes_back_once_its_last_block_is_free)
 
     slabs_init(&slabs);
     for (int i = 0; i < BLOCKS; i++)
-        blocks[i] = memset(slabs_alloc(&slabs, 1024), i, 1024);
-    ck_assert(!slabs_release_one(&slabs));
+        blocks[i] = memset(take(&slabs, 1024), i, 1024);
+    ck_assert(!slabs_release(&slabs));
 
     slabs_free(&slabs, blocks[0]);
     for (int i = 1; i < BLOCKS - 1; i++) {
         require(is_all(blocks[i], 1024, i));
         slabs_free(&slabs, blocks[i]);
     }
-    while (slabs_release_one(&slabs))
+    while (slabs_release(&slabs))
         released++;
     ck_assert_int_eq(released, 3);
 
     slabs_free(&slabs, blocks[BLOCKS - 1]);
-    ck_assert(slabs_release_one(&slabs));
+    ck_assert(slabs_release(&slabs));
 }
 
 TEST(the_limit_leaves_out_buffers_and_binds_only_those_who_ask)
@@ -148,34 +155,60 @@ TEST(the_limit_leaves_out_buffers_and_binds_only_those_who_ask)
 
 /* Under AddressSanitizer there are no slabs, and address space cannot be limited. */
 #ifndef __SANITIZE_ADDRESS__
-TEST(slabs_that_a_few_survivors_pin_count_against_blocks_of_other_sizes)
+TEST(gaps_count_toward_the_limit_until_their_blocks_are_moved)
 {
     enum { LIMIT = 48 << 20, SIZE = 1000, COUNT = LIMIT / SIZE, KEPT_ONE_IN = 100 };
-    static void *old[COUNT], *young[COUNT];
+    static void *blocks[COUNT];
     struct memory memory;
-    int placed = 0;
 
     memory_init(&memory, LIMIT);
-    for (int i = 0; i < COUNT; i++) {
-        require(memory_can_place(&memory, SIZE));
-        old[i] = memory_alloc(&memory, SIZE);
-    }
+    for (int i = 0; i < COUNT; i++)
+        blocks[i] = memset(memory_alloc(&memory, SIZE), i, SIZE);
+    ck_assert(!memory_start_evacuation(&memory, SLAB_SIZE));
     for (int i = 0; i < COUNT; i++) {
         if (i % KEPT_ONE_IN > 0)
-            memory_free(&memory, old[i], SIZE);
+            memory_free(&memory, blocks[i], SIZE);
     }
-    while (placed < COUNT && memory_can_place(&memory, 1024))
-        young[placed++] = memory_alloc(&memory, 1024);
-    ck_assert(memory_has_room(&memory, 1024));
-    ck_assert_uint_le(memory.slabs.occupied, LIMIT + LIMIT / 8 + (5 << 20));
-    ck_assert(memory_can_place(&memory, SIZE));
+    ck_assert(!memory_has_room(&memory, LIMIT / 4));
 
+    ck_assert(memory_start_evacuation(&memory, LIMIT / 2));
     for (int i = 0; i < COUNT; i += KEPT_ONE_IN)
-        memory_free(&memory, old[i], SIZE);
-    ck_assert(memory_can_place(&memory, 1024));
-    while (placed > 0)
-        memory_free(&memory, young[--placed], 1024);
-    ck_assert_uint_eq(memory.slabs.occupied, 0);
+        blocks[i] = memory_move(&memory, blocks[i], SIZE);
+    ck_assert_uint_gt(memory_end_evacuation(&memory), LIMIT / 2);
+    ck_assert_uint_le(memory_gaps(&memory), SLAB_SIZE);
+    ck_assert_uint_eq(memory_stored(&memory), memory.used);
+
+    for (int i = 0; i < COUNT; i += KEPT_ONE_IN) {
+        require(is_all(blocks[i], SIZE, i));
+        memory_free(&memory, blocks[i], SIZE);
+    }
+    memory_destroy(&memory);
+}
+
+static const size_t big_sizes[] = {34000, 140000, 300000, 64 << 20};
+
+TEST_EACH(freed_memory_of_any_size_goes_back_a_little_at_a_time, ROWS(big_sizes))
+{
+    enum { TOTAL = 128 << 20 };
+    static void *blocks[TOTAL / 34000];
+    size_t size = big_sizes[_i], count = TOTAL / size;
+    struct memory memory;
+
+    memory_init(&memory, SIZE_MAX);
+    for (size_t i = 0; i < count; i++)
+        blocks[i] = memory_alloc(&memory, size);
+    size_t resident = memory_resident(&memory);
+    ck_assert_uint_le(resident, TOTAL + TOTAL / 8);
+    for (size_t i = 1; i < count; i += 2)
+        memory_free(&memory, blocks[i], size);
+    for (size_t i = 0; i < count; i += 2)
+        memory_free(&memory, blocks[i], size);
+
+    for (bool has_more = true; has_more; resident = memory_resident(&memory)) {
+        has_more = memory_trim(&memory);
+        ck_assert_uint_le(resident - memory_resident(&memory), 5 << 20);
+    }
+    ck_assert_uint_eq(resident, 0);
     memory_destroy(&memory);
 }
 

@@ -1,0 +1,22 @@
+/* Memory straight from the kernel. Every call that differs between systems is behind this.
+ * Addresses and sizes are multiples of the page size. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+size_t pages_round_up(size_t size);
+
+/* Pages take no real memory until they are touched. NULL on failure. */
+void *pages_map(size_t size);
+/* The same, aligned to `size`, which is a power of two. */
+void *pages_map_aligned(size_t size);
+/* Takes any part of a mapping. False if the hole would be one mapping too many. */
+bool pages_unmap(void *start, size_t size);
+/* Grows a mapping without copying it, perhaps elsewhere. NULL if the system will not or cannot. */
+void *pages_grow(void *start, size_t size, size_t new_size);
+
+/* Touches them all at one go, where the system can. */
+void pages_populate(void *start, size_t size);
+/* Makes them untouched again. */
+void pages_discard(void *start, size_t size);

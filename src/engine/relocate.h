@@ -1,0 +1,13 @@
+/* Moving the engine's blocks in memory, for defrag.c. Each function offers something and all that
+ * it owns to memory_move, and mends the pointers to whatever moved. */
+#pragma once
+
+#include "engine/key.h"
+
+/* The engine's own tables and heaps. */
+void relocate_indexes(struct engine *engine);
+/* Returns its address. */
+struct tube *relocate_tube(struct engine *engine, struct tube *tube);
+void relocate_remembered_key(struct engine *engine, struct key *key);
+/* The job is in a tube. */
+void relocate_job(struct engine *engine, struct job *job);
