@@ -44,5 +44,13 @@ void history_set_failure(struct engine *engine, struct job *job, enum cause caus
 bool history_set_origin(struct engine *engine, struct job *job, struct text origin);
 bool history_set_note(struct engine *engine, struct job *job, struct text note);
 
+/* Whether a job needs a history to have this status, whatever its state. */
+static inline bool job_status_has_past(const struct job_status *status)
+{
+    static const uint32_t untouched[JOB_COUNTER_COUNT];
+    return status->since > 0 || status->ttl_start > 0 || status->failure != CAUSE_NONE ||
+           status->origin.length > 0 || memcmp(status->counts, untouched, sizeof untouched) != 0;
+}
+
 /* Sets the counts and the failure from `status`. False if memory ran out part of the way. */
 bool history_set_past(struct engine *engine, struct job *job, const struct job_status *status);

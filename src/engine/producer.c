@@ -79,7 +79,7 @@ static enum result attach_options(struct engine *engine, struct job *job,
     if (options->key.length > 0 &&
         !key_attach(engine, job, tube_name(job->tube), options->key, options->key_span))
         return RESULT_NO_ROOM;
-    if (options->is_import &&
+    if (options->is_import && (job_status_has_past(&options->past) || options->note.length > 0) &&
         !(history_ensure(engine, job) && history_set_past(engine, job, &options->past) &&
           history_set_note(engine, job, options->note)))
         return RESULT_NO_ROOM;

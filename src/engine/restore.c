@@ -18,22 +18,12 @@ void restore_begin(struct engine *engine)
     engine->unclaimed->wait_deadline = NEVER;
 }
 
-static bool has_past(const struct stored_job *stored)
-{
-    static const uint32_t untouched[JOB_COUNTER_COUNT];
-    const struct job_status *status = &stored->status;
-
-    return status->since > 0 || status->ttl_start > 0 || status->failure != CAUSE_NONE ||
-           status->origin.length > 0 || stored->note.length > 0 ||
-           memcmp(status->counts, untouched, sizeof untouched) != 0;
-}
-
 static bool set_history(struct engine *engine, struct job *job, const struct stored_job *stored)
 {
     const struct job_status *status = &stored->status;
     nanos usual = job->created + status->delay;
 
-    if (!job->has_history && !has_past(stored)) {
+    if (!job->has_history && !job_status_has_past(status) && stored->note.length == 0) {
         job->delay = status->delay;
         return true;
     }

@@ -198,4 +198,6 @@ TEST(an_imported_job_has_its_past)
     peer->sim->service.max_job_size = 1;
     tell(peer, "import-job 0 0 60 2\r\nab\r\nimport-job 0 0 60 2 note:1\r\nab",
          "JOB_TOO_BIG\r\nINSERTED 2");
+    tell(peer, "import-job 0 0 60 1\r\na", "INSERTED 3");
+    ck_assert(!engine_find_job(peer->sim->engine, 3)->has_history);
 }
