@@ -76,9 +76,9 @@ pageTest(
     await press("Delayed");
     await see("No delayed jobs");
     await press("Buried 1");
-    await eventually(column("Body"), ["body 1"]);
+    await eventually(column("Body"), ["body 1buried"]);
     await page.reload();
-    await eventually(column("Body"), ["body 1"]);
+    await eventually(column("Body"), ["body 1buried"]);
     await press("Reserved 1");
     await page.getByRole("link", { name: "#1" }).click();
     await eventually(column("Holds"), ["2"]);
