@@ -143,8 +143,8 @@ void engine_free(struct engine *engine);
 void engine_dispatch(struct engine *engine);
 
 /* Does a slice of whatever is due at `now`. It may move jobs, keys, groups and tubes in memory: a
- * pointer outlasts it only if the job is pinned or the tube is held. A passive engine needs it too,
- * after records have been applied. */
+ * pointer outlasts it only if the job is pinned or the tube is held. That is all that it does in a
+ * passive engine, where restore_job may do it too. */
 void engine_tick(struct engine *engine);
 
 /* When engine_tick is next needed: NEVER, or possibly at once. */

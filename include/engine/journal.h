@@ -59,8 +59,7 @@ struct journal {
 
     /* The number of the log's segment that has the job's record. */
     uint64_t (*segment_of)(const struct journal *journal, const struct job *job);
-    /* It has been moved in memory, with its `store_data`. `old` may not be read. While this is
-     * NULL, the items that the store knows of stay where they are. */
+    /* It has been moved in memory, with its `store_data`. `old` may not be read. */
     void (*item_moved)(struct journal *journal, const struct journal_item *old,
                        struct journal_item *item);
 

@@ -29,11 +29,6 @@ void relocate_indexes(struct engine *engine)
     table_move(&engine->groups, memory);
 }
 
-static bool may_move_items(const struct engine *engine)
-{
-    return !engine->journal || engine->journal->item_moved;
-}
-
 static void relink_item(struct engine *engine, const struct journal_item *old,
                         struct journal_item *item)
 {
@@ -106,8 +101,7 @@ struct tube *relocate_tube(struct engine *engine, struct tube *old)
 {
     relocate_parts_of_tube(engine, old);
     if (old->references != tube_job_count(old) + old->is_held_by_timer ||
-        tube_job_count(old) > MAX_JOBS_OF_MOVED_TUBE ||
-        (old->is_in_journal && !may_move_items(engine)))
+        tube_job_count(old) > MAX_JOBS_OF_MOVED_TUBE)
         return old;
 
     struct tube *tube = memory_move(engine->memory, old, tube_allocation_size(old->name_length));
@@ -127,7 +121,7 @@ static struct key *relocate_key(struct engine *engine, struct key *old)
 
 void relocate_remembered_key(struct engine *engine, struct key *old)
 {
-    struct key *key = may_move_items(engine) ? relocate_key(engine, old) : old;
+    struct key *key = relocate_key(engine, old);
     if (key == old)
         return;
     heap_relink(&engine->key_expiry, &old->expiry, &key->expiry);

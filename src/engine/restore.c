@@ -1,6 +1,7 @@
 #include "engine/restore.h"
 
 #include "concurrency.h"
+#include "defrag.h"
 #include "dispatch.h"
 #include "history.h"
 #include "key_table.h"
@@ -155,6 +156,8 @@ static bool restore_new(struct engine *engine, struct tube *tube, const struct s
 
 bool restore_job(struct engine *engine, const struct stored_job *stored)
 {
+    defrag_tick(engine); /* no other comes while a log is loaded */
+
     struct job *earlier = stored->id < engine->next_id ? engine_find_job(engine, stored->id) : NULL;
     struct tube *tube = tube_acquire(engine, stored->tube);
     bool is_restored;

@@ -107,6 +107,12 @@ static void item_removed(struct journal *journal, struct journal_item *item)
     usage_remove_item(appender_of(journal)->usage, item);
 }
 
+static void item_moved(struct journal *journal, const struct journal_item *old,
+                       struct journal_item *item)
+{
+    usage_relink_item(old, item);
+}
+
 static uint64_t segment_of(const struct journal *journal, const struct job *job)
 {
     return usage_segment_of(appender_of(journal)->usage, job)->start.segment;
@@ -123,6 +129,7 @@ void recorder_init(struct recorder *recorder, struct appender *appender)
                     .job_removed = job_removed,
                     .item_changed = item_changed,
                     .item_removed = item_removed,
+                    .item_moved = item_moved,
                     .segment_of = segment_of},
         .appender = appender,
     };

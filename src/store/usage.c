@@ -166,6 +166,13 @@ void usage_remove_item(struct usage *usage, struct journal_item *item)
     own->weight = 0;
 }
 
+void usage_relink_item(const struct journal_item *old, struct journal_item *item)
+{
+    struct item_usage *own = (struct item_usage *)item->store_data;
+    if (own->weight > 0)
+        list_relink(&((const struct item_usage *)old->store_data)->link, &own->link);
+}
+
 void usage_add_item(struct usage *usage, struct journal_item *item, uint64_t size)
 {
     struct item_usage *own = (struct item_usage *)item->store_data;

@@ -73,6 +73,7 @@ void usage_remove_job(struct usage *usage, const struct job *job);
 /* These take an item whether or not it has been added. */
 void usage_add_item(struct usage *usage, struct journal_item *item, uint64_t size);
 void usage_remove_item(struct usage *usage, struct journal_item *item);
+void usage_relink_item(const struct journal_item *old, struct journal_item *item);
 
 uint64_t usage_job_weight(const struct job *job);
 /* The room that is kept for deleting the job. */

@@ -1,5 +1,6 @@
 /* How much memory the process takes from the system. Left out of sanitized builds. */
 #include "steps.h"
+#include "support/rng.h"
 
 #include <poll.h>
 
@@ -80,4 +81,141 @@ TEST(the_memory_of_deleted_jobs_goes_back_to_the_system)
     AWAIT_MSG(test_server_resident_bytes(server) - empty < taken / 5, "%ld of %ld bytes are kept",
               test_server_resident_bytes(server) - empty, taken);
     expect_state(client, JOBS + 1, "ready");
+}
+
+/* Sends the commands together. Returns how many of their `count` replies were OUT_OF_MEMORY. */
+static int count_refusals(struct test_client *client, const char *commands, size_t size, int count)
+{
+    int refusals = 0;
+
+    say_bytes(client, commands, size);
+    while (count-- > 0)
+        refusals += strcmp(hear(client), "OUT_OF_MEMORY") == 0;
+    return refusals;
+}
+
+/* Puts until one is refused, which memory-used must explain. Returns the highest id. */
+static long fill(struct test_client *client, long limit, int size)
+{
+    static char puts[2 * MIB];
+    int count = 1 + 100000 / (size + 100), refusals = 0;
+
+    while (refusals == 0) {
+        char *end = puts;
+        for (int i = 0; i < count; i++)
+            end += sprintf(end, "put 0 0 60 %d\r\n%*s\r\n", size, size, "");
+        refusals = count_refusals(client, puts, (size_t)(end - puts), count);
+    }
+    ck_assert_int_gt(ask_number(client, "stats", "memory-used"), limit - limit / 8 - size);
+    return ask_number(client, "stats", "total-jobs");
+}
+
+/* Reserves each job from `first` on, or one in so many. Then it buries it, or else delays it. */
+static void fail_jobs(struct test_client *client, long first, long last, int step, bool buries)
+{
+    for (long id = first; id <= last;) {
+        char lines[8192], *end = lines;
+        int count = 0;
+        for (; id <= last && count < 200; id += step, count += 2) {
+            end += sprintf(end, "reserve-job %ld\r\n", id);
+            end += sprintf(end, buries ? "bury %ld 0\r\n" : "release %ld 0 999\r\n", id);
+        }
+        ck_assert_int_eq(count_refusals(client, lines, (size_t)(end - lines), count), 0);
+    }
+}
+
+static void flush(struct test_client *client, const char *state)
+{
+    say(client, "flush-tube default %s", state);
+    assert_contains(hear(client), "FLUSHED ");
+}
+
+static const struct {
+    int kept_one_in, later_size;
+} survivals[] = {{200, 1000}, {200, 60000}, {3, 1000}, {3, 60000}};
+
+TEST_EACH(a_few_buried_jobs_keep_no_puts_out, ROWS(survivals))
+{
+    enum { LIMIT = 64 * MIB };
+    struct test_server *server = test_server_start("--max-memory 64M");
+    struct test_client *client = dial(server);
+    int size = survivals[_i].later_size;
+
+    long old = fill(client, LIMIT, 200);
+    fail_jobs(client, 1, old, survivals[_i].kept_one_in, true);
+    flush(client, "ready");
+    long kept = ask_number(client, "stats", "current-jobs-buried");
+    long young = fill(client, LIMIT, size) - old;
+    ck_assert_int_gt(kept * 200 + young * size, LIMIT / 2);
+    expect_peak_within_bounds(server, LIMIT);
+}
+
+TEST_EACH(the_process_stays_within_bounds_over_any_history, 3)
+{
+    enum { LIMIT = 48 * MIB, ROUNDS = 5 };
+    struct test_server *server = test_server_start("--max-memory 48M -z 1M");
+    struct test_client *client = dial(server);
+    struct rng rng = {_i};
+
+    for (long round = 0, last = 0; round < ROUNDS; round++) {
+        long first = last + 1;
+        int size = round == 0 ? 1 : 1 + (int)rng_below(&rng, MIB >> rng_below(&rng, 14));
+
+        last = fill(client, LIMIT, size);
+        fail_jobs(client, first, last, 1, false);
+        fail_jobs(client, first, last, 8 + (int)rng_below(&rng, 200), true);
+        flush(client, "delayed");
+    }
+    expect_peak_within_bounds(server, LIMIT);
+}
+
+TEST(watches_stay_within_bounds)
+{
+    struct test_server *server = test_server_start("--max-memory 16M");
+    int refusals = 0;
+
+    for (int i = 0; i < 100; i++) {
+        struct test_client *client = dial(server);
+        const char *reply = "";
+        for (int tube = 0; tube < 10000 && reply;) {
+            char lines[2048], *end = lines;
+            for (int j = 0; j < 100; j++)
+                end += sprintf(end, "watch t%d\r\n", tube++);
+            say_bytes(client, lines, (size_t)(end - lines));
+            for (int j = 0; j < 100 && reply; j++)
+                reply = hear_unless_closed(client);
+        }
+        refusals += !reply;
+    }
+    ck_assert_int_gt(refusals, 0);
+    dial_tube(server, "new");
+    expect_peak_within_bounds(server, 16 * MIB);
+}
+
+TEST(remembered_keys_that_have_moved_are_still_stored)
+{
+    struct test_server *server =
+        test_server_start(test_format("--max-memory 16M -b %s -F", test_directory()));
+    struct test_client *client = dial(server);
+    enum { KEYS = 30000, KEPT_ONE_IN = 100 };
+
+    /* The keys that are forgotten leave gaps, as do the jobs. */
+    for (int key = 0; key < KEYS;) {
+        char lines[8192], *end = lines;
+        for (int i = 0; i < KEPT_ONE_IN; i++, key++)
+            end += sprintf(end, "put 0 0 60 0 idp:k%d%s\r\n\r\n", key, i == 0 ? ":3600" : "");
+        ck_assert_int_eq(count_refusals(client, lines, (size_t)(end - lines), KEPT_ONE_IN), 0);
+    }
+    flush(client, "ready");
+    for (int round = 0; round < 4; round++) { /* enough for the log to be compacted */
+        long before = ask_number(client, "stats", "total-jobs");
+        ck_assert_int_gt((fill(client, 16 * MIB, 60000) - before) * 60000, 14 * MIB);
+        flush(client, "ready");
+    }
+    test_server_stop(server);
+    test_server_restart(server);
+    client = dial(server);
+    for (int key = 0; key < KEYS; key += KEPT_ONE_IN)
+        ask(client, test_format("put 0 0 60 0 idp:k%d\r\n", key),
+            test_format("INSERTED %d DELETED", key + 1));
 }

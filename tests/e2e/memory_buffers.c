@@ -44,12 +44,7 @@ static const char *times(const char *text, int count)
 
 static void expect_within_bounds(struct site site)
 {
-    const char *peak =
-        test_run(NULL, "awk '/^VmHWM/ { print $2 }' /proc/%d/status", site.server->pid).out;
-    long bytes = strtol(peak, NULL, 10) * 1024;
-
-    ck_assert_int_gt(bytes, 0);
-    ck_assert_int_le(bytes, site.limit / 4 * 5 + 16L * MIB);
+    expect_peak_within_bounds(site.server, site.limit);
 }
 
 static void expect_service(struct site site)

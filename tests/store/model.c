@@ -90,6 +90,12 @@ static void item_removed(struct journal *journal, struct journal_item *item)
     store_of(journal)->item_removed(store_of(journal), item);
 }
 
+static void item_moved(struct journal *journal, const struct journal_item *old,
+                       struct journal_item *item)
+{
+    store_of(journal)->item_moved(store_of(journal), old, item);
+}
+
 void model_attach(struct model *model, struct machine *machine)
 {
     model->journal = (struct journal){
@@ -100,6 +106,7 @@ void model_attach(struct model *model, struct machine *machine)
         .job_removed = job_removed,
         .item_changed = item_changed,
         .item_removed = item_removed,
+        .item_moved = item_moved,
     };
     machine->engine->journal = &model->journal;
     model->machine = machine;

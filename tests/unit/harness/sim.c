@@ -96,6 +96,11 @@ static void item_removed(struct journal *journal, struct journal_item *item)
         note(journal, "forgotten", container_of(item, struct key, item)->job_id);
 }
 
+static void item_moved(struct journal *journal, const struct journal_item *old,
+                       struct journal_item *item)
+{
+}
+
 void sim_use_journal(struct sim *sim)
 {
     sim->journal = (struct journal){
@@ -108,6 +113,7 @@ void sim_use_journal(struct sim *sim)
         .job_removed = job_removed,
         .item_changed = item_changed,
         .item_removed = item_removed,
+        .item_moved = item_moved,
     };
     sim->engine->journal = &sim->journal;
     sim_sync(sim);
