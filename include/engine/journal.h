@@ -65,6 +65,8 @@ struct journal {
 
     /* Every reservation is recorded, and kept across a restart. */
     bool keeps_reservations;
+    /* No reply may show a change that is not committed, so all of them wait. */
+    bool holds_all_replies;
 
     /* The store keeps the rest up to date. Positions only rise. */
     uint64_t appended;     /* the position just after the last change told */

@@ -84,15 +84,20 @@ struct log {
      * runs on while no server does, and ignores steps of the wall clock while one runs. It is known
      * before the first batch is read, and then stays the same. */
     nanos clock_offset;
+    bool is_shared;         /* another server may take it over: see struct journal */
     uint64_t first_free_id; /* after acquire: no id from here on has ever been shown */
     bool is_draft;          /* after load: nothing that was read stays unless it is appended */
 
     struct log_position end; /* the next batch begins here, or later */
     uint64_t oldest_segment;
     uint64_t segment_size; /* of one to come */
+    /* The log has lost the segments before this one, or never had them. It commits nothing more
+     * until the store has copied what they hold, and trimmed them. */
+    uint64_t rewrite_before;
 
     uint64_t committed;    /* batches that end by this count may be acknowledged */
     uint64_t committed_id; /* ids up to here will never be issued again */
+    uint64_t awaited;      /* replies wait for this count too, though no change has reached it */
 
     uint64_t backlog; /* the memory held by what is not yet committed */
     uint64_t room;    /* what can be appended even if the disk is full; UINT64_MAX if no limit */

@@ -74,6 +74,8 @@ static void release(struct output *output)
     const struct journal *journal = output->engine->journal;
     size_t finished = output_length(output) - output->unfinished;
 
+    if (journal && journal->holds_all_replies && finished > output->released + output->gated)
+        output_await_journal(output);
     if (!journal || output->awaits <= journal->committed) {
         output->released = finished;
         output->gated = output->gate_position = 0;

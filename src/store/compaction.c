@@ -40,7 +40,8 @@ static bool is_wanted(const struct appender *appender, bool is_room_short)
     const struct usage *usage = appender->usage;
     uint64_t limit = is_room_short ? usage->live + usage->live / 8
                                    : tolerated(usage) + appender->log->segment_size;
-    return used(appender) > limit + LEAST_ALLOWANCE;
+    return used(appender) > limit + LEAST_ALLOWANCE ||
+           usage->oldest->start.segment < appender->log->rewrite_before;
 }
 
 /* Takes at least one of `steps`. False if there is no room. */

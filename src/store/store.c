@@ -25,6 +25,7 @@ static void update_journal(struct store *store)
     struct journal *journal = &store->recorder.journal;
     const struct log *log = store->log;
 
+    journal->appended = max(journal->appended, log->awaited);
     journal->committed = min(log->committed, journal->appended);
     journal->committed_id = log->committed_id;
     journal->congested = log->backlog > LOG_BACKLOG_LIMIT || log->is_short ||
@@ -51,6 +52,8 @@ struct store *store_load(struct engine *engine, struct log *log)
         .compaction.appender = &store->appender,
     };
     recorder_init(&store->recorder, &store->appender);
+    store->recorder.journal.keeps_reservations = log->is_shared;
+    store->recorder.journal.holds_all_replies = log->is_shared;
     recovery_init(&store->recovery, &store->recorder);
     log->sync_time = &store->recorder.journal.stats.sync_time;
     update_log(store);
@@ -95,6 +98,7 @@ bool store_activate(struct store *store)
 static void compact(struct store *store)
 {
     struct log *log = store->log;
+    appender_follow_log(&store->appender);
     compaction_step(&store->compaction, log->is_full || store->recorder.is_refusing);
     log->reserve = room_needed(&store->usage, log, CLAIM_PUT, 0);
     log->expected = compaction_headroom(&store->compaction);

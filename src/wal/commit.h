@@ -2,8 +2,8 @@
  * I/O threads, and knows how far the log is written, synced and committed. */
 #pragma once
 
-#include "io_thread.h"
 #include "syncer.h"
+#include "wal/io_thread.h"
 #include "writer.h"
 
 enum sync_mode {

@@ -1,4 +1,4 @@
-#include "io_thread.h"
+#include "wal/io_thread.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -9,8 +9,8 @@
 #pragma once
 
 #include "directory.h"
-#include "io_thread.h"
 #include "segments.h"
+#include "wal/io_thread.h"
 
 struct spare_request {
     struct disk *disk;

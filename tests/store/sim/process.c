@@ -1,8 +1,8 @@
 /* The simulator's threads and standard error. */
 #include "sim.h"
 
-#include "../../../src/wal/io_thread.h"
 #include "base/log.h"
+#include "wal/io_thread.h"
 
 #include <assert.h>
 #include <stdarg.h>

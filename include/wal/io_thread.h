@@ -1,4 +1,4 @@
-/* A thread that waits for the disk in the loop's place, one request at a time. The crash simulator
+/* A thread that waits for I/O in the loop's place, one request at a time. The crash simulator
  * links its own. From io_thread_start until io_thread_collect, the request is the thread's. */
 #pragma once
 
