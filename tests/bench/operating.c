@@ -69,15 +69,48 @@ void list_buried(struct trial *trial)
 void steady_with_policies(struct trial *trial)
 {
     static const char *const policies[] = {
-        "max-attempts 5",  "dead-letter dead", "backoff 1",
-        "backoff-max 60",  "max-jobs 1000000", "max-reserved 1000000",
-        "rate 1000000000", "ttl 3600",         "unique on",
+        "max-attempts 5",   "dead-letter dead",     "backoff 1",       "backoff-max 60",
+        "max-jobs 1000000", "max-reserved 1000000", "rate 1000000000", "ttl 3600",
+        "unique on",        "max-crashes 3",        "burst 100",
     };
     for (size_t i = 0; i < sizeof policies / sizeof *policies; i++) {
         talk_say(&trial->talk, "set-policy default %s", policies[i]);
         talk_expect(&trial->talk, "POLICY_SET");
     }
     steady(trial);
+}
+
+void search_bodies(struct trial *trial)
+{
+    static const char needle[] = "\"customer\":4711";
+    uint64_t cursor = 0;
+
+    fill(trial, trial->row->count, trial->row->plan);
+    trial_probe(trial);
+    trial_begin(trial);
+    do {
+        talk_say(&trial->talk, "find-jobs default ready 1000 %" PRIu64 " %zu\r\n%s", cursor,
+                 strlen(needle), needle);
+        const char *page = talk_document(&trial->talk);
+        if (!strstr(page, "\njobs: []\n"))
+            fail("find-jobs found what is not there");
+        cursor = strtoull(page + strlen("---\nnext: "), NULL, 10);
+    } while (cursor > 0);
+    trial_end_counting(trial, (double)trial->row->count * (double)trial->load.ledger.body_size);
+}
+
+void finish_group(struct trial *trial)
+{
+    unsigned count = trial->row->count;
+
+    fill(trial, 1, (struct plan){.tag = "grp:g", .tag_count = 1});
+    fill(trial, count, (struct plan){.tag = "aft:g", .tag_count = 1});
+    trial_expect(trial, "current-jobs-delayed", count);
+    trial_probe(trial);
+    trial_begin(trial);
+    drain(trial, 1, NULL);
+    talk_await(&trial->talk, "current-jobs-ready", count);
+    trial_end_counting(trial, count);
 }
 
 static void request_metrics(struct trial *trial)

@@ -9,14 +9,20 @@ enum step {
     PUT,
     RESERVE,
     RESERVE_NOW,
-    /* These three act on the job that was reserved last. */
+    /* One command for all the jobs that the other steps would have in flight. */
+    RESERVE_BATCH,
+    DELETE_BATCH,
+    /* These four act on the job that was reserved last. A release puts it behind all others. */
     DELETE,
+    RELEASE,
     BURY,
     STATS_JOB,
     WATCH_DEFAULT,
     LIST_WATCHED,
     /* Uses the next of the plan's numbered tubes; only at depth 1. */
     USE_NEXT,
+    /* The same and a put, at any depth. The two count as one command. */
+    PUT_NEXT,
     /* Not a command: hangs up and connects again. */
     RECONNECT,
 };
@@ -37,6 +43,11 @@ struct plan {
     const char *tube;
     /* The number of tubes, t0 and up, that USE_NEXT goes round and that are watched. */
     unsigned used_tubes, watched_tubes;
+    /* Those tubes are lanes of `default`, named default/t0 and up. */
+    bool in_lanes;
+    /* Each put has this tag, followed by the next of `tag_count` numbers. */
+    const char *tag;
+    unsigned tag_count;
 
     bool mixed_priority;
     unsigned delay;

@@ -148,26 +148,19 @@ static void print_goal(struct table table, const struct goal *goal, struct tally
     struct cell (*show)(double) = relative ? show_count : columns[goal->figure].show;
     double value =
         relative ? ratio_to(table, goal->times, ours, goal->figure) : figure_of(ours, goal->figure);
-    double of_floor = goal->or_floor ? ratio_to(table, FLOOR, ours, RATE) : NAN;
 
     printf("  goal: %s %s %s", columns[goal->figure].heading,
            goal->figure == RATE ? "at least" : "at most", show(goal->limit).chars);
     if (relative)
         printf(" x %s", other->contender.name);
-    if (goal->or_floor)
-        printf(" or %.2f x floor", goal->or_floor);
     if (isnan(value)) {
         puts(": not measured");
         tally->unmeasured++;
         return;
     }
 
-    bool met = (goal->figure == RATE ? value >= goal->limit : value <= goal->limit) ||
-               of_floor >= goal->or_floor;
-    printf(": %s with %s", met ? "met" : "MISSED", show(value).chars);
-    if (!isnan(of_floor))
-        printf(" and %.2f", of_floor);
-    putchar('\n');
+    bool met = goal->figure == RATE ? value >= goal->limit : value <= goal->limit;
+    printf(": %s with %s\n", met ? "met" : "MISSED", show(value).chars);
     ++*(met ? &tally->met : &tally->missed);
 }
 

@@ -26,8 +26,6 @@ struct goal {
     double limit;
     /* Whose figure the limit is a multiple of; OURS if it stands by itself. */
     enum role times;
-    /* If set, this share of the floor's rate meets the goal too. */
-    double or_floor;
 };
 
 enum { GOAL_LIMIT = 2, DEFAULT_BODY_SIZE = 200 };
@@ -45,6 +43,8 @@ struct row {
     size_t body_size;
 
     struct setup setup;
+    /* What `set-policy default` is sent first. */
+    const char *policy;
     /* A command that the server must know. */
     const char *needs;
     /* The generator sleeps between replies instead of polling. */

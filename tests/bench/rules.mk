@@ -13,6 +13,11 @@ $(BUILD)/bench/floor: $(call objects,$(addprefix tests/bench/,floor.c wire.c no_
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LDLIBS)
 
+$(BUILD)/bench/bench: | $(BUILD)/bench/slow-sync.so
+$(BUILD)/bench/slow-sync.so: tests/bench/preload/slow_sync.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
+
 BENCH_SERVERS = --ours $(BUILD)/beanstalkd --debian $(DEBIAN_BEANSTALKD) \
                 --floor $(BUILD)/bench/floor $(addprefix --peer ,$(PEERS))
 

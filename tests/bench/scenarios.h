@@ -7,7 +7,8 @@
 
 enum { HOUR = 3600 };
 
-/* Puts `count` jobs as fast as it can, in the tube and with the delays and priorities of `like`. */
+/* Puts `count` jobs as fast as it can, in the tubes and with the tags, delays and priorities of
+ * `like`. */
 void fill(struct trial *trial, uint64_t count, struct plan like);
 /* Reserves and deletes `count` jobs as fast as it can. */
 void drain(struct trial *trial, uint64_t count, const char *tube);
@@ -20,11 +21,14 @@ void make_tubes(struct trial *trial, unsigned count);
 void steady(struct trial *trial);
 /* The same, with `count` workers waiting for what it puts. */
 void steady_with_workers(struct trial *trial);
+/* The same, behind `count` jobs like its own. */
+void steady_with_backlog(struct trial *trial);
 /* The same, beside `count` tubes. */
 void steady_beside_tubes(struct trial *trial);
 /* The plan works off a backlog of its number of jobs. */
 void work_off(struct trial *trial);
-/* What each of `count` jobs like the plan's costs beyond its body. */
+/* What each of `count` jobs like the plan's costs beyond its body, once the plan has run if it has
+ * an end. */
 void bytes_per_job(struct trial *trial);
 /* What each of `count` connections costs after one command. */
 void bytes_per_connection(struct trial *trial);
@@ -44,6 +48,10 @@ void bulk_command(struct trial *trial);
 void list_buried(struct trial *trial);
 /* The plan runs on a tube with every policy set, none so tight that it holds a job back. */
 void steady_with_policies(struct trial *trial);
+/* Searches `count` bodies for text that none has, in bytes a second. */
+void search_bodies(struct trial *trial);
+/* Deletes the last member of a group that `count` jobs wait for. */
+void finish_group(struct trial *trial);
 /* Fetches /metrics again and again, with `count` tubes. */
 void scrape_metrics(struct trial *trial);
 

@@ -144,6 +144,8 @@ void server_start(struct server *server, const struct contender *contender, stru
     add_listeners(server, setup, speaks_tls);
     if (setup.log != IN_MEMORY)
         add_log(server, setup.log == SYNC_FIRST ? contender->sync_flag : "-f50");
+    if (setup.slow_sync)
+        setenv("LD_PRELOAD", "../slow-sync.so", 1);
     if (setup.huge_jobs)
         add_flag(server, "-z", "1073741824");
     if (contender->role == OURS_NO_SPIN)

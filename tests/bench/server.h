@@ -24,6 +24,8 @@ struct setup {
     enum { TCP, UNIX_SOCKET, TLS } transport;
     bool http;
     bool huge_jobs;
+    /* Each sync takes 2 ms longer, as on a cloud volume. */
+    bool slow_sync;
 };
 
 struct cores {

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { LINE_LIMIT = 64, PRIORITIES = 1024, DEFAULT_PRIORITY = 1024 };
+enum { LINE_LIMIT = 96, PRIORITIES = 1024, DEFAULT_PRIORITY = 1024 };
 
 /* A reply whose first line has arrived whole. */
 struct reply {
@@ -60,8 +60,26 @@ static char *write_put(struct script *script, char *out)
     out = number_write(out, plan->due ? (uint64_t)fmax(ceil(plan->due - now()), 0) : plan->delay);
     out = string_write(out, " 600 ");
     out = number_write(out, script->ledger->body_size);
+    if (plan->tag)
+        out = number_write(string_write(string_write(out, " "), plan->tag),
+                           script->next_tag++ % plan->tag_count);
     out = string_write(out, "\r\n");
     return ledger_write_body(script->ledger, out);
+}
+
+static char *write_use(struct script *script, struct batch *batch, char *out)
+{
+    batch->tube = script->next_tube++ % script->plan.used_tubes;
+    return number_write(string_write(out, script->plan.in_lanes ? "use default/t" : "use t"),
+                        batch->tube);
+}
+
+static char *write_delete_batch(const struct batch *batch, char *out)
+{
+    out = string_write(out, "delete-batch");
+    for (unsigned i = 0; i < batch->size; i++)
+        out = number_write(string_write(out, " "), batch->ids[i]);
+    return out;
 }
 
 /* Without the last CRLF. */
@@ -85,8 +103,16 @@ static char *write_command(struct script *script, struct batch *batch, unsigned 
     case LIST_WATCHED:
         return string_write(out, "list-tubes-watched");
     case USE_NEXT:
-        batch->tube = script->next_tube++ % script->plan.used_tubes;
-        return number_write(string_write(out, "use t"), batch->tube);
+        return write_use(script, batch, out);
+    case PUT_NEXT:
+        return write_put(script, string_write(write_use(script, batch, out), "\r\n"));
+    case RESERVE_BATCH:
+        return number_write(string_write(out, "reserve-batch "), batch->size);
+    case DELETE_BATCH:
+        return write_delete_batch(batch, out);
+    case RELEASE:
+        return string_write(number_write(string_write(out, "release "), batch->ids[index]),
+                            " 9999 0");
     default:
         abort();
     }
@@ -94,11 +120,14 @@ static char *write_command(struct script *script, struct batch *batch, unsigned 
 
 void steps_write(struct script *script, struct batch *batch, struct bytes *out)
 {
-    size_t each = LINE_LIMIT + (batch->step == PUT ? script->ledger->body_size : 0);
+    bool puts = batch->step == PUT || batch->step == PUT_NEXT;
+    bool is_one_command = batch->step == RESERVE_BATCH || batch->step == DELETE_BATCH;
+    size_t each = LINE_LIMIT + (puts ? script->ledger->body_size : 0);
     char *end = bytes_room(out, batch->size * each);
     batch->answered = 0;
     batch->first_serial = script->ledger->last_serial + 1;
-    for (unsigned i = 0; i < batch->size; i++)
+    batch->has_preamble = false;
+    for (unsigned i = 0; i < (is_one_command ? 1 : batch->size); i++)
         end = string_write(write_command(script, batch, i, end), "\r\n");
     out->end = end;
 }
@@ -157,12 +186,41 @@ static inline bool check_line(struct reply *reply, const char *line)
     return true;
 }
 
+static void expect_batch(const struct batch *batch, struct reply *reply, const char *word)
+{
+    expect(reply, word);
+    if (expect_number(reply) != batch->size)
+        reject(reply, "a whole batch");
+}
+
+static void check_preamble(const struct script *script, struct batch *batch, struct reply *reply)
+{
+    if (batch->step == RESERVE_BATCH) {
+        expect_batch(batch, reply, "RESERVED_BATCH ");
+    } else {
+        expect(reply, script->plan.in_lanes ? "USING default/t" : "USING t");
+        expect_number(reply);
+    }
+    expect(reply, "\r\n");
+    batch->has_preamble = true;
+}
+
 /* False if the reply has a body that is still arriving. */
 static bool check_reply(struct script *script, struct batch *batch, struct reply *reply)
 {
     switch (batch->step) {
+    case PUT_NEXT:
+        batch->has_preamble = false;
+        /* fall through */
     case PUT:
         return check_inserted(script, batch, reply);
+    case DELETE_BATCH:
+        expect_batch(batch, reply, "DELETED_BATCH ");
+        batch->answered = batch->size - 1;
+        return check_line(reply, " 0\r\n");
+    case RELEASE:
+        return check_line(reply, "RELEASED\r\n");
+    case RESERVE_BATCH:
     case RESERVE:
     case RESERVE_NOW:
         return check_reserved(script, batch, reply);
@@ -190,9 +248,12 @@ void steps_check(struct script *script, struct batch *batch, struct bytes *in)
         struct reply reply = {in->start, in->start, in->end};
         if (batch->answered == batch->size)
             reject(&reply, "nothing");
-        if (!check_reply(script, batch, &reply))
+        if ((batch->step == PUT_NEXT || batch->step == RESERVE_BATCH) && !batch->has_preamble)
+            check_preamble(script, batch, &reply);
+        else if (check_reply(script, batch, &reply))
+            batch->answered++;
+        else
             return;
         in->start = reply.at;
-        batch->answered++;
     }
 }

@@ -11,7 +11,7 @@ struct script {
     struct plan plan;
     struct ledger *ledger;
     struct rng rng;
-    unsigned next_tube;
+    unsigned next_tube, next_tag;
 };
 
 /* The commands that one connection has in flight. */
@@ -20,6 +20,7 @@ struct batch {
     unsigned size, answered;
     uint32_t first_serial;
     unsigned tube;
+    bool has_preamble; /* the line before the next reply proper has been read */
     /* Of the jobs reserved by an earlier step; room for the plan's depth. */
     uint64_t *ids;
 };

@@ -7,14 +7,17 @@
 
 void fill(struct trial *trial, uint64_t count, struct plan like)
 {
-    load_do(&trial->load, (struct plan){8,
-                                        64,
-                                        {PUT},
-                                        .jobs = count,
-                                        .tube = like.tube,
-                                        .mixed_priority = like.mixed_priority,
-                                        .delay = like.delay,
-                                        .due = like.due});
+    struct plan plan = {8, 64, {like.used_tubes > 0 ? PUT_NEXT : PUT}, .jobs = count};
+
+    plan.tube = like.tube;
+    plan.used_tubes = like.used_tubes;
+    plan.in_lanes = like.in_lanes;
+    plan.tag = like.tag;
+    plan.tag_count = like.tag_count;
+    plan.mixed_priority = like.mixed_priority;
+    plan.delay = like.delay;
+    plan.due = like.due;
+    load_do(&trial->load, plan);
 }
 
 void drain(struct trial *trial, uint64_t count, const char *tube)
@@ -38,6 +41,12 @@ void steady(struct trial *trial)
 void steady_with_workers(struct trial *trial)
 {
     load_hire(&trial->load, (struct plan){trial->row->count, 1, .script = {RESERVE, DELETE}});
+    steady(trial);
+}
+
+void steady_with_backlog(struct trial *trial)
+{
+    fill(trial, trial->row->count, trial->row->plan);
     steady(trial);
 }
 
@@ -68,6 +77,8 @@ void bytes_per_job(struct trial *trial)
     const struct row *row = trial->row;
     double before = private_memory(trial);
     fill(trial, row->count, row->plan);
+    if (row->plan.jobs > 0)
+        load_do(&trial->load, row->plan);
     trial_expect(trial, row->plan.delay ? "current-jobs-delayed" : "current-jobs-ready",
                  row->count);
     trial->figures[BYTES_EACH] =

@@ -90,6 +90,10 @@ static void perform(struct trial *trial, const struct contender *contender)
     trial->talk = wire_open(&trial->server.plain);
     if (row->needs)
         require(&trial->talk, row->needs);
+    if (row->policy) {
+        talk_say(&trial->talk, "set-policy default %s", row->policy);
+        talk_expect(&trial->talk, "POLICY_SET");
+    }
     load_init(&trial->load, &trial->server.address,
               ledger_create(body_size, contender->role == FLOOR));
     trial->load.sleeps = row->sleeps;
