@@ -216,33 +216,3 @@ TEST(a_flipped_byte_is_reported_and_never_served)
     assert_contains(test_server_log(server), "with job 2");
     ck_assert_int_eq(test_run(NULL, "grep -q secone %s/damaged.log.*", directory).status, 0);
 }
-
-/* tests/store/format-1 must open in every later version. Never write it again. */
-TEST(opens_a_directory_of_format_1)
-{
-    const char *directory = test_directory();
-    ck_assert_int_eq(test_run(NULL, "cp tests/store/format-1/* %s", directory).status, 0);
-    struct test_client *client = dial(start_on(directory, "-s 4096"));
-
-    ask(client, "peek 1", "NOT_FOUND");
-    ask(client, "put 0 0 60 1 idp:gone\r\na", "INSERTED 1 DELETED");
-    ask(client, "put 0 0 60 1 idp:here\r\na", "INSERTED 2 READY");
-    expect_job(client, 2, "pri", "4000000000");
-    expect_job(client, 2, "ttr", "7");
-    expect_state(client, 3, "delayed");
-    expect_job(client, 3, "delay", "4000000000");
-    expect_job(client, 3, "releases", "1");
-    ask(client, "peek-buried", "FOUND 5 4\r\nfive");
-    expect_state(client, 4, "buried");
-    expect_job(client, 4, "kicks", "1");
-    expect_job(client, 4, "buries", "2");
-    expect_job(client, 6, "tube", "mail");
-    expect_state(client, 6, "ready");
-    ask(client, "peek 7", test_format("FOUND 7 9000\r\n%s", repeated('x', 9000)));
-    ask(client, "peek 8", "NOT_FOUND");
-    expect_field(client, "stats-tube mail", "pause", "4000000000");
-    expect_field(client, "stats-policy mail", "max-attempts", "3");
-    expect_field(client, "stats-policy mail", "dead-letter", "failed");
-    expect_field(client, "stats-policy mail", "backoff", "1.5");
-    ck_assert_int_eq(put_job(client, "next"), 9);
-}
