@@ -8,7 +8,7 @@
 #include "engine/restore.h"
 
 enum {
-    /* The most that a record takes, without a body or a note. A job's own can have more names. */
+    /* The most that any record but a whole job's takes, not counting a note. */
     RECORD_MAX = 1024,
     RECORD_DELETE_MAX = 14,
 };

@@ -72,10 +72,11 @@ struct log {
     const struct log_methods *methods;
 
     /* The store keeps these up to date. */
-    nanos now;         /* the engine's clock */
-    uint64_t next_id;  /* above every id in what has been appended, or is about to be */
-    uint64_t reserve;  /* the room to have ready before any new job needs some */
-    uint64_t expected; /* more that is worth keeping, because it will soon be needed again */
+    nanos now;        /* the engine's clock */
+    uint64_t next_id; /* above every id in what has been appended, or is about to be */
+    uint64_t reserve; /* the room to have ready before any new job needs some */
+    uint64_t
+        expected; /* how much the log may yet grow before it is compacted: room worth keeping */
     struct histogram *sync_time; /* where the log is to count its syncs */
 
     /* The log keeps the rest. */
@@ -102,7 +103,7 @@ struct log {
     uint64_t backlog; /* the memory held by what is not yet committed */
     uint64_t room;    /* what can be appended even if the disk is full; UINT64_MAX if no limit */
     bool is_full;     /* it has tried to get more room than that, in vain */
-    bool is_short;    /* it is getting more room, and clients should wait for that */
+    bool is_short;    /* more room is on its way, and clients should wait for that */
     bool is_stalled;  /* writes do not get through, so changes should be refused */
 };
 

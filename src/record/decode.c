@@ -195,7 +195,8 @@ enum record_verdict record_read(struct record *record, struct text *bytes, nanos
 
     record->type = record_type_of(type);
     record->job = (struct stored_job){0};
-    if (record->type >= RECORD_TUBE) {
+    if (record->type == RECORD_TUBE || record->type == RECORD_POLICY ||
+        record->type == RECORD_KEY) {
         record->tube = (struct stored_tube){0};
         record->policy = (struct stored_policy){0};
         record->key_deadline = record->key_time_left = 0;

@@ -55,7 +55,7 @@ void appender_write_job(struct appender *appender, struct job *job)
                job_pin(appender->engine, job)) {
         append(appender, head, job_body(job));
         buffer_add(&appender->pins, &(struct pin){job, log->end.bytes}, sizeof(struct pin));
-    } else { /* a head is always copied */
+    } else { /* no memory to pin it: passed as a head, the body is copied */
         append(appender, head, text_of(""));
         log->methods->append(log, job_body(job), text_of(""));
     }

@@ -15,8 +15,8 @@ enum {
     SLICE_BYTES_MAX = 2 << 20,
     SLICE_STEPS = 2048,
     /* It waits for the disk sooner than clients do, unless they are outrunning it. */
-    LOG_BACKLOG_LIMIT = 2 << 20,
-    /* Dead bytes that are let be even when room is short. */
+    PAUSE_AT_BACKLOG = 2 << 20,
+    /* Dead bytes that are let be even when the disk is full. */
     LEAST_ALLOWANCE = 1024,
 };
 
@@ -35,11 +35,11 @@ uint64_t compaction_headroom(const struct compaction *compaction)
     return saturating_sub(tolerated(compaction->appender->usage), used(compaction->appender));
 }
 
-static bool is_wanted(const struct appender *appender, bool is_room_short)
+static bool is_wanted(const struct appender *appender, bool is_disk_full)
 {
     const struct usage *usage = appender->usage;
-    uint64_t limit = is_room_short ? usage->live + usage->live / 8
-                                   : tolerated(usage) + appender->log->segment_size;
+    uint64_t limit = is_disk_full ? usage->live + usage->live / 8
+                                  : tolerated(usage) + appender->log->segment_size;
     return used(appender) > limit + LEAST_ALLOWANCE ||
            usage->oldest->start.segment < appender->log->rewrite_before;
 }
@@ -80,14 +80,14 @@ static bool leave_current_segment(struct appender *appender)
 }
 
 /* False if there is no room. */
-static bool run_slice(struct compaction *compaction, uint64_t bytes, bool is_room_short)
+static bool run_slice(struct compaction *compaction, uint64_t bytes, bool is_disk_full)
 {
     struct appender *appender = compaction->appender;
     struct usage *usage = appender->usage;
     uint64_t end = appender->log->end.bytes + bytes;
 
     for (int steps = SLICE_STEPS;
-         steps > 0 && appender->log->end.bytes < end && is_wanted(appender, is_room_short);
+         steps > 0 && appender->log->end.bytes < end && is_wanted(appender, is_disk_full);
          usage_drop_empty(usage)) {
         if (!(usage->oldest == usage->current ? leave_current_segment(appender)
                                               : copy_one(compaction, &steps)))
@@ -96,7 +96,7 @@ static bool run_slice(struct compaction *compaction, uint64_t bytes, bool is_roo
     return true;
 }
 
-void compaction_step(struct compaction *compaction, bool is_room_short)
+void compaction_step(struct compaction *compaction, bool is_disk_full)
 {
     struct appender *appender = compaction->appender;
     struct log *log = appender->log;
@@ -104,20 +104,20 @@ void compaction_step(struct compaction *compaction, bool is_room_short)
 
     usage_drop_empty(appender->usage);
     /* Workers who are draining a full disk are not held to the stricter limit. */
-    uint64_t backlog =
-        is_wanted(appender, false) ? compaction->backlog + PACE * (start - compaction->seen) : 0;
+    uint64_t debt =
+        is_wanted(appender, false) ? compaction->debt + PACE * (start - compaction->last_end) : 0;
 
     compaction->has_more = false;
-    if (log->is_stalled || !is_wanted(appender, is_room_short)) {
-        backlog = 0;
-    } else if (log->backlog < LOG_BACKLOG_LIMIT + backlog && !log->is_short) {
+    if (log->is_stalled || !is_wanted(appender, is_disk_full)) {
+        debt = 0;
+    } else if (log->backlog < PAUSE_AT_BACKLOG + debt && !log->is_short) {
         uint64_t least = min(SLICE_BYTES, log->segment_size / 2);
         compaction->has_more =
-            run_slice(compaction, min(max(backlog, least), SLICE_BYTES_MAX), is_room_short);
-        backlog = compaction->has_more ? saturating_sub(backlog, log->end.bytes - start) : 0;
+            run_slice(compaction, min(max(debt, least), SLICE_BYTES_MAX), is_disk_full);
+        debt = compaction->has_more ? saturating_sub(debt, log->end.bytes - start) : 0;
     }
-    compaction->backlog = backlog;
-    compaction->seen = log->end.bytes;
+    compaction->debt = debt;
+    compaction->last_end = log->end.bytes;
     log->methods->trim(log, appender->usage->oldest->start.segment);
 }
 
@@ -135,7 +135,7 @@ bool compaction_copy_all(struct compaction *compaction)
                      (usage->live + usage->deletion_room + log->segment_size) / 1000000 + 1);
             return false;
         }
-        if (log->backlog > LOG_BACKLOG_LIMIT && !log->methods->flush(log))
+        if (log->backlog > PAUSE_AT_BACKLOG && !log->methods->flush(log))
             return false;
         appender_unpin(appender, log->committed);
     }

@@ -17,7 +17,8 @@ static bool claim(struct appender *appender, enum claim kind, uint64_t bytes)
     return room_claim(appender->usage, appender->log, kind, bytes);
 }
 
-/* A job's tag can only tell so many segments apart. */
+/* A job's `store_tag` has only the low bits of its segment's number, so the log must not have more
+ * segments than those can tell apart. Half are kept for what workers and compaction append. */
 static bool can_take_puts(const struct log *log)
 {
     return !log->is_stalled &&
@@ -51,7 +52,7 @@ static bool has_room(struct journal *journal, size_t records, size_t note_size)
 }
 
 /* Replies to the change wait for this position. */
-static void note_appended(struct journal *journal)
+static void publish_appended(struct journal *journal)
 {
     journal->appended = appender_of(journal)->log->end.bytes;
 }
@@ -65,7 +66,7 @@ static void job_added(struct journal *journal, struct job *job)
         return;
     }
     appender_write_job(appender, job);
-    note_appended(journal);
+    publish_appended(journal);
 }
 
 static void job_changed(struct journal *journal, struct job *job, struct job_change change)
@@ -78,7 +79,7 @@ static void job_changed(struct journal *journal, struct job *job, struct job_cha
          !claim(appender, CLAIM_OPTIONAL, record_change_bound(job, change))))
         return;
     appender_write_change(appender, job, change);
-    note_appended(journal);
+    publish_appended(journal);
 }
 
 static void job_removed(struct journal *journal, struct job *job)
@@ -88,7 +89,7 @@ static void job_removed(struct journal *journal, struct job *job)
     if (appender->engine->is_passive)
         return;
     appender_write_deletion(appender, job->id);
-    note_appended(journal);
+    publish_appended(journal);
 }
 
 static void item_changed(struct journal *journal, struct journal_item *item, enum journal_need need)
@@ -98,7 +99,7 @@ static void item_changed(struct journal *journal, struct journal_item *item, enu
         usage_add_item(appender->usage, item, appender_measure_item(appender, item));
     } else if (need != NEED_OPTIONAL || claim(appender, CLAIM_OPTIONAL, record_item_bound(item))) {
         appender_write_item(appender, item);
-        note_appended(journal);
+        publish_appended(journal);
     }
 }
 

@@ -2,11 +2,12 @@
  *
  * The room is one number, and each kind of record must leave enough of it for the kinds below:
  *
- *     a put           leaves some for workers to release and bury with
- *     a request       is any other change that a client can be refused
- *     an optional     record, such as a timeout's, leaves what compaction needs to get through
- *     a copy          by compaction leaves what deleting every job takes
- *     a deletion      is never refused
+ *     CLAIM_PUT       A new job. It also leaves some for workers to release and bury with.
+ *     CLAIM_REQUEST   Any other change that a client can be refused, and
+ *     CLAIM_OPTIONAL  one that may go unrecorded, such as a timeout. Both leave what compaction
+ *                     needs to get through the log once.
+ *     CLAIM_COPY      A copy by compaction. It leaves what deleting every job takes.
+ *     (no claim)      A deletion, which is never refused.
  *
  * So a full disk can always be drained, and compaction can always turn the dead bytes into room. */
 #pragma once

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Beyond these, clients are made to wait for the log. */
-enum { LOG_BACKLOG_LIMIT = 4 << 20, COMPACTION_BACKLOG_LIMIT = 16 << 20 };
+enum { LOG_BACKLOG_LIMIT = 4 << 20, COMPACTION_DEBT_LIMIT = 16 << 20 };
 
 static bool fail_for_memory(void)
 {
@@ -29,7 +29,7 @@ static void update_journal(struct store *store)
     journal->committed = min(log->committed, journal->appended);
     journal->committed_id = log->committed_id;
     journal->congested = log->backlog > LOG_BACKLOG_LIMIT || log->is_short ||
-                         store->compaction.backlog > COMPACTION_BACKLOG_LIMIT;
+                         store->compaction.debt > COMPACTION_DEBT_LIMIT;
     journal->stats.oldest_file = log->oldest_segment;
     journal->stats.current_file = log->end.segment;
     journal->stats.records_written = store->appender.records;
@@ -89,7 +89,7 @@ bool store_activate(struct store *store)
     /* The log may have cut its files down to a smaller size, and another program could take what
      * that has freed. */
     room_claim(&store->usage, log, CLAIM_COPY, 0);
-    store->compaction.seen = log->end.bytes;
+    store->compaction.last_end = log->end.bytes;
     store->compaction.has_more = true;
     update_journal(store);
     return true;

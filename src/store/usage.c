@@ -6,7 +6,7 @@
 
 enum {
     SEGMENT_MASK = (1 << USAGE_SEGMENT_BITS) - 1,
-    /* The rest of a job's tag counts in these. */
+    /* The rest of a job's `store_tag` counts in these. */
     WEIGHT_UNIT = 4,
     MOST_UNITS = (1 << (JOB_STORE_TAG_BITS - USAGE_SEGMENT_BITS)) - 1,
     /* Ids this close share a range: a few more jobs to look at, for much less memory. */
@@ -109,7 +109,7 @@ static uint64_t weight_beyond_text(const struct job *job)
 }
 
 /* Returns the job's new weight. */
-static uint64_t set_tag(struct job *job, const struct segment_usage *segment, uint64_t size)
+static uint64_t set_store_tag(struct job *job, const struct segment_usage *segment, uint64_t size)
 {
     uint64_t text_size = job_text_size(job);
     uint64_t rest = saturating_sub(size + LOG_APPEND_OVERHEAD, text_size);
@@ -138,14 +138,15 @@ void usage_add_job(struct usage *usage, struct job *job, uint64_t size)
 {
     usage->current->job_count++;
     cover_id(usage->current, job->id);
-    usage->live += set_tag(job, usage->current, size);
+    usage->live += set_store_tag(job, usage->current, size);
     usage->deletion_room += usage_deletion_room(job);
 }
 
 void usage_change_job(struct usage *usage, struct job *job, uint64_t old_text_size, uint64_t size)
 {
     struct segment_usage *segment = usage_segment_of(usage, job);
-    uint64_t before = old_text_size + weight_beyond_text(job), after = set_tag(job, segment, size);
+    uint64_t before = old_text_size + weight_beyond_text(job),
+             after = set_store_tag(job, segment, size);
     usage->live += after - before;
     grow(usage, segment, saturating_sub(after, before));
 }

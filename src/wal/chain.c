@@ -166,7 +166,7 @@ bool chain_trim(struct scan *scan, struct directory *directory, struct segment *
 {
     struct disk *disk = directory->disk;
     struct file_name_text name = file_name_text(last->name);
-    bool was_stopped = scan->manifest.next_id == scan->manifest.id_limit;
+    bool was_stopped = manifest_is_of_clean_stop(&scan->manifest);
     uint64_t count = 0, end = 0;
 
     int file = -1, error = was_stopped ? 0 : find_torn_tail(disk, last, &count, &end);

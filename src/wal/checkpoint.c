@@ -16,7 +16,7 @@ static void move_first(struct segment **from, struct segment **to)
 static void reuse_all(struct checkpoint_request *request)
 {
     for (struct segment *segment; (segment = request->to_reuse); request->spare_name.salt++) {
-        int error = disk_rename(request->file->disk, file_name_text(segment->name).text,
+        int error = disk_rename(request->file.disk, file_name_text(segment->name).text,
                                 file_name_text(request->spare_name).text);
         if (!error)
             segment->name = request->spare_name;
@@ -28,7 +28,7 @@ static void remove_all(struct checkpoint_request *request)
 {
     while (request->to_remove) {
         struct file_name_text name = file_name_text(request->to_remove->name);
-        int error = disk_remove(request->file->disk, name.text);
+        int error = disk_remove(request->file.disk, name.text);
         if (error != ENOENT && fault_set(&request->fault, error, "remove", name.text))
             return;
         move_first(&request->to_remove, &request->removed);
@@ -40,7 +40,7 @@ static void run(void *argument)
     struct checkpoint_request *request = argument;
     request->fault.error = 0;
     if (request->saves &&
-        fault_set(&request->fault, manifest_save(request->file, &request->manifest), "save",
+        fault_set(&request->fault, manifest_save(&request->file, &request->manifest), "save",
                   MANIFEST_NAME))
         return;
     reuse_all(request);
@@ -97,7 +97,7 @@ void checkpointer_start(struct checkpointer *checkpointer, struct manifest wante
             (!is_due && !can_retire(checkpointer->segments, durable)))
             return;
         /* A manifest that promises nothing counts on no segment. */
-        *request = (struct checkpoint_request){.file = &checkpointer->file,
+        *request = (struct checkpoint_request){.file = checkpointer->file,
                                                .saves = is_due || wanted.synced.segment > 0};
         plan_retirement(checkpointer, durable, shortfall);
         request->manifest = wanted;
@@ -115,6 +115,7 @@ void checkpointer_collect(struct checkpointer *checkpointer, bool wait, nanos no
     if (!io_thread_collect(checkpointer->thread, wait))
         return;
 
+    checkpointer->file = request->file;
     for (struct segment *spare; (spare = request->reused);) {
         request->reused = spare->next;
         spares_add(checkpointer->spares, spare);

@@ -13,7 +13,7 @@ enum { ID_LEASE = 1 << 20 };
 
 /* It can be run again after it has failed, and goes on where it left off. */
 struct checkpoint_request {
-    struct manifest_file *file; /* the thread's, until the request is collected */
+    struct manifest_file file; /* a copy, which the checkpointer takes back */
     bool saves;
     struct manifest manifest;
     /* Chains of dead segments. One that cannot be renamed into a spare is removed after all. */

@@ -3,10 +3,11 @@
 /* The longest that a write waits for more batches to share its sync. */
 #define GATHER_TIME (500 * MICROSECOND)
 
-static struct note_request note_for(const struct committer *committer, struct position reached)
+static struct watermark_request watermark_at(const struct committer *committer,
+                                             struct position reached)
 {
-    struct note_request request = committer->note;
-    request.note.reached = reached;
+    struct watermark_request request = committer->watermark;
+    request.value.reached = reached;
     return request;
 }
 
@@ -25,8 +26,8 @@ static void plan_write(struct committer *committer, uint64_t next_id, bool syncs
         (struct commit_point){segments_end(segments), segments_log_end(segments).bytes, next_id};
     queue_take(committer->queue, &write->chunks);
     write->syncs = syncs;
-    write->writes_note = syncs || committer->mode == SYNC_NEVER;
-    write->note = note_for(committer, committer->writing.position);
+    write->writes_watermark = syncs || committer->mode == SYNC_NEVER;
+    write->watermark = watermark_at(committer, committer->writing.position);
 }
 
 static void finish_write(struct committer *committer)
@@ -42,9 +43,9 @@ static void finish_write(struct committer *committer)
 static void plan_sync(struct committer *committer, bool with_directory)
 {
     struct position end = committer->committed.position;
-    syncer_plan(&committer->sync, committer->segments->first_unsynced, note_for(committer, end),
+    syncer_plan(&committer->sync, committer->segments->first_unsynced, watermark_at(committer, end),
                 with_directory || end.segment != committer->synced.segment);
-    bool leaves_some = position_before(committer->sync.note.note.reached, end);
+    bool leaves_some = position_before(committer->sync.watermark.value.reached, end);
     committer->sync_due = leaves_some ? 0 : NEVER;
 }
 
@@ -53,7 +54,7 @@ static bool finish_sync(struct committer *committer)
 {
     if (committer->sync.fault.error)
         return directory_fail(committer->directory, &committer->sync.fault);
-    mark_synced(committer, committer->sync.note.note.reached);
+    mark_synced(committer, committer->sync.watermark.value.reached);
     return true;
 }
 

@@ -25,7 +25,7 @@ struct committer {
     struct queue *queue;
     enum sync_mode mode;
     nanos sync_delay;
-    struct note_request note; /* all but the position */
+    struct watermark_request watermark; /* all but the position */
     struct histogram *sync_time;
 
     struct commit_point committed; /* and written */

@@ -3,7 +3,7 @@
 #include "frame.h"
 
 #define MAGIC "beanstalkd log\n"
-#define DRAFT_NAME MANIFEST_NAME ".new"
+#define TEMPORARY_NAME MANIFEST_NAME ".new"
 
 /* No real number of a segment or a job comes near this. */
 #define NUMBER_LIMIT ((uint64_t)1 << 62)
@@ -12,13 +12,13 @@
 enum {
     SLOT_SIZE = 512,
     COPIES = 2,
-    NOTE_SLOT = COPIES,
+    WATERMARK_SLOT = COPIES,
     SLOTS,
     VERSION_AT = sizeof MAGIC,
     FRAME_AT = VERSION_AT + 4,
     WORDS_AT = FRAME_AT + FRAME_HEADER,
     MANIFEST_WORDS = 10,
-    NOTE_WORDS = 4,
+    WATERMARK_WORDS = 4,
 };
 
 static int write_slot(struct disk *disk, int file, int slot, const uint64_t *words, int count)
@@ -75,7 +75,7 @@ static bool read_copy(const char *file, int copy, struct manifest *manifest)
 int manifest_read(struct manifest_file *file, struct manifest_reading *reading)
 {
     char bytes[SLOTS * SLOT_SIZE] = {0};
-    uint64_t size, w[NOTE_WORDS];
+    uint64_t size, w[WATERMARK_WORDS];
     int error = disk_size(file->disk, file->descriptor, &size);
     if (error ||
         (error = disk_read(file->disk, file->descriptor, bytes, min(size, sizeof bytes), 0)))
@@ -90,9 +90,9 @@ int manifest_read(struct manifest_file *file, struct manifest_reading *reading)
         if (version_of(bytes, copy) > FORMAT_VERSION)
             reading->later_version = version_of(bytes, copy);
     }
-    if (reading->intact_copies > 0 && read_slot(bytes, NOTE_SLOT, w, NOTE_WORDS) &&
+    if (reading->intact_copies > 0 && read_slot(bytes, WATERMARK_SLOT, w, WATERMARK_WORDS) &&
         w[0] == reading->manifest.run && w[1] < NUMBER_LIMIT)
-        reading->note = (struct manifest_note){w[0], {w[1], w[2]}, w[3]};
+        reading->watermark = (struct watermark){w[0], {w[1], w[2]}, w[3]};
     return 0;
 }
 
@@ -106,13 +106,14 @@ int manifest_sync(struct manifest_file *file)
 
 int manifest_create(struct manifest_file *file, const struct manifest *manifest)
 {
-    static const uint64_t no_note[NOTE_WORDS];
+    static const uint64_t no_watermark[WATERMARK_WORDS];
     disk_close_file(file->disk, file->descriptor);
-    int error = disk_open_file(file->disk, DRAFT_NAME, DISK_CREATE, &file->descriptor);
+    int error = disk_open_file(file->disk, TEMPORARY_NAME, DISK_CREATE, &file->descriptor);
     if (error ||
-        (error = write_slot(file->disk, file->descriptor, NOTE_SLOT, no_note, NOTE_WORDS)) ||
+        (error = write_slot(file->disk, file->descriptor, WATERMARK_SLOT, no_watermark,
+                            WATERMARK_WORDS)) ||
         (error = manifest_save(file, manifest)) ||
-        (error = disk_rename(file->disk, DRAFT_NAME, MANIFEST_NAME)))
+        (error = disk_rename(file->disk, TEMPORARY_NAME, MANIFEST_NAME)))
         return error;
     return disk_sync_directory(file->disk);
 }
@@ -127,20 +128,21 @@ int manifest_save(struct manifest_file *file, const struct manifest *manifest)
     return 0;
 }
 
-static void write_note(const struct note_request *request, const struct manifest_note *note)
+static void write_watermark(const struct watermark_request *request,
+                            const struct watermark *watermark)
 {
-    uint64_t words[NOTE_WORDS] = {note->run, note->reached.segment, note->reached.offset,
-                                  note->cache_id};
-    write_slot(request->disk, request->descriptor, NOTE_SLOT, words, NOTE_WORDS);
+    uint64_t words[WATERMARK_WORDS] = {watermark->run, watermark->reached.segment,
+                                       watermark->reached.offset, watermark->cache_id};
+    write_slot(request->disk, request->descriptor, WATERMARK_SLOT, words, WATERMARK_WORDS);
 }
 
-void manifest_write_note(const struct note_request *request)
+void manifest_write_watermark(const struct watermark_request *request)
 {
-    if (request->note.run != 0)
-        write_note(request, &request->note);
+    if (request->value.run != 0)
+        write_watermark(request, &request->value);
 }
 
-void manifest_clear_note(const struct note_request *request)
+void manifest_clear_watermark(const struct watermark_request *request)
 {
-    write_note(request, &(struct manifest_note){0});
+    write_watermark(request, &(struct watermark){0});
 }

@@ -54,7 +54,7 @@ void queue_free(struct queue *queue);
 bool queue_secure_memory(struct queue *queue);
 
 /* Whether the segment cannot take another byte. */
-static inline bool queue_has_filled(const struct segment *segment)
+static inline bool queue_is_at_segment_end(const struct segment *segment)
 {
     return segment->length + FRAME_HEADER >= segment->size;
 }

@@ -60,10 +60,12 @@ uint64_t scan_sum_binlogs(const struct scan *scan)
 uint64_t scan_first_segment(const struct scan *scan)
 {
     const struct manifest *manifest = &scan->manifest;
-    if (manifest->synced.segment > 0 || scan->synced.segment == 0)
-        return manifest->synced.segment > 0 ? manifest->oldest_segment : 0;
+    if (manifest->synced.segment > 0)
+        return manifest->oldest_segment;
+    if (scan->synced.segment == 0)
+        return 0;
 
-    /* Without syncs, segments go without the manifest being told. */
+    /* A server under -F was killed. It removes segments without telling the manifest. */
     struct entries found = scan_entries(scan, FILE_SEGMENT);
     while (found.first < found.end && found.first->name.number < manifest->oldest_segment)
         found.first++;
@@ -76,13 +78,15 @@ uint64_t scan_cache_id(struct disk *disk, bool with_mount)
     return boot != 0 && with_mount ? boot + 1 + disk_mount_id(disk) : boot;
 }
 
-static void use_note(struct scan *scan, struct disk *disk, const struct manifest_note *note)
+static void use_watermark(struct scan *scan, struct disk *disk, const struct watermark *watermark)
 {
-    bool is_same_cache = note->cache_id != 0 && (note->cache_id == scan_cache_id(disk, false) ||
-                                                 note->cache_id == scan_cache_id(disk, true));
+    bool is_same_cache =
+        watermark->cache_id != 0 && (watermark->cache_id == scan_cache_id(disk, false) ||
+                                     watermark->cache_id == scan_cache_id(disk, true));
     scan->may_have_lost_ids = !is_same_cache;
-    if ((is_same_cache || scan->synced.segment > 0) && position_before(scan->synced, note->reached))
-        scan->synced = note->reached;
+    if ((is_same_cache || scan->synced.segment > 0) &&
+        position_before(scan->synced, watermark->reached))
+        scan->synced = watermark->reached;
 }
 
 static bool read_manifest(struct scan *scan, struct directory *directory,
@@ -110,7 +114,7 @@ static bool read_manifest(struct scan *scan, struct directory *directory,
     scan->is_manifest_lost = reading.intact_copies == 0;
     scan->manifest = reading.manifest;
     scan->synced = reading.manifest.synced;
-    use_note(scan, file->disk, &reading.note);
+    use_watermark(scan, file->disk, &reading.watermark);
     return true;
 }
 

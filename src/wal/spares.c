@@ -34,13 +34,13 @@ static uint64_t largest_size(const struct spares *spares)
 }
 
 void spares_init(struct spares *spares, struct directory *directory,
-                 const struct segments *segments, uint64_t size, bool fills)
+                 const struct segments *segments, uint64_t size, bool zero_fills)
 {
     *spares = (struct spares){
         .directory = directory,
         .segments = segments,
         .configured_size = size,
-        .fills = fills,
+        .zero_fills = zero_fills,
         .size_limit = disk_size_limit(directory->disk),
     };
     spares->usual_size = largest_size(spares);
@@ -136,7 +136,7 @@ static int allocate(struct spare_request *request)
         size = halve(size);
     if (!error) /* a try that failed may have got further */
         error = disk_truncate(disk, file, size);
-    if (!error && request->fills && size <= FILL_LIMIT)
+    if (!error && request->zero_fills && size <= FILL_LIMIT)
         fill(disk, file, size);
     disk_close_file(disk, file);
     if (error)
@@ -155,13 +155,13 @@ static void run(void *argument)
         request->error = allocate(request);
 }
 
-static struct spare_request plan_allocation(struct spares *spares, bool fills)
+static struct spare_request plan_allocation(struct spares *spares, bool zero_fills)
 {
     const struct segment *oldest = spares->segments->oldest, *current = spares->segments->current;
     return (struct spare_request){
         .disk = spares->directory->disk,
         .name = spares_draw_name(spares),
-        .fills = fills && spares->fills,
+        .zero_fills = zero_fills && spares->zero_fills,
         .held = spares->total_size + (current ? current->start + current->size - oldest->start : 0),
         .largest = largest_size(spares),
     };
@@ -222,7 +222,7 @@ bool spares_adopt(struct spares *spares, struct file_name name)
     return spare || directory_fail_for_memory(directory);
 }
 
-bool spares_allocate_now(struct spares *spares, uint64_t room, bool fills, nanos now)
+bool spares_allocate_now(struct spares *spares, uint64_t room, bool zero_fills, nanos now)
 {
     if (spares->failed_at + URGENT_RETRY_INTERVAL > now)
         return false;
@@ -231,7 +231,7 @@ bool spares_allocate_now(struct spares *spares, uint64_t room, bool fills, nanos
         return false;
 
     for (uint64_t goal = spares->room + room; spares->room < goal;) {
-        struct spare_request request = plan_allocation(spares, fills);
+        struct spare_request request = plan_allocation(spares, zero_fills);
         run(&request);
         if (!finish_allocation(spares, &request, now))
             return false;

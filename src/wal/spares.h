@@ -16,7 +16,7 @@ struct spare_request {
     struct disk *disk;
     struct file_name name;
     bool removes; /* or else it allocates: */
-    bool fills;
+    bool zero_fills;
     uint64_t held;    /* the size of all the log's files */
     uint64_t largest; /* the size that the configuration allows */
 
@@ -30,7 +30,7 @@ struct spares {
     struct directory *directory;
     const struct segments *segments;
     uint64_t configured_size;
-    bool fills; /* with zeros, because that makes syncs quicker */
+    bool zero_fills; /* new spares, because that makes syncs quicker */
 
     struct segment *first;
     uint64_t room, total_size;
@@ -46,7 +46,7 @@ struct spares {
 uint64_t segment_room(const struct segment *segment);
 
 void spares_init(struct spares *spares, struct directory *directory,
-                 const struct segments *segments, uint64_t size, bool fills);
+                 const struct segments *segments, uint64_t size, bool zero_fills);
 
 /* Takes over a file that has the name of a spare. */
 void spares_add(struct spares *spares, struct segment *spare);
@@ -64,7 +64,7 @@ void spares_check_size_limit(struct spares *spares);
 /* Adds a spare that an earlier run left, or removes it if it is no use. False if memory ran out. */
 bool spares_adopt(struct spares *spares, struct file_name name);
 /* Adds at least this much room. False if the disk lacks it. */
-bool spares_allocate_now(struct spares *spares, uint64_t room, bool fills, nanos now);
+bool spares_allocate_now(struct spares *spares, uint64_t room, bool zero_fills, nanos now);
 /* Gives a spare back to the file system. False if there is none. */
 bool spares_remove_now(struct spares *spares);
 

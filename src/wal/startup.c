@@ -60,7 +60,7 @@ static bool frees_space(struct startup *startup, int error)
     return disk_lacks_room(error) && spares_remove_now(startup->spares);
 }
 
-bool startup_save(struct startup *startup, const struct manifest *manifest)
+bool startup_save_manifest(struct startup *startup, const struct manifest *manifest)
 {
     int error;
     while (frees_space(startup, error = manifest_save(startup->manifest_file, manifest)))
@@ -87,7 +87,7 @@ static bool secure_manifest(struct startup *startup)
     while (frees_space(startup, error = manifest_sync(startup->manifest_file)))
         continue;
     return directory_check(startup->directory, error, "sync", MANIFEST_NAME) &&
-           startup_save(startup, &scan->manifest) && directory_sync(startup->directory);
+           startup_save_manifest(startup, &scan->manifest) && directory_sync(startup->directory);
 }
 
 static bool adopt_spares(struct startup *startup)
@@ -169,11 +169,11 @@ bool startup_commit(struct startup *startup, struct manifest *manifest)
     manifest->binlogs = scan_sum_binlogs(scan);
 
     if ((startup->salvages && !salvage_set_aside(scan, startup->directory)) ||
-        !(scan->is_manifest_lost ? create_manifest : startup_save)(startup, manifest))
+        !(scan->is_manifest_lost ? create_manifest : startup_save_manifest)(startup, manifest))
         return false;
     if (manifest->phase == MANIFEST_IMPORTED) {
         manifest->phase = MANIFEST_OPEN;
-        if (!set_binlogs_aside(startup, binlogs) || !startup_save(startup, manifest))
+        if (!set_binlogs_aside(startup, binlogs) || !startup_save_manifest(startup, manifest))
             return false;
     }
     return !startup->salvages || retire_strays(startup);

@@ -25,7 +25,7 @@ struct startup {
     struct scan scan;
     bool salvages;
     uint64_t last_number; /* of any segment that there has been */
-    uint64_t next_id;     /* the least that it can be */
+    uint64_t next_id;     /* no lower id may be issued */
 };
 
 /* Fills in `scan` and `last_number`. */
@@ -41,5 +41,6 @@ bool startup_commit(struct startup *startup, struct manifest *manifest);
  * or for going back to the old server. */
 void startup_discard_draft(struct startup *startup);
 
-/* Saves the manifest on this thread, giving up spares if the file system needs their room. */
-bool startup_save(struct startup *startup, const struct manifest *manifest);
+/* Saves the manifest on this thread, giving up spares if the file system needs their room. A stop
+ * uses it too. */
+bool startup_save_manifest(struct startup *startup, const struct manifest *manifest);

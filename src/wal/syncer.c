@@ -1,19 +1,19 @@
 #include "syncer.h"
 
 void syncer_plan(struct sync_request *request, const struct segment *first,
-                 struct note_request note, bool with_directory)
+                 struct watermark_request watermark, bool with_directory)
 {
-    *request = (struct sync_request){.disk = note.disk, .with_directory = with_directory};
+    *request = (struct sync_request){.disk = watermark.disk, .with_directory = with_directory};
     for (const struct segment *segment = first;; segment = segment->next) {
         request->names[request->name_count++] = segment->name;
-        if (segment->name.number == note.note.reached.segment)
+        if (segment->name.number == watermark.value.reached.segment)
             break;
         if (request->name_count == SEGMENTS_PER_SYNC) {
-            note.note.reached = (struct position){segment->name.number, segment->length};
+            watermark.value.reached = (struct position){segment->name.number, segment->length};
             break;
         }
     }
-    request->note = note;
+    request->watermark = watermark;
 }
 
 /* Linux tells a new descriptor of a failure that none has been told of, so no file is kept open. */
@@ -40,5 +40,5 @@ void syncer_run(void *argument)
         is_synced = !fault_set(&request->fault, disk_sync_directory(request->disk), "sync", "");
 
     request->sync_time = clock_now() - started;
-    (is_synced ? manifest_write_note : manifest_clear_note)(&request->note);
+    (is_synced ? manifest_write_watermark : manifest_clear_watermark)(&request->watermark);
 }

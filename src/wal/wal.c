@@ -165,7 +165,7 @@ static bool begin_next_segment(struct wal *wal)
 static void add(struct wal *wal, struct text bytes, bool is_pinned)
 {
     while (bytes.length > 0 && !wal->directory.has_failed) {
-        if (queue_has_filled(wal->segments.current) && !begin_next_segment(wal))
+        if (queue_is_at_segment_end(wal->segments.current) && !begin_next_segment(wal))
             return;
         size_t count = queue_add(&wal->queue, wal->segments.current, bytes, is_pinned);
         if (count == 0)
@@ -223,7 +223,8 @@ static struct manifest wanted_manifest(const struct wal *wal)
     return manifest;
 }
 
-/* No id may be shown that the manifest does not permit. */
+/* No id may be shown that the manifest does not permit. And while room is short, holding back the
+ * writes holds back the replies, so that clients cannot outrun the preallocator. */
 static bool may_write(const struct wal *wal)
 {
     return wal->log.next_id <= wal->checkpointer.saved.id_limit && !is_short(wal);
@@ -250,7 +251,7 @@ static bool submit(struct log *log)
     if (wal->directory.has_failed)
         return false;
 
-    /* First, so that a preallocator that stays behind cannot starve it. */
+    /* A busy preallocator can hold up writes, so they get their chance before it starts again. */
     committer_start(&wal->committer, log->next_id, may_write(wal), log->now);
     start_preallocator(wal);
 
@@ -328,7 +329,7 @@ static bool acquire(struct log *log)
     if (wal->startup.scan.is_manifest_lost)
         log->first_free_id += ID_LEASE;
     log->next_id = log->first_free_id;
-    wal->committer.note.descriptor = wal->checkpointer.file.descriptor;
+    wal->committer.watermark.descriptor = wal->checkpointer.file.descriptor;
     if (log->is_draft && !begin_draft(wal))
         return false;
     publish(wal);
@@ -354,9 +355,9 @@ static bool activate(struct log *log)
     scan_free(&wal->startup.scan);
 
     uint64_t cache_id = scan_cache_id(wal->directory.disk, committer->mode != SYNC_ALWAYS);
-    committer->note.descriptor = wal->checkpointer.file.descriptor;
-    committer->note.note = (struct manifest_note){manifest->run, committer->synced, cache_id};
-    manifest_write_note(&committer->note);
+    committer->watermark.descriptor = wal->checkpointer.file.descriptor;
+    committer->watermark.value = (struct watermark){manifest->run, committer->synced, cache_id};
+    manifest_write_watermark(&committer->watermark);
     wal->checkpointer.started_at = log->now;
     wal->stage = ACTIVE;
     publish(wal);
@@ -371,7 +372,7 @@ static bool stop(struct wal *wal)
     struct manifest manifest = wanted_manifest(wal);
     manifest.synced = wal->committer.synced;
     manifest.id_limit = manifest.next_id = wal->log.next_id;
-    return startup_save(&wal->startup, &manifest);
+    return startup_save_manifest(&wal->startup, &manifest);
 }
 
 static bool close_wal(struct log *log)
@@ -417,7 +418,7 @@ static void join_parts(struct wal *wal, struct disk *disk)
         .queue = &wal->queue,
         .mode = mode,
         .sync_delay = interval - interval / 4, /* the rest is for the sync itself */
-        .note.disk = disk,
+        .watermark.disk = disk,
         .write = {.disk = disk, .file = -1},
         .sync_due = NEVER,
     };

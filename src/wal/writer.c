@@ -65,7 +65,7 @@ static bool sync_segment(struct write_request *request, bool is_last)
     if (!error)
         return true;
     fault_set(&request->fault, error, "sync", file_name_text(request->name).text);
-    manifest_clear_note(&request->note);
+    manifest_clear_watermark(&request->watermark);
     return false;
 }
 
@@ -89,6 +89,6 @@ void writer_run(void *argument)
         if (request->syncs && leaves_segment && !sync_segment(request, is_last))
             return;
     }
-    if (request->writes_note)
-        manifest_write_note(&request->note);
+    if (request->writes_watermark)
+        manifest_write_watermark(&request->watermark);
 }

@@ -13,8 +13,8 @@ struct write_request {
     struct disk *disk;
     struct list chunks;
     bool syncs;
-    bool writes_note;
-    struct note_request note;
+    bool writes_watermark;
+    struct watermark_request watermark;
 
     /* Kept from one request to the next. */
     int file; /* -1, or open on this segment: */

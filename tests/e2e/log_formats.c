@@ -137,7 +137,9 @@ TEST_EACH(opens_a_directory_of_format_2, 2)
 
 TEST(format_2_knows_which_policies_came_from_the_file)
 {
-    struct test_client *client = dial(start_on_fixture(2, "--policy-file /dev/null"));
+    const char *empty = test_format("%s/policies", test_directory());
+    ck_assert_int_eq(test_run(NULL, ": >%s", empty).status, 0);
+    struct test_client *client = dial(start_on_fixture(2, test_format("--policy-file %s", empty)));
     ask(client, "stats-tube filed", "NOT_FOUND");
     expect_lines(client, "stats-policy tried", "max-attempts: 1|dead-letter: failed");
 }

@@ -1,4 +1,5 @@
 /* How much disk the log takes, and what happens when there is no more. */
+#include "../../src/engine/defrag.h"
 #include "engine/bulk.h"
 #include "steps.h"
 
@@ -255,5 +256,32 @@ TEST(a_lowered_size_limit_makes_files_smaller)
     }
     restart(machine);
     ck_assert_uint_eq(jobs_in(machine), 302);
+    ck_assert(machine_stop(machine));
+}
+
+TEST(keys_that_were_moved_in_memory_are_still_compacted)
+{
+    enum { KEYS = 5000, ONE_IN = 100 };
+    struct machine *machine = new_machine(0, FILE_SIZE);
+    for (int id = 1; id <= KEYS; id++) {
+        put_with_key(machine, machine_new_job(machine, 10), test_format("key-%d", id),
+                     id % ONE_IN == 0 ? 3600 * SECOND : 60 * SECOND);
+        delete_job(machine, id);
+        busy_turn(machine);
+    }
+    machine_idle(machine, 60 * SECOND);
+
+    size_t moved = machine->engine->memory->moved;
+    ck_assert(defrag_start(machine->engine, 0));
+    machine_idle(machine, SECOND);
+    ck_assert_uint_gt(machine->engine->memory->moved - moved,
+                      KEYS / ONE_IN / 2 * sizeof(struct key));
+
+    for (uint64_t last = machine->log->end.segment; machine->log->oldest_segment <= last;) {
+        delete_job(machine, machine_put(machine, 2000));
+        busy_turn(machine);
+    }
+    restart(machine);
+    ck_assert_uint_eq(machine->engine->key_expiry.count, KEYS / ONE_IN);
     ck_assert(machine_stop(machine));
 }
