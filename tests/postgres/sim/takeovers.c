@@ -137,7 +137,7 @@ static uint64_t body_bytes(const struct node *node)
     return bytes;
 }
 
-/* The standby needs longer for the log than the active server takes to replace its oldest rows. */
+/* For a while the standby reads more slowly than the active server replaces its oldest rows. */
 TEST(a_slow_standby_finishes_loading_under_load)
 {
     begin(1, true);
@@ -145,16 +145,68 @@ TEST(a_slow_standby_finishes_loading_under_load)
     world_run(4 * SECOND);
     world.only_puts = false;
     host_start(third);
-    third->latency = 8 * MILLISECOND;
+    third->latency = 45 * MILLISECOND;
+    world_run(15 * SECOND);
+    ck_assert(node_is(&third->node, CLUSTER_LOADING));
 
-    uint64_t largest = 0;
-    for (int second_count = 0; second_count < 30; second_count++) {
-        world_run(SECOND);
-        largest = max(largest, saturating_sub(database_bytes(), 3 * body_bytes(&first->node)));
-    }
+    third->latency = 0;
+    world_run(2 * SECOND);
     ck_assert(node_is(&third->node, CLUSTER_STANDBY));
     ck_assert_uint_eq(third->node.state->reloads, 0);
-    ck_assert_uint_lt(largest, 50 * SEGMENT_SIZE);
+    end();
+}
+
+TEST(the_log_stays_short_under_churn)
+{
+    begin(1, true);
+    world.only_puts = true;
+    world_run(4 * SECOND);
+    world.only_puts = false;
+    for (int i = 0; i < 30; i++) {
+        world_run(SECOND);
+        ck_assert_uint_lt(database_bytes(), 3 * body_bytes(&first->node) + 20 * SEGMENT_SIZE);
+    }
+    ck_assert_uint_gt(first->node.engine->journal->appended, 3 * database_bytes());
+    end();
+}
+
+TEST(no_reply_shows_a_change_that_is_not_committed)
+{
+    struct peer worker = {0}, observer = {0};
+    begin(1, false);
+    peer_open(&worker, &first->node);
+    peer_open(&observer, &first->node);
+    peer_say(&worker, "put 0 0 60 1\r\nx");
+    world_run(SECOND);
+
+    world.down_until = world.now + 2 * SECOND;
+    peer_say(&worker, "delete 1");
+    peer_say(&observer, "peek 1");
+    world_run(SECOND);
+    ck_assert_str_eq(observer.reply, "");
+    world_run(2 * SECOND);
+    ck_assert_str_eq(observer.reply, "NOT_FOUND\r\n");
+    end();
+}
+
+/* What the database had kept must not be given up for a part of the rest. */
+TEST_EACH(a_rewrite_that_is_cut_short_counts_for_nothing, 4)
+{
+    begin((uint64_t)_i, true);
+    world.only_puts = true;
+    world_run(2 * SECOND);
+    world.think_time = 0;
+    world_run(6 * SECOND);
+    database_back_up();
+    world_run(SECOND);
+
+    database_go_back();
+    while (first->node.state->rollbacks == 0)
+        world_step(NEVER);
+    world_run((1 + 10 * (nanos)_i) * MILLISECOND);
+    ck_assert_ptr_null(strstr(world.said, "has the whole queue again"));
+    host_kill(first);
+    world_run_until_active(second);
     end();
 }
 
