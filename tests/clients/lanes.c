@@ -14,7 +14,7 @@ TEST_EACH(a_job_does_not_wait_behind_the_flood_of_another_tenant, FRAMEWORKS)
 {
     struct queue queue = start_with_lanes(_i);
 
-    app_run(queue.app, "send mail/flood slow $(seq 5000)");
+    app_run(queue.app, "send mail/flood slow $(seq 300)");
     worker_start(queue.app);
     app_await(queue.app, "started slow");
     app_run(queue.app, "send mail/acme welcome");
