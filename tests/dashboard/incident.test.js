@@ -174,7 +174,7 @@ pageTest("a pattern, and a tube that does not exist, get policies", async (it) =
   await see("There is no such tube now");
   await press("Edit");
   await answer("Save", { "max-jobs": "1,000" });
-  await see("Saved");
+  await see("Saved the policies of absent.");
   assert.equal(await client.field("stats-policy absent", "max-jobs"), "1000");
 
   await client.put("mail/acme", "x");

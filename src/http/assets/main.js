@@ -123,10 +123,7 @@ byId("find").onsubmit = (event) => {
   finder.value = "";
 };
 byId("theme").onclick = switchTheme;
-byId("live").onclick = () => {
-  updates.isFrozen = !updates.isFrozen;
-  updates.now();
-};
+byId("live").onclick = () => updates.toggleFrozen();
 byId("account").onclick = () => {
   if (!token.get()) location.hash = "#/sign-in";
   token.forget();

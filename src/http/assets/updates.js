@@ -29,6 +29,8 @@ const LABELS = { live: "Live", frozen: "Frozen", waiting: "Waiting", offline: "O
 class Round {
   startedAt = performance.now();
   isOver = false;
+  /** By the operator, as against only being due. */
+  isAsked = false;
   controller = new AbortController();
 
   get age() {
@@ -37,7 +39,7 @@ class Round {
 }
 
 export class Updates {
-  isFrozen = false;
+  #isFrozen = false;
   /** @type {Overview | undefined} */
   #overview;
   /** @type {View | undefined} */
@@ -88,6 +90,13 @@ export class Updates {
     if (this.#view) this.#startBeat();
   }
 
+  toggleFrozen() {
+    this.#isFrozen = !this.#isFrozen;
+    if (!this.#isFrozen) this.now();
+    else if (!this.#refresh?.isAsked) this.#dropRefresh();
+    this.#showState();
+  }
+
   #dropRefresh() {
     abortReads();
     this.#refresh = undefined;
@@ -131,7 +140,7 @@ export class Updates {
   /** @param {Overview} overview */
   #take(overview) {
     const hasRestarted = shownServer.run && shownServer.run !== overview.facts.id;
-    const isDue = !this.isFrozen && performance.now() >= this.#restsUntil;
+    const isDue = !this.#isFrozen && performance.now() >= this.#restsUntil;
 
     Object.assign(shownServer, { run: overview.facts.id, receipts: overview.receipts });
     this.#overview = overview;
@@ -146,6 +155,7 @@ export class Updates {
     if (!view || !overview) return;
     const round = (this.#refresh = new Round());
 
+    round.isAsked = this.#isAsked;
     this.#isAsked = false;
     try {
       await view.refresh?.(overview);
@@ -166,7 +176,7 @@ export class Updates {
     const failure = this.#failures.beat || this.#failures.refresh;
     const isLate = [this.#beat, this.#refresh].some((it) => it && !it.isOver && it.age > LATE_MS);
     const { obstacle, stats } = this.#overview ?? {};
-    const usual = this.isFrozen ? "frozen" : "live";
+    const usual = this.#isFrozen ? "frozen" : "live";
     const state = failure ? "offline" : isLate || !stats ? "waiting" : usual;
     const notice = failure
       ? `${failure} What is shown may be out of date. Trying again…`
