@@ -132,3 +132,16 @@ TEST(failures_beyond_the_last_group_are_still_counted)
     assert_contains(body, "{\"key\":\"t1000 t1000 buried\",\"count\":1,");
     assert_contains(body, "{\"total\":1002,\"ungrouped\":2}");
 }
+
+TEST(a_batch_is_on_disk_when_it_answers)
+{
+    struct site site = site_start(test_format("-b %s -f 0", test_directory()));
+    struct test_client *client = dial(site.server);
+
+    for (int i = 0; i < 3; i++)
+        put_job(client, "a");
+    expect_response(fetch(site, "POST /api/batch?command=delete", "1 3"), 200, "DONE 2 0");
+    test_server_kill(site.server);
+    test_server_restart(site.server);
+    expect_field(dial(site.server), "stats", "current-jobs-ready", "1");
+}

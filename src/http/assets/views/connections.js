@@ -58,7 +58,7 @@ function columns(overview, most) {
     },
     {
       title: "Address",
-      style: "clips",
+      style: "wraps",
       sortBy: (it) => it.address,
       cell: (it) => h("code", {}, it.address),
     },
