@@ -3,9 +3,19 @@
 VERSION := 2.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
-CFLAGS ?= -O2 -g -flto=auto -fstack-protector-strong -fstack-clash-protection \
-          -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
-LDFLAGS ?= -Wl,-z,relro,-z,now
+# Such as x86_64-linux-gnu or arm64-apple-darwin23.
+TARGET := $(shell $(CC) -dumpmachine 2>/dev/null)
+IS_MAC := $(findstring darwin,$(TARGET))$(findstring macos,$(TARGET))
+# Which side of src/system is linked.
+SYSTEM ?= $(if $(findstring linux,$(TARGET)),linux,posix)
+CFLAGS ?= -O2 -g -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 \
+          $(if $(findstring linux,$(TARGET)),-flto=auto -fstack-clash-protection,-flto)
+LDFLAGS ?= $(if $(IS_MAC),,-Wl,-z,relro,-z,now)
+# Where libraries are that the compiler does not find by itself.
+ifeq ($(origin LIBRARIES),undefined)
+LIBRARIES := $(if $(IS_MAC),$(shell brew --prefix 2>/dev/null))
+LIBRARIES += $(if $(findstring bsd,$(TARGET)),/usr/local)
+endif
 PKG_CONFIG ?= pkg-config
 INSTALL_PACKAGES := src/packaging/install-packages
 
@@ -13,7 +23,7 @@ INSTALL_PACKAGES := src/packaging/install-packages
 .DELETE_ON_ERROR:
 .PHONY: all deps run check check-sanitized lint format install uninstall clean help FORCE
 
-# Debian's names for what `make deps` installs.
+# What `make deps` installs, by Debian's names. install-packages knows those of other systems.
 PACKAGES := gcc libc6-dev pkg-config libev-dev libxxhash-dev check jq \
             libjansson-dev libedit-dev libmicrohttpd-dev libgnutls28-dev libsystemd-dev
 
@@ -35,13 +45,14 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wundef -Wwrite-strings \
             -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
 # libev's watchers alias one another by design.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -fno-strict-aliasing
-INCLUDES = -Iinclude -DBUILD_VERSION='"$(VERSION)"'
+INCLUDES = -Iinclude -include system/libc.h $(LIBRARIES:%=-isystem %/include) \
+           -DBUILD_VERSION='"$(VERSION)"'
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(LANGUAGE) $(CFLAGS) $(LDFLAGS)
+LINK = $(CC) $(LANGUAGE) $(CFLAGS) $(LIBRARIES:%=-L%/lib) $(LDFLAGS)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-sources = $(filter-out $(LEFT_OUT),$(wildcard $(addsuffix /*.c,$(1))))
+sources = $(filter-out $(LEFT_OUT),$(sort $(wildcard $(addsuffix /*.c,$(1)))))
 # Whether pkg-config knows a library that WITHOUT= does not name.
 have = $(if $(filter $(1),$(WITHOUT)),,$(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo yes))
 # $(call need,HEADER,PACKAGE): a recipe line that names the package if the header is missing.
@@ -57,9 +68,9 @@ LEFT_OUT :=
 # Files to install, each as SOURCE:DIRECTORY with the directory under PREFIX.
 DATA_FILES := man/beanstalkd.1:share/man/man1
 RUN_FLAGS :=
-include $(wildcard src/*/rules.mk)
+BASE_SOURCES := $(call sources,src/base src/system src/system/$(SYSTEM))
+include $(sort $(wildcard src/*/rules.mk))
 
-BASE_SOURCES := $(call sources,src/base)
 CORE_SOURCES := $(BASE_SOURCES) $(call sources,src/engine src/protocol)
 DAEMON_SOURCES := $(CORE_SOURCES) \
                   $(call sources,src/record src/wal src/store src/net src/http src/daemon)
@@ -77,7 +88,7 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@$(COMPILE) $(EXTRA_FLAGS) -MMD -MP -c -o $@ $<
 
 # Rewritten only when the flags change, which then rebuilds everything.
-$(BUILD)/flags: export FLAGS = $(COMPILE) $(LDFLAGS)
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(LDFLAGS) $(SYSTEM)
 $(BUILD)/flags: FORCE
 	$(call need,stdio.h,gcc and libc6-dev)
 	$(call need,ev.h,libev-dev)
@@ -103,7 +114,7 @@ $(TEST_SUPPORT): | have-check
 have-check:
 	$(call need,check.h,check)
 include tests/support/rules.mk
-include $(filter-out tests/support/%,$(wildcard tests/*/rules.mk))
+include $(filter-out tests/support/%,$(sort $(wildcard tests/*/rules.mk)))
 
 SUITES_LEFT_OUT = $(filter $(LEFT_OUT),$(wildcard tests/*/*.c))
 
@@ -133,11 +144,13 @@ format: ## reformat the C sources
 	clang-format -i $(C_FILES)
 
 data_source = $(word 1,$(subst :, ,$(1)))
-data_target = "$(DESTDIR)$(PREFIX)/$(word 2,$(subst :, ,$(1)))/$(notdir $(call data_source,$(1)))"
+data_directory = $(DESTDIR)$(PREFIX)/$(word 2,$(subst :, ,$(1)))
+data_target = "$(call data_directory,$(1))/$(notdir $(call data_source,$(1)))"
 
 install: all ## install under PREFIX (/usr/local), honouring DESTDIR
-	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
-	$(foreach f,$(DATA_FILES),install -D -m 644 $(call data_source,$(f)) $(call data_target,$(f)) &&) :
+	umask 022 && mkdir -p "$(DESTDIR)$(PREFIX)/bin" $(foreach f,$(DATA_FILES),"$(call data_directory,$(f))")
+	install $(PROGRAMS) "$(DESTDIR)$(PREFIX)/bin"
+	$(foreach f,$(DATA_FILES),install -m 644 $(call data_source,$(f)) $(call data_target,$(f)) &&) :
 
 uninstall: ## remove what install put there
 	rm -f $(foreach p,$(notdir $(PROGRAMS)),"$(DESTDIR)$(PREFIX)/bin/$(p)")
@@ -147,6 +160,7 @@ clean: ## remove build/
 	rm -rf $(BUILD)
 
 help: ## show this list
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 20
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-20s%s\n", $$1, $$2 }' \
+	    $(filter-out %.d,$(MAKEFILE_LIST))
 
 endif

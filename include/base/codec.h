@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 
-#include <endian.h>
 #include <stdint.h>
 
 /* A writer has made sure of the room, and gets back the end of what it wrote. */

@@ -1,5 +1,4 @@
-/* Memory straight from the kernel. Every call that differs between systems is behind this.
- * Addresses and sizes are multiples of the page size. */
+/* Memory straight from the kernel. Addresses and sizes are multiples of the page size. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,7 @@
 #include "base/pages.h"
 
+#include "system/memory.h"
+
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,21 +12,14 @@ size_t pages_round_up(size_t size)
     return (size + mask) & ~mask;
 }
 
-static void *map(void *place, size_t size, int flags)
-{
-    void *start = mmap(place, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | flags, -1, 0);
-    if (start == MAP_FAILED)
-        return NULL;
-#ifdef MADV_NOHUGEPAGE
-    /* A huge page would make untouched pages real, and finding one can hold up every client. */
-    madvise(start, size, MADV_NOHUGEPAGE);
-#endif
-    return start;
-}
-
 void *pages_map(size_t size)
 {
-    return map(NULL, size, 0);
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    /* A huge page would make untouched pages real, and finding one can hold up every client. */
+    system_avoid_huge_pages(start, size);
+    return start;
 }
 
 void *pages_map_aligned(size_t size)
@@ -49,26 +44,15 @@ bool pages_unmap(void *start, size_t size)
 
 void *pages_grow(void *start, size_t size, size_t new_size)
 {
-#ifdef MREMAP_MAYMOVE
-    void *grown = mremap(start, size, new_size, MREMAP_MAYMOVE);
-    return grown == MAP_FAILED ? NULL : grown;
-#else
-    return NULL;
-#endif
+    return system_grow_mapping(start, size, new_size);
 }
 
 void pages_populate(void *start, size_t size)
 {
-#ifdef MADV_POPULATE_WRITE
-    madvise(start, size, MADV_POPULATE_WRITE); /* old kernels refuse, which does no harm */
-#endif
+    system_populate_pages(start, size);
 }
 
 void pages_discard(void *start, size_t size)
 {
-#ifdef __linux__
-    madvise(start, size, MADV_DONTNEED);
-#else
-    map(start, size, MAP_FIXED); /* elsewhere, that advice frees nothing */
-#endif
+    system_discard_pages(start, size);
 }

@@ -10,9 +10,8 @@ DATA_FILES += man/beanstalkctl.1:share/man/man1 \
               src/ctl/completion/beanstalkctl:share/bash-completion/completions
 
 CTL_PACKAGES := jansson libedit $(if $(CTL_TLS),gnutls)
-# libresolv, a part of the C library, has the base64 functions.
-CTL_LIBS := $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lresolv -lm
-CTL_OBJECTS := $(call objects,$(call sources,src/base src/ctl src/ctl/*))
+CTL_LIBS := $(shell $(PKG_CONFIG) --libs $(CTL_PACKAGES)) -lm
+CTL_OBJECTS := $(call objects,$(BASE_SOURCES) $(call sources,src/ctl src/ctl/*))
 
 $(BUILD)/beanstalkctl: $(CTL_OBJECTS)
 	$(LINK) -o $@ $^ $(CTL_LIBS) $(LDLIBS)

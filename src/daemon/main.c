@@ -1,6 +1,5 @@
 /* The daemon's main function: starts each part in order, runs the event loop, handles the signals,
  * and shuts down. */
-#include "available_memory.h"
 #include "base/buffer.h"
 #include "base/log.h"
 #include "dead_letter_log.h"
@@ -11,6 +10,7 @@
 #include "security.h"
 #include "sockets.h"
 #include "storage.h"
+#include "system/sockets.h"
 #include "systemd.h"
 #include "web.h"
 
@@ -83,7 +83,7 @@ static void warn_if_not_reloadable(const struct options *options)
 
 static bool start_loop(struct daemon *daemon)
 {
-    daemon->loop = ev_loop_new(EVFLAG_NOENV);
+    daemon->loop = ev_loop_new(EVFLAG_NOENV | system_event_backends());
     if (!daemon->loop) {
         log_line("cannot start the event loop");
         return false;
@@ -119,7 +119,8 @@ static bool start_engine(struct daemon *daemon)
     const struct options *options = &daemon->options;
 
     /* The last quarter is for what workers need to drain a full queue, and for the kernel. */
-    daemon->memory.limit = options->max_memory ? options->max_memory : available_memory() / 4 * 3;
+    daemon->memory.limit =
+        options->max_memory ? options->max_memory : process_available_memory() / 4 * 3;
     daemon->engine = engine_new(&daemon->memory, clock_now(), process_random());
     if (!daemon->engine) {
         log_line("cannot start: out of memory");
@@ -160,7 +161,7 @@ static bool start_server(struct daemon *daemon, uint64_t descriptors)
         .access = daemon->security.access,
         .tls = daemon->security.tls,
         .max_connections = choose_max_connections(daemon, descriptors),
-        .spins = !daemon->options.no_spin && sysconf(_SC_NPROCESSORS_ONLN) > 1,
+        .spins = !daemon->options.no_spin && process_has_cpu_to_spare(),
         .verbosity = daemon->options.verbosity,
     };
     daemon->service.facts.max_connections = settings.max_connections;

@@ -1,35 +1,44 @@
 #include "process.h"
 
 #include "base/log.h"
+#include "system/memory.h"
+#include "system/process.h"
 
 #include <errno.h>
 #include <grp.h>
 #include <inttypes.h>
-#include <malloc.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 void process_prepare(void)
 {
     signal(SIGPIPE, SIG_IGN);
-    /* Big arrays get mappings of their own, which grow without being copied. */
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    /* Otherwise free() gives memory back each time the queue empties. memory_trim does it later. */
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
-    /* The log's threads hardly allocate, and each arena takes 64 MB of address space. */
-    mallopt(M_ARENA_MAX, 1);
+    system_tune_malloc();
 }
 
 uint64_t process_raise_descriptor_limit(void)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
-    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+    rlim_t most = min(limit.rlim_max, system_descriptor_ceiling());
+    struct rlimit raised = {max(most, limit.rlim_cur), limit.rlim_max};
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+size_t process_available_memory(void)
+{
+    uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return (size_t)min(min(physical, system_memory_limit()), SIZE_MAX / 2);
+}
+
+/* Any quota short of the whole machine can be used up, since other processes may share it. */
+bool process_has_cpu_to_spare(void)
+{
+    long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    return cpus > 1 && system_cpu_quota() >= (uint64_t)cpus * 1000;
 }
 
 bool process_become(const char *user)
@@ -52,7 +61,7 @@ uint64_t process_random(void)
 {
     /* Early in a boot the kernel may have none yet, and nothing here is worth waiting for it. */
     uint64_t value;
-    return getrandom(&value, sizeof value, GRND_NONBLOCK) == sizeof value ? value : clock_wall();
+    return system_random(&value) ? value : clock_wall();
 }
 
 static nanos to_nanos(struct timeval time)

@@ -11,6 +11,12 @@ void process_prepare(void);
 /* Raises the soft descriptor limit to the hard one, and returns it. */
 uint64_t process_raise_descriptor_limit(void);
 
+/* The least of the machine's memory, its cgroup's limits and half of the address space. */
+size_t process_available_memory(void);
+
+/* Whether polling for commands would neither keep a client from its CPU nor use up a quota. */
+bool process_has_cpu_to_spare(void);
+
 /* Takes the user's id and group, and drops all other groups. Logs the cause of a failure. */
 bool process_become(const char *user);
 

@@ -1,8 +1,8 @@
 #include "deadline.h"
 
 #include "net/turn.h"
+#include "system/sockets.h"
 
-#include <poll.h>
 #include <sys/socket.h>
 
 enum { SLOWEST_BYTES_PER_SECOND = 16 * 1024 };
@@ -13,18 +13,13 @@ static void allow(struct deadline *deadline, double seconds)
     turn_set_timer(deadline->loop, &deadline->timer, seconds);
 }
 
-static bool peer_has_left(int socket)
-{
-    return poll(&(struct pollfd){.fd = socket, .events = POLLRDHUP}, 1, 0) > 0;
-}
-
 static void on_expiry(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct deadline *deadline = timer->data;
 
     if (deadline->moved > 0) {
         allow(deadline, (double)deadline->moved / SLOWEST_BYTES_PER_SECOND);
-    } else if (deadline->is_paused && !peer_has_left(deadline->socket)) {
+    } else if (deadline->is_paused && !system_has_hung_up(deadline->socket)) {
         allow(deadline, DEADLINE_SECONDS);
     } else {
         deadline->has_passed = true;

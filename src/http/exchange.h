@@ -18,7 +18,7 @@ struct http {
     bool is_loopback;
 
     struct MHD_Daemon *daemon;
-    ev_io sockets;
+    struct http_sockets *sockets;
     ev_timer alarm;
     ev_prepare run_phase, reply_phase;
     bool is_due, has_run;

@@ -1,4 +1,4 @@
-/* The HTTP server: drives libmicrohttpd from the daemon's loop, through its epoll descriptor.
+/* The HTTP server: drives libmicrohttpd from the daemon's loop.
  *
  * In a turn's run phase, MHD_run reads requests and writes responses, if a socket or a timer has
  * made that due. A response that has to wait, for the disk or for its next time slice, is "parked":
@@ -7,6 +7,7 @@
 #include "net/listen.h"
 #include "net/turn.h"
 #include "routes.h"
+#include "sockets.h"
 
 #include <stdlib.h>
 
@@ -112,11 +113,6 @@ static int offer_no_certificate(void)
     return -1;
 }
 
-static void on_sockets(struct ev_loop *loop, ev_io *watcher, int events)
-{
-    container_of(watcher, struct http, sockets)->is_due = true;
-}
-
 static void on_alarm(struct ev_loop *loop, ev_timer *timer, int events)
 {
     container_of(timer, struct http, alarm)->is_due = true;
@@ -132,7 +128,7 @@ static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
     http->has_run = true;
     http->service->engine->now = clock_now();
     http->slice_ends = http->service->engine->now + TIME_SLICE;
-    MHD_run(http->daemon);
+    http_sockets_run(http->sockets, loop);
 }
 
 /* Comes after the engine's tasks and the log's writes, which are what parked exchanges wait for. */
@@ -171,22 +167,24 @@ static struct MHD_Daemon *start_daemon(struct http *http)
         {tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, offer_no_certificate},
         {MHD_OPTION_END, 0, NULL},
     };
-    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0);
+    unsigned flags = HTTP_SOCKETS_FLAGS | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0);
     return MHD_start_daemon(flags, 0, on_accept, (void *)http->settings.access, on_request, http,
                             MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 }
 
+static void stop_daemon(struct http *http)
+{
+    MHD_quiesce_daemon(http->daemon); /* or it would close the socket */
+    MHD_stop_daemon(http->daemon);
+}
+
 static void start_watchers(struct http *http)
 {
-    int epoll = MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-
-    ev_io_init(&http->sockets, on_sockets, epoll, EV_READ);
     ev_init(&http->alarm, on_alarm);
     ev_prepare_init(&http->run_phase, on_run_phase);
     ev_prepare_init(&http->reply_phase, on_reply_phase);
     ev_set_priority(&http->run_phase, TURN_RUN);
     ev_set_priority(&http->reply_phase, TURN_REPLY);
-    ev_io_start(http->loop, &http->sockets);
     ev_prepare_start(http->loop, &http->run_phase);
     ev_prepare_start(http->loop, &http->reply_phase);
 }
@@ -202,7 +200,10 @@ struct http *http_start(struct ev_loop *loop, struct service *service,
         list_init(&http->parked);
         http->daemon = start_daemon(http);
     }
-    if (!http || !http->daemon) {
+    if (http && http->daemon &&
+        !(http->sockets = http_sockets_start(loop, http->daemon, &http->is_due)))
+        stop_daemon(http);
+    if (!http || !http->sockets) {
         log_line("cannot start the HTTP server: out of memory or descriptors");
         free(http);
         return NULL;
@@ -213,15 +214,14 @@ struct http *http_start(struct ev_loop *loop, struct service *service,
 
 void http_stop(struct http *http)
 {
-    ev_io_stop(http->loop, &http->sockets);
+    http_sockets_stop(http->sockets, http->loop);
     ev_timer_stop(http->loop, &http->alarm);
     ev_prepare_stop(http->loop, &http->run_phase);
     ev_prepare_stop(http->loop, &http->reply_phase);
 
     while (!list_is_empty(&http->parked))
         exchange_resume(container_of(http->parked.next, struct exchange, link));
-    MHD_quiesce_daemon(http->daemon); /* or it would close the socket */
-    MHD_stop_daemon(http->daemon);
+    stop_daemon(http);
     free(http);
 }
 

@@ -2,7 +2,7 @@ ifeq ($(call have,libmicrohttpd)$(call have,jansson),yesyes)
 
 FEATURES += http
 DAEMON_LIBS += $(shell $(PKG_CONFIG) --libs libmicrohttpd jansson)
-LEFT_OUT += src/daemon/web_absent.c
+LEFT_OUT += src/daemon/web_absent.c src/http/sockets_$(if $(filter linux,$(SYSTEM)),select,epoll).c
 RUN_FLAGS += --http 127.0.0.1:11380
 DATA_FILES += doc/alerts.yml:share/doc/beanstalkd
 LEFT_OUT += $(if $(call have,gnutls),,tests/e2e/http_tls.c)

@@ -2,6 +2,7 @@
 
 #include "login.h"
 #include "pressure.h"
+#include "system/sockets.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -117,7 +118,7 @@ static void accept_from(struct acceptor *acceptor, int listener, bool is_tls)
             return; /* there will be room in a moment */
         struct sockaddr_storage peer;
         socklen_t length = sizeof peer;
-        int fd = accept4(listener, (struct sockaddr *)&peer, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        int fd = system_accept(listener, (struct sockaddr *)&peer, &length);
         if (fd < 0) {
             if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
                 back_off(acceptor, errno);

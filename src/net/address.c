@@ -1,6 +1,7 @@
 #include "net/address.h"
 
 #include "base/number.h"
+#include "system/sockets.h"
 
 #include <netdb.h>
 #include <stdio.h>
@@ -33,13 +34,12 @@ void address_of_socket(int fd, char text[ADDRESS_TEXT_SIZE])
 void address_of_peer(int fd, char text[ADDRESS_TEXT_SIZE])
 {
     struct sockaddr_storage address = {0};
-    struct ucred peer;
-    socklen_t length = sizeof address, peer_length = sizeof peer;
+    socklen_t length = sizeof address;
 
     getpeername(fd, (struct sockaddr *)&address, &length);
-    if (address.ss_family == AF_UNIX &&
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_length) == 0)
-        snprintf(text, ADDRESS_TEXT_SIZE, "unix:pid=%d", (int)peer.pid);
+    int pid = address.ss_family == AF_UNIX ? system_peer_pid(fd) : -1;
+    if (pid >= 0)
+        snprintf(text, ADDRESS_TEXT_SIZE, "unix:pid=%d", pid);
     else
         write_address(&address, length, text);
 }

@@ -1,11 +1,9 @@
 #include "hangups.h"
 
 #include "base/list.h"
+#include "system/sockets.h"
 
-#include <sys/epoll.h>
 #include <unistd.h>
-
-enum { BATCH = 64 };
 
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
@@ -14,20 +12,13 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 
 void hangups_report(struct hangups *hangups, void (*report)(void *owner))
 {
-    struct epoll_event ready[BATCH];
-    int count;
-
     hangups->has_news = false;
-    do {
-        count = epoll_wait(hangups->watcher.fd, ready, BATCH, 0);
-        for (int i = 0; i < count; i++)
-            report(ready[i].data.ptr);
-    } while (count == BATCH);
+    system_hangups_report(hangups->watcher.fd, report);
 }
 
 bool hangups_start(struct hangups *hangups, struct ev_loop *loop)
 {
-    int fd = epoll_create1(EPOLL_CLOEXEC);
+    int fd = system_hangups_open();
     if (fd < 0)
         return false;
     ev_io_init(&hangups->watcher, on_readable, fd, EV_READ);
@@ -43,11 +34,10 @@ void hangups_stop(struct hangups *hangups, struct ev_loop *loop)
 
 bool hangups_add(struct hangups *hangups, int fd, void *owner)
 {
-    struct epoll_event event = {.events = EPOLLRDHUP | EPOLLONESHOT, .data.ptr = owner};
-    return epoll_ctl(hangups->watcher.fd, EPOLL_CTL_ADD, fd, &event) == 0;
+    return system_hangups_add(hangups->watcher.fd, fd, owner);
 }
 
 void hangups_remove(struct hangups *hangups, int fd)
 {
-    epoll_ctl(hangups->watcher.fd, EPOLL_CTL_DEL, fd, NULL);
+    system_hangups_remove(hangups->watcher.fd, fd);
 }

@@ -1,5 +1,5 @@
 /* Tells which peers have hung up, and in what order, whether or not their sockets are being read.
- * libev cannot ask for EPOLLRDHUP, so the sockets are also in an epoll set of their own. */
+ * libev cannot ask for that, so the sockets are also in a set of their own in the kernel. */
 #pragma once
 
 #include <ev.h>

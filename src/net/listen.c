@@ -2,7 +2,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "socket_option.h"
+#include "system/socket_option.h"
+#include "system/sockets.h"
 #include "tcp.h"
 
 #include <errno.h>
@@ -59,7 +60,7 @@ static int add_socket(struct listen_set *set, const struct sockaddr *address, so
 {
     if (set->count == LISTEN_MAX_SOCKETS)
         return EMFILE;
-    int fd = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = system_socket(address->sa_family);
     if (fd < 0)
         return errno;
 
@@ -80,7 +81,7 @@ static int add_socket(struct listen_set *set, const struct sockaddr *address, so
 /* A socket file that nothing listens on is what a killed server leaves behind. */
 static bool is_stale(const struct sockaddr_un *address)
 {
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = system_socket(AF_UNIX);
     if (fd < 0)
         return false;
     bool refused = connect(fd, (const struct sockaddr *)address, sizeof *address) != 0 &&
@@ -257,6 +258,13 @@ bool listen_on(struct listen_set *set, const char *host, unsigned port, bool tak
     return !failure;
 }
 
+static bool is_unix_socket(int fd)
+{
+    union endpoint bound = {0};
+    socklen_t length = sizeof bound;
+    return getsockname(fd, &bound.any, &length) == 0 && bound.any.sa_family == AF_UNIX;
+}
+
 bool listen_adopt(struct listen_set *set, int fd, bool is_tls)
 {
     const char *failure = NULL;
@@ -266,8 +274,7 @@ bool listen_adopt(struct listen_set *set, int fd, bool is_tls)
     else if (socket_option_get(fd, SO_TYPE) != SOCK_STREAM ||
              socket_option_get(fd, SO_ACCEPTCONN) != 1)
         failure = "it is not a listening stream socket (use ListenStream= and Accept=no)";
-    else if (fcntl(fd, F_SETFL, O_NONBLOCK) != 0 ||
-             (socket_option_get(fd, SO_DOMAIN) != AF_UNIX && !tcp_configure(fd)))
+    else if (fcntl(fd, F_SETFL, O_NONBLOCK) != 0 || (!is_unix_socket(fd) && !tcp_configure(fd)))
         failure = strerror(errno);
 
     if (failure)

@@ -1,6 +1,7 @@
 #include "tcp.h"
 
-#include "socket_option.h"
+#include "system/socket_option.h"
+#include "system/sockets.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -14,7 +15,7 @@ enum {
         (KEEPALIVE_IDLE_SECONDS + KEEPALIVE_PROBES * KEEPALIVE_INTERVAL_SECONDS) * 1000,
     /* A full window is probed as rarely as every two minutes, so silence alone proves nothing. */
     MIN_UNANSWERED = 3,
-    MAX_STALL_MS = 10 * 60 * 1000,
+    MAX_STALL_SECONDS = 10 * 60,
 };
 
 bool tcp_configure(int listener)
@@ -28,21 +29,16 @@ bool tcp_configure(int listener)
 
 bool tcp_peer_has_vanished(int fd)
 {
-    struct tcp_info info;
-    socklen_t size = sizeof info;
-
-    return getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
-           info.tcpi_retransmits + info.tcpi_probes >= MIN_UNANSWERED &&
-           info.tcpi_last_ack_recv >= MAX_SILENCE_MS && info.tcpi_last_data_recv >= MAX_SILENCE_MS;
+    return system_tcp_is_unanswered(fd, MAX_SILENCE_MS, MIN_UNANSWERED);
 }
 
 void tcp_limit_stalls(int fd)
 {
-    socket_option_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, MAX_STALL_MS);
+    system_tcp_limit_stalls(fd, MAX_STALL_SECONDS);
 }
 
 bool tcp_is_draining(int fd)
 {
     struct pollfd writable = {.fd = fd, .events = POLLOUT};
-    return socket_option_set(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, 1) && poll(&writable, 1, 0) == 0;
+    return system_tcp_writable_when_sent(fd) && poll(&writable, 1, 0) == 0;
 }

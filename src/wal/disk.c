@@ -2,15 +2,14 @@
 
 #include "base/log.h"
 #include "base/table.h"
+#include "system/files.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <linux/fs.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -28,7 +27,7 @@ static int outcome(long result)
 /* Some file systems, such as shared folders and CIFS, have no such operation. */
 static int sync_directory(int directory)
 {
-    int error = outcome(fsync(directory));
+    int error = system_sync_directory(directory);
     return error == EINVAL || error == ENOTSUP ? 0 : error;
 }
 
@@ -93,17 +92,28 @@ void disk_close(struct disk *disk)
     free(disk);
 }
 
+static int visit_entries(DIR *stream, int (*visit)(void *context, const char *name), void *context)
+{
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(stream);
+        int error = entry ? visit(context, entry->d_name) : errno;
+        if (error || !entry)
+            return error;
+    }
+}
+
 int disk_list(struct disk *disk, int (*visit)(void *context, const char *name), void *context)
 {
-    struct dirent **entries;
-    int count = scandirat(disk->directory, ".", &entries, NULL, NULL), error = 0;
-    if (count < 0)
-        return errno;
-    for (int i = 0; i < count; i++) {
-        error = error ? error : visit(context, entries[i]->d_name);
-        free(entries[i]);
+    int file = openat(disk->directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *stream = file < 0 ? NULL : fdopendir(file);
+    if (!stream) {
+        int error = errno;
+        disk_close_file(disk, file);
+        return error;
     }
-    free(entries);
+    int error = visit_entries(stream, visit, context);
+    closedir(stream);
     return error;
 }
 
@@ -124,15 +134,6 @@ int disk_sync_directory(struct disk *disk)
     return sync_directory(disk->directory);
 }
 
-/* Otherwise btrfs needs new room for every write, even to a file that has been allocated. It only
- * takes this for an empty file. Other file systems refuse it, and do not need it. */
-static void turn_off_copy_on_write(int file)
-{
-    int flags = 0;
-    if (ioctl(file, FS_IOC_GETFLAGS, &flags) == 0)
-        ioctl(file, FS_IOC_SETFLAGS, &(int){flags | FS_NOCOW_FL});
-}
-
 int disk_open_file(struct disk *disk, const char *name, enum disk_access access, int *file)
 {
     static const int flags[] = {
@@ -142,7 +143,7 @@ int disk_open_file(struct disk *disk, const char *name, enum disk_access access,
     };
     *file = openat(disk->directory, name, flags[access] | O_CLOEXEC, 0600);
     if (*file >= 0 && access == DISK_CREATE)
-        turn_off_copy_on_write(*file);
+        system_overwrite_in_place(*file);
     return outcome(*file);
 }
 
@@ -189,12 +190,41 @@ int disk_write(struct disk *disk, int file, struct iovec *pieces, int count, uin
     return 0;
 }
 
+/* A hole reads as zeros, and writing zeros over zeros harms nothing, even if it is cut short. */
+static int fill_holes(struct disk *disk, int file, uint64_t size)
+{
+    char block[4096];
+    int error = 0;
+
+    for (uint64_t at = 0; at < size && !error; at += sizeof block) {
+        size_t count = min(sizeof block, size - at);
+        error = disk_read(disk, file, block, count, at);
+        if (!error && block[0] == 0 && memcmp(block, block + 1, count - 1) == 0)
+            error = disk_write_zeros(disk, file, at, at + count);
+    }
+    return error;
+}
+
+/* Some file systems, such as NFS, find out only at the sync that there was no room. */
+static int allocate_by_writing(struct disk *disk, int file, uint64_t size)
+{
+    struct stat status;
+    if (fstat(file, &status) < 0)
+        return errno;
+
+    uint64_t length = (uint64_t)status.st_size;
+    bool has_holes = (uint64_t)status.st_blocks * 512 < length;
+    int error = has_holes ? fill_holes(disk, file, min(length, size)) : 0;
+    error = error ? error : disk_write_zeros(disk, file, length, size);
+    return error || (!has_holes && length >= size) ? error : disk_sync(disk, file);
+}
+
 int disk_allocate(struct disk *disk, int file, uint64_t size)
 {
     int error;
-    while ((error = posix_fallocate(file, 0, (off_t)size)) == EINTR)
+    while ((error = system_allocate(file, size)) == EINTR)
         continue;
-    return error;
+    return error == ENOTSUP ? allocate_by_writing(disk, file, size) : error;
 }
 
 int disk_truncate(struct disk *disk, int file, uint64_t size)
@@ -204,11 +234,7 @@ int disk_truncate(struct disk *disk, int file, uint64_t size)
 
 int disk_sync(struct disk *disk, int file)
 {
-    int error = outcome(fdatasync(file));
-    /* Linux marks the pages that it could not write as clean, and would go on showing them. */
-    if (error)
-        posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
-    return error;
+    return system_sync_file(file);
 }
 
 uint64_t disk_free_bytes(struct disk *disk)
@@ -227,20 +253,11 @@ uint64_t disk_size_limit(struct disk *disk)
 
 uint64_t disk_boot_id(struct disk *disk)
 {
-    char id[36];
-    int file;
-    if (disk_open_file(disk, "/proc/sys/kernel/random/boot_id", DISK_READ, &file) != 0)
-        return 0;
-    int error = disk_read(disk, file, id, sizeof id, 0);
-    close(file);
-    return error ? 0 : table_hash((struct text){id, sizeof id}, 0);
+    char id[BOOT_ID_SIZE];
+    return system_boot_id(id) ? table_hash((struct text){id, sizeof id}, 0) : 0;
 }
 
 uint64_t disk_mount_id(struct disk *disk)
 {
-    /* STATX_MNT_ID_UNIQUE. Linux before 6.8 ignores it, and gives an id that may come again. */
-    enum { NEVER_REUSED = 0x4000 };
-    struct statx status = {0};
-    statx(disk->directory, "", AT_EMPTY_PATH, STATX_MNT_ID | NEVER_REUSED, &status);
-    return status.stx_mnt_id;
+    return system_mount_id(disk->directory);
 }

@@ -1,38 +1,41 @@
 #include "wal/io_thread.h"
 
+#include "system/semaphore.h"
+
 #include <assert.h>
-#include <errno.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { STACK_SIZE = 512 * 1024 };
 
 struct io_thread {
     pthread_t id;
-    sem_t started, ended;
+    struct system_semaphore *started, *ended;
     void (*run)(void *request); /* NULL while it is not busy */
     void *request;
     void (*wake)(void *context);
     void *context;
 };
 
-static void await(sem_t *semaphore)
-{
-    TEMP_FAILURE_RETRY(sem_wait(semaphore));
-}
-
 static void *serve(void *argument)
 {
     struct io_thread *thread = argument;
-    for (await(&thread->started); thread->run; await(&thread->started)) {
+    for (;;) {
+        system_semaphore_wait(thread->started);
+        if (!thread->run)
+            return NULL;
         thread->run(thread->request);
-        sem_post(&thread->ended);
+        system_semaphore_post(thread->ended);
         thread->wake(thread->context);
     }
-    return NULL;
+}
+
+static void discard(struct io_thread *thread)
+{
+    system_semaphore_free(thread->started);
+    system_semaphore_free(thread->ended);
+    free(thread);
 }
 
 struct io_thread *io_thread_new(void (*wake)(void *context), void *context)
@@ -41,8 +44,12 @@ struct io_thread *io_thread_new(void (*wake)(void *context), void *context)
     if (!thread)
         return NULL;
     *thread = (struct io_thread){.wake = wake, .context = context};
-    sem_init(&thread->started, 0, 0);
-    sem_init(&thread->ended, 0, 0);
+    thread->started = system_semaphore_new();
+    thread->ended = system_semaphore_new();
+    if (!thread->started || !thread->ended) {
+        discard(thread);
+        return NULL;
+    }
 
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -57,7 +64,7 @@ struct io_thread *io_thread_new(void (*wake)(void *context), void *context)
     pthread_attr_destroy(&attributes);
 
     if (error) {
-        free(thread);
+        discard(thread);
         return NULL;
     }
     return thread;
@@ -69,9 +76,7 @@ void io_thread_free(struct io_thread *thread)
         return;
     io_thread_start(thread, NULL, NULL);
     pthread_join(thread->id, NULL);
-    sem_destroy(&thread->started);
-    sem_destroy(&thread->ended);
-    free(thread);
+    discard(thread);
 }
 
 void io_thread_start(struct io_thread *thread, void (*run)(void *request), void *request)
@@ -79,7 +84,7 @@ void io_thread_start(struct io_thread *thread, void (*run)(void *request), void 
     assert(!thread->run);
     thread->run = run;
     thread->request = request;
-    sem_post(&thread->started);
+    system_semaphore_post(thread->started);
 }
 
 bool io_thread_is_busy(const struct io_thread *thread)
@@ -92,8 +97,8 @@ bool io_thread_collect(struct io_thread *thread, bool wait)
     if (!thread->run)
         return false;
     if (wait)
-        await(&thread->ended);
-    else if (sem_trywait(&thread->ended) != 0)
+        system_semaphore_wait(thread->ended);
+    else if (!system_semaphore_try(thread->ended))
         return false;
     thread->run = NULL;
     return true;

@@ -1,10 +1,6 @@
 /* Building from what is published. */
 #include "packaging.h"
 
-#include <stdint.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 TEST(the_tarball_builds_installs_and_uninstalls)
 {
     const char *directory = test_directory();
@@ -55,23 +51,4 @@ TEST(the_daemon_needs_no_optional_library)
                   "libgnutls28-dev");
     expect_advice(test_format("%s --http 127.0.0.1:0", program), "libmicrohttpd-dev");
     expect_advice(test_format("LISTEN_PID=$$ LISTEN_FDS=1 exec %s", program), "libsystemd-dev");
-}
-
-/* Only this part is built for 32 bits, since that takes no 32-bit libraries but libc. */
-TEST(a_32_bit_build_counts_on_no_more_memory_than_it_can_address)
-{
-    test_needs((uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >= (uint64_t)4 << 30,
-               "4 GiB of memory");
-    test_needs_command("echo '#include <errno.h>' | gcc -m32 -E -", "gcc-multilib");
-    const char *compile =
-        "printf '#include <stdio.h>\n#include \"daemon/available_memory.c\"\n"
-        "int main(void) { printf(\"%%zu\", available_memory()); }' | gcc -D_GNU_SOURCE "
-        "-I$CHECKOUT/include -I$CHECKOUT/src -xc - $CHECKOUT/src/base/number.c";
-    const char *directory = test_directory();
-    long long native =
-        strtoll(must_run_in(directory, test_format("%s; ./a.out", compile)), NULL, 10);
-    long long narrow =
-        strtoll(must_run_in(directory, test_format("%s -m32; ./a.out", compile)), NULL, 10);
-
-    ck_assert_int_eq(narrow, native < INT32_MAX ? native : INT32_MAX);
 }

@@ -5,6 +5,7 @@
 #include "../util/lines.h"
 #include "../util/value.h"
 #include "../util/wait.h"
+#include "system/sockets.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -97,7 +98,7 @@ void endpoint_load_token(struct endpoint *endpoint, const char *file)
 static int connect_to(const struct sockaddr *address, socklen_t size, nanos timeout,
                       const char **reason)
 {
-    int fd = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = system_socket(address->sa_family);
     int error = fd >= 0 && connect(fd, address, size) == 0 ? 0 : errno;
 
     if (error == EINPROGRESS &&

@@ -58,26 +58,45 @@ bool tube_has_policy(struct client *client, const char *tube, const char *key)
     return value.length > 0 && !text_is(value, "off");
 }
 
-static int compare(const void *left, const void *right, void *key)
+/* Runs of digits compare as numbers, so that "jobs-9" comes before "jobs-10". */
+static int compare_names(const char *a, const char *b)
 {
-    const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
-    json_int_t difference = key ? json_count(b, key) - json_count(a, key) : 0;
+    for (; *a && *b; a++, b++) {
+        size_t a_digits = strspn(a, "0123456789"), b_digits = strspn(b, "0123456789");
+        if (a_digits > 0 && b_digits > 0 && a_digits != b_digits)
+            return a_digits < b_digits ? -1 : 1;
+        if (*a != *b)
+            break;
+    }
+    return (unsigned char)*a - (unsigned char)*b;
+}
 
-    if (difference != 0)
-        return difference < 0 ? -1 : 1;
-    return strverscmp(json_name(a, "name"), json_name(b, "name"));
+struct ranked {
+    json_t *tube;
+    json_int_t count;
+};
+
+static int compare(const void *left, const void *right)
+{
+    const struct ranked *a = left, *b = right;
+
+    if (a->count != b->count)
+        return a->count > b->count ? -1 : 1;
+    return compare_names(json_name(a->tube, "name"), json_name(b->tube, "name"));
 }
 
 void tubes_sort(json_t *tubes, const char *key)
 {
     size_t count = json_array_size(tubes);
-    json_t **sorted = allocated(calloc(count + 1, sizeof *sorted));
+    struct ranked *sorted = allocated(calloc(count + 1, sizeof *sorted));
 
+    for (size_t i = 0; i < count; i++) {
+        json_t *tube = json_incref(json_array_get(tubes, i));
+        sorted[i] = (struct ranked){tube, key ? json_count(tube, key) : 0};
+    }
+    qsort(sorted, count, sizeof *sorted, compare);
     for (size_t i = 0; i < count; i++)
-        sorted[i] = json_incref(json_array_get(tubes, i));
-    qsort_r(sorted, count, sizeof *sorted, compare, (void *)key);
-    for (size_t i = 0; i < count; i++)
-        json_array_set_new(tubes, i, sorted[i]);
+        json_array_set_new(tubes, i, sorted[i].tube);
     free(sorted);
 }
 

@@ -5,6 +5,7 @@
 #include "../util/wait.h"
 
 #include <stdlib.h>
+#include <sys/select.h>
 #include <unistd.h>
 
 /* The alternate screen, with no cursor. */
@@ -63,12 +64,12 @@ bool terminal_enter(struct terminal *terminal)
 void terminal_leave(struct terminal *terminal)
 {
     restore_screen(terminal);
-    close(terminal->signals);
+    system_signals_close(terminal->signals);
 }
 
 static enum key read_signal(const struct terminal *terminal)
 {
-    int signal = signals_take(terminal->signals);
+    int signal = system_signals_take(terminal->signals);
 
     if (signal == 0 || signal == SIGWINCH)
         return KEY_NONE;
@@ -98,15 +99,22 @@ static enum key read_key(void)
     return KEY_NONE;
 }
 
+/* With select, since poll on macOS does not support terminals. */
 enum key terminal_wait(struct terminal *terminal, nanos timeout)
 {
-    struct pollfd fds[] = {{terminal->signals, POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}};
+    int milliseconds = poll_timeout(timeout);
+    struct timeval limit = {milliseconds / 1000, milliseconds % 1000 * 1000L};
+    fd_set ready;
 
-    if (poll(fds, 2, poll_timeout(timeout)) <= 0)
+    FD_ZERO(&ready);
+    FD_SET(terminal->signals, &ready);
+    FD_SET(STDIN_FILENO, &ready);
+    if (select(terminal->signals + 1, &ready, NULL, NULL, milliseconds < 0 ? NULL : &limit) <= 0)
         return KEY_NONE;
-    if (fds[0].revents)
+    if (FD_ISSET(terminal->signals, &ready))
         return read_signal(terminal);
-    return fds[1].revents & (POLLHUP | POLLERR) ? KEY_QUIT : read_key();
+    /* A terminal that has hung up is readable, and no longer one. */
+    return isatty(STDIN_FILENO) ? read_key() : KEY_QUIT;
 }
 
 /* The lines are ASCII, with sequences for style that take no room. */

@@ -1,9 +1,9 @@
 /* Tells text from binary data, and converts to and from base64. */
 #include "body.h"
 
+#include "base/minmax.h"
 #include "fail.h"
 
-#include <resolv.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -54,16 +54,50 @@ void body_add_to_json(json_t *object, const char *key, struct text body)
     free(encoded);
 }
 
+/* Written out, since musl has no base64, and neither has any library that the program must have. */
+static const char base64_digits[] =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 char *body_encode(char *to, struct text body)
 {
-    return to +
-           b64_ntop((const unsigned char *)body.data, body.length, to, body_encoded_size(body));
+    const unsigned char *bytes = (const unsigned char *)body.data;
+
+    for (size_t at = 0; at < body.length; at += 3) {
+        size_t count = min(3, body.length - at);
+        uint32_t bits = 0;
+        for (size_t i = 0; i < 3; i++)
+            bits = bits << 8 | (i < count ? bytes[at + i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            *to++ = (char)(i <= count ? base64_digits[bits >> (18 - 6 * i) & 63] : '=');
+    }
+    *to = '\0';
+    return to;
+}
+
+/* -1 if it is not one. */
+static int base64_value(char digit)
+{
+    const char *found = memchr(base64_digits, digit, sizeof base64_digits - 1);
+    return found ? (int)(found - base64_digits) : -1;
 }
 
 bool body_decode(char *to, const char *base64, struct text *body)
 {
-    int length = b64_pton(base64, (unsigned char *)to, strlen(base64));
+    uint32_t bits = 0, bit_count = 0, padding = 0;
 
-    *body = (struct text){to, length < 0 ? 0 : (size_t)length};
-    return length >= 0;
+    *body = (struct text){to, 0};
+    for (; *base64; base64++) {
+        int value = base64_value(*base64);
+        if (value >= 0 && padding == 0) {
+            bits = bits << 6 | (uint32_t)value;
+            if ((bit_count += 6) >= 8)
+                to[body->length++] = (char)(bits >> (bit_count -= 8));
+        } else if (*base64 == '=') {
+            padding++;
+        } else if (!strchr(" \t\n\v\f\r", *base64)) {
+            return false;
+        }
+    }
+    /* Each "=" stands for two bits that were left over, and those must be zero. */
+    return padding <= 2 && bit_count == 2 * padding && bits % (1U << bit_count) == 0;
 }

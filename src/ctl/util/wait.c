@@ -1,12 +1,10 @@
-/* Wrappers for poll and signalfd. */
+/* Wrappers for poll and signals. */
 #include "wait.h"
 
 #include "fail.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
 int poll_timeout(nanos timeout)
 {
@@ -31,24 +29,18 @@ int signals_catch(const int *signals)
         if (sigaction(*signals, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&set, *signals);
     }
-    int fd = signalfd(-1, &set, SFD_CLOEXEC);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    int fd = system_signals_open(&set);
     if (fd < 0)
         fail("cannot wait for signals: %s", error_text(errno));
-    sigprocmask(SIG_BLOCK, &set, NULL);
     return fd;
-}
-
-int signals_take(int fd)
-{
-    struct signalfd_siginfo info;
-    return read(fd, &info, sizeof info) < 0 ? 0 : (int)info.ssi_signo;
 }
 
 void signals_release(int fd)
 {
     sigset_t none;
 
-    close(fd);
+    system_signals_close(fd);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "system/process.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -28,9 +29,7 @@ static inline bool descriptor_wait(int fd, short events, nanos timeout)
 #define STOP_SIGNALS SIGINT, SIGTERM, SIGHUP
 
 /* Blocks these signals, of which the last is 0, and returns a descriptor that is readable while one
- * is pending. Those that are ignored, as under nohup, stay so. */
+ * is pending, as system_signals_open does. Those that are ignored, as under nohup, stay so. */
 int signals_catch(const int *signals);
-/* Takes the pending signal; 0 on failure. */
-int signals_take(int fd);
 /* Unblocks every signal, so that one that was not taken now has its usual effect. */
 void signals_release(int fd);

@@ -2,17 +2,16 @@
 #include "child.h"
 
 #include "../util/fail.h"
+#include "system/files.h"
+#include "system/process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,7 +55,7 @@ int child_error_status(int error)
 /* A file rather than a pipe: a child may then read it late, slowly or never, and block nobody. */
 static int body_file(struct text body)
 {
-    int file = memfd_create("job", MFD_CLOEXEC);
+    int file = system_temporary_file();
 
     for (size_t done = 0; file >= 0 && done < body.length;) {
         ssize_t count = pwrite(file, body.data + done, body.length - done, (off_t)done);
@@ -103,7 +102,7 @@ static int spawn(pid_t *pid, const char *program, char **argv, char **environmen
     if (!error && errors >= 0)
         error = posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
     if (!error)
-        error = posix_spawn(pid, program, &actions, &attributes, argv, environment);
+        error = system_spawn(pid, program, &actions, &attributes, argv, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return error;
@@ -126,7 +125,7 @@ static int start_process(struct child *child, const char *program, char **argv,
     if (error)
         return error;
 
-    child->exited = (int)syscall(SYS_pidfd_open, child->pid, 0);
+    child->exited = system_watch_exit(child->pid);
     if (child->exited >= 0)
         return 0;
     error = errno;
@@ -140,7 +139,7 @@ int child_start(struct child *child, const char *program, char **argv, const str
 {
     int ends[2] = {-1, -1};
 
-    if (relays_errors && pipe2(ends, O_CLOEXEC) != 0)
+    if (relays_errors && !system_pipe(ends))
         return errno;
     *child = (struct child){.kill_at = NEVER, .errors.pipe = ends[0]};
     int error = start_process(child, program, argv, job, ends[1]);

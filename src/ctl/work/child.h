@@ -9,7 +9,7 @@
 
 struct child {
     pid_t pid;
-    int exited;    /* a descriptor that becomes readable then; -1 once it has been reaped */
+    int exited;    /* a descriptor that poll reports then; -1 once it has been reaped */
     int status;    /* as waitpid gives it */
     nanos kill_at; /* NEVER unless it has been told to end */
     struct error_relay errors;

@@ -19,7 +19,7 @@ struct pool {
     bool until_empty;
 
     atomic_bool stopping; /* take no more jobs */
-    int interrupted;      /* an eventfd: once readable, end the running ones too */
+    int interrupted;      /* a pipe: once readable, end the running ones too */
     atomic_bool offline;  /* the loss of the server has been reported */
     atomic_int status;    /* for the program to exit with */
 

@@ -9,23 +9,24 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #define DEFAULT_KILL_AFTER (5 * SECOND)
 
+enum { STACK_SIZE = 1 << 20 }; /* musl and macOS give a thread less */
+
 struct threads {
     struct pool pool;
     atomic_size_t started, running;
-    int done; /* an eventfd, readable once all have ended */
+    int done[2];      /* a pipe, readable once all have ended */
+    int interrupt[2]; /* the pipe that the pool reads as `interrupted` */
 };
 
-static int opened(int fd)
+static void make_readable(const int ends[2])
 {
-    if (fd < 0)
-        fail("cannot start work: %s", error_text(errno));
-    return fd;
+    if (!descriptor_wait(ends[0], POLLIN, 0) && write(ends[1], "", 1) < 0)
+        fail("cannot wake the workers: %s", error_text(errno));
 }
 
 static void *run_thread(void *argument)
@@ -34,15 +35,29 @@ static void *run_thread(void *argument)
 
     worker_run(&threads->pool, threads->started++);
     if (--threads->running == 0)
-        eventfd_write(threads->done, 1);
+        make_readable(threads->done);
     return NULL;
 }
 
-/* A worker needs up to five descriptors, so a full pool is past the usual soft limit. */
+static void start_threads(struct threads *threads, pthread_t *ids)
+{
+    pthread_attr_t attributes;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    for (size_t i = 0; i < threads->pool.size; i++) {
+        int error = pthread_create(&ids[i], &attributes, run_thread, threads);
+        if (error)
+            fail("cannot start work: %s", error_text(error));
+    }
+    pthread_attr_destroy(&attributes);
+}
+
+/* A worker needs up to six descriptors, so a full pool is past the usual soft limit. */
 static void raise_descriptor_limit(size_t workers)
 {
     struct rlimit limit;
-    rlim_t needed = 5 * workers + 64;
+    rlim_t needed = 6 * workers + 64;
 
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < needed) {
         limit.rlim_cur = min(needed, limit.rlim_max);
@@ -66,12 +81,12 @@ static int take_over_signals(void)
 
 static void wait_for_end(struct threads *threads, int signals)
 {
-    while (!descriptor_wait_unless(threads->done, POLLIN, NEVER, signals)) {
-        int signal = signals_take(signals);
+    while (!descriptor_wait_unless(threads->done[0], POLLIN, NEVER, signals)) {
+        int signal = system_signals_take(signals);
         bool again = atomic_exchange(&threads->pool.stopping, true);
         /* A terminal that closes sends SIGHUP twice, which does not count as a second request. */
         if (again && signal != SIGHUP)
-            eventfd_write(threads->pool.interrupted, 1);
+            make_readable(threads->interrupt);
         else if (signal == SIGINT)
             log_line("finishing the current jobs; interrupt again to end them");
     }
@@ -114,19 +129,19 @@ int command_work(struct ctl *ctl, char **operands)
         return child_error_status(error);
     }
     raise_descriptor_limit(count);
-    threads.pool.interrupted = opened(eventfd(0, EFD_CLOEXEC));
-    threads.done = opened(eventfd(0, EFD_CLOEXEC));
+    if (!system_pipe(threads.interrupt) || !system_pipe(threads.done))
+        fail("cannot start work: %s", error_text(errno));
+    threads.pool.interrupted = threads.interrupt[0];
     int signals = take_over_signals();
     pthread_t ids[POOL_SIZE_MAX];
-    for (size_t i = 0; i < count; i++) {
-        if ((error = pthread_create(&ids[i], NULL, run_thread, &threads)))
-            fail("cannot start work: %s", error_text(error));
-    }
+    start_threads(&threads, ids);
     wait_for_end(&threads, signals);
     for (size_t i = 0; i < count; i++)
         pthread_join(ids[i], NULL);
-    close(signals);
-    close(threads.done);
-    close(threads.pool.interrupted);
+    system_signals_close(signals);
+    for (int end = 0; end < 2; end++) {
+        close(threads.done[end]);
+        close(threads.interrupt[end]);
+    }
     return threads.pool.status;
 }
