@@ -9,6 +9,8 @@
 
 #include <assert.h>
 
+enum { UNRESERVED = 1U << JOB_READY | 1U << JOB_DELAYED | 1U << JOB_BURIED };
+
 /* Acts on one job. RESULT_NOT_FOUND passes over it, RESULT_PENDING asks for it again, and any other
  * failure ends the task. */
 typedef enum result action(struct engine *engine, struct job *job, struct tube *target);
@@ -27,6 +29,7 @@ struct bulk {
     struct plan plan;
     struct walk walk;
     uint64_t count, first_new_id;
+    bool has_failed_group; /* since the walk began */
 };
 
 static enum result change(struct engine *engine, struct job *job, struct target to)
@@ -128,6 +131,19 @@ enum result engine_pause(struct engine *engine, struct tube *tube, nanos duratio
     return RESULT_OK;
 }
 
+/* A flush of every state also takes the jobs that it has buried itself, by failing their group. */
+static struct job *next_in_walk(struct bulk *bulk)
+{
+    struct job *job = walk_next(&bulk->walk);
+
+    if (job || !bulk->has_failed_group || bulk->plan.states != UNRESERVED)
+        return job;
+    bulk->has_failed_group = false;
+    walk_stop(&bulk->walk);
+    walk_start(&bulk->walk, bulk->plan.tube, 1U << JOB_BURIED);
+    return walk_next(&bulk->walk);
+}
+
 static enum result step(struct engine *engine, struct task *task)
 {
     struct bulk *bulk = container_of(task, struct bulk, task);
@@ -136,13 +152,14 @@ static enum result step(struct engine *engine, struct task *task)
     for (uint64_t start = engine->work; engine_has_time(engine, start); engine->work++) {
         struct job *job = bulk->count == plan->bound ? NULL
                           : plan->head ? plan->head(plan->tube, __builtin_ctz(plan->states))
-                                       : walk_next(&bulk->walk);
+                                       : next_in_walk(bulk);
         if (!job)
             return RESULT_OK;
         if (!plan->head && job->id >= bulk->first_new_id)
             continue;
 
         enum result result = plan->act(engine, job, plan->target);
+        bulk->has_failed_group |= result == RESULT_PENDING;
         if (result == RESULT_OK)
             bulk->count++;
         else if (result == RESULT_PENDING)
@@ -180,6 +197,7 @@ static enum result run(struct engine *engine, struct client *client, struct plan
     }
     bulk->plan = plan;
     bulk->count = 0;
+    bulk->has_failed_group = false;
     bulk->first_new_id = engine->next_id;
     walk_start(&bulk->walk, tube_hold(plan.tube), plan.states);
     if (plan.target)
@@ -231,7 +249,6 @@ enum result engine_retry(struct engine *engine, struct client *client, struct tu
 enum result engine_flush(struct engine *engine, struct client *client, struct tube *tube,
                          enum job_state state)
 {
-    unsigned unreserved = 1U << JOB_READY | 1U << JOB_DELAYED | 1U << JOB_BURIED;
-    unsigned states = state == JOB_STATE_COUNT ? unreserved : 1U << state;
+    unsigned states = state == JOB_STATE_COUNT ? UNRESERVED : 1U << state;
     return run(engine, client, (struct plan){discard, tube, .states = states, .bound = UINT64_MAX});
 }

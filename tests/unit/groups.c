@@ -148,3 +148,11 @@ TEST(a_long_chain_is_quick_to_build_and_a_search_through_it_is_bounded)
     put_tagged(peer, "grp:x aft:9000");
     ck_assert_str_eq(answer_to(peer, "put 0 0 60 0 grp:x aft:%d\r\n", LENGTH), "BAD_FORMAT");
 }
+
+TEST(a_flush_takes_a_whole_chain_of_groups)
+{
+    struct peer *peer = first_peer();
+    answer_to(peer, "put 0 0 60 0 grp:a\r\n\r\nput 0 0 60 0 grp:b aft:a\r\n\r\n"
+                    "put 0 0 60 0 grp:c aft:b\r\n\r\nput 0 0 60 0 aft:c\r\n");
+    tell(peer, "flush-tube default", "FLUSHED 4");
+}
