@@ -55,8 +55,9 @@ static enum result plan_wait(struct engine *engine, struct client *client, enum 
     }
     if (client->grace_ms > 0 && end <= now) {
         nanos grace_end = end + client->grace_ms * MILLISECOND;
+        /* Just after the tube's own timer, which gives the turn to whoever has waited longest. */
         if (next_chance <= grace_end)
-            end = earliest(latest(next_chance, now + TURN_CHECK_INTERVAL), grace_end);
+            end = earliest(latest(next_chance + 1, now + TURN_CHECK_INTERVAL), grace_end);
     }
     if (earliest(end, margin) <= now)
         return margin <= now && (!client->is_waiting || margin <= end) ? RESULT_DEADLINE_SOON

@@ -175,3 +175,22 @@ TEST(changes_take_turns_and_outlive_their_connections)
     hear_now(second, "BAD_FORMAT");
     tell(second, "put 0 0 60 6\r\n005000", "INSERTED 5000");
 }
+
+TEST(a_worker_that_polls_does_not_take_the_turn_of_one_that_has_waited_longer)
+{
+    struct peer *first = first_peer(), *poller = another_peer(first);
+
+    tell(first, "set-policy default rate 2", "POLICY_SET");
+    put_many(first, 10, 0);
+    reserve_many(first, 1);
+    tell(first, "reserve", "");
+    for (int id = 2; id < 10; id += 2) {
+        tell(poller, "reserve-with-timeout 0", "");
+        sim_wait(first->sim, 503 * MILLISECOND);
+        hear_now(first, test_format("RESERVED %d 6\r\n%06d", id, id));
+        sim_wait(first->sim, 503 * MILLISECOND);
+        hear_now(poller, "TIMED_OUT");
+        reserve_many(first, 1);
+        tell(first, "reserve", "");
+    }
+}
