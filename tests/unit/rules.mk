@@ -1,5 +1,5 @@
 # The tests run on a copy of memory.c under other names, behind harness/faults.c.
-UNIT_SOURCES := $(filter-out %/modelled.c,$(call sources,tests/unit tests/unit/harness)) \
+UNIT_SOURCES := $(call sources,tests/unit tests/unit/harness tests/unit/model) \
                 tests/support/main.c tests/support/scope.c \
                 $(filter-out src/base/memory.c,$(CORE_SOURCES)) $(call sources,src/record)
 REAL_MEMORY := -Dmemory_alloc=real_memory_alloc -Dmemory_resize=real_memory_resize

@@ -1,131 +1,255 @@
-/* The protocol's rules, written naively: plain arrays, no timers, and a search for everything. */
+/* The documented rules, written naively: plain arrays, no timers, and a search for everything.
+ *
+ * The server goes first, and the model then works out what it should have answered. Where the
+ * documents leave a choice (which lane is next, a backoff's jitter, the order of things that happen
+ * at one instant), the model checks that the server's choice is a legal one, and follows it. */
 #pragma once
 
-#include "base/buffer.h"
+#include "../harness/sim.h"
 #include "engine/policy.h"
+#include "support/scope.h"
 
-enum { MODEL_CLIENTS = 5, MODEL_TUBES = 4, MODEL_KEYS = 3, MODEL_JOBS = 1000 };
+#include <inttypes.h>
 
-/* "default" comes first. */
-extern const char *const model_tube_names[MODEL_TUBES];
+enum {
+    MODEL_CLIENTS = 6, /* the first only looks on */
+    MODEL_TUBES = 26,
+    MODEL_PATTERNS = 3,
+    MODEL_RULES = MODEL_TUBES + MODEL_PATTERNS,
+    MODEL_NAMES = 3, /* of keys and groups, which are numbered from 1; 0 is none */
+    MODEL_JOBS = 1000,
+};
 
-/* A "turn" below is a number from `turns`, to keep things in order; 0 is never one. */
+#define ANY_STATE JOB_STATE_COUNT
+/* A turn of a rate that is taken this late still counts as on time. */
+#define RATE_SLACK (5 * MILLISECOND)
+
+/* The tubes, with "default" first, and then the patterns. */
+extern const char *const model_names[MODEL_RULES];
+
+/* When something happened. `place` orders the things of one turn, as the server did. */
+struct moment {
+    uint64_t turn, place;
+};
+
+struct model_tags {
+    int key, concurrency_key, group, after;
+    nanos key_span;
+};
+
+/* What a retry forgets, and an import brings. */
+struct model_past {
+    uint32_t counts[JOB_COUNTER_COUNT];
+    struct model_tube *origin;
+    enum cause failure;
+    nanos failed_at;
+    uint64_t failed_by; /* a connection's id, or 0 */
+    char note;          /* or 0 */
+};
 
 struct model_job {
-    uint64_t id, turn;
-    enum job_state state; /* JOB_DETACHED once deleted */
-    struct model_tube *tube;
+    uint64_t id;
+    enum job_state state;
+    struct model_tube *tube; /* NULL once deleted */
     struct model_client *holder;
     uint32_t priority, ttr;
     char body;
-    int key; /* 0 for none */
-    nanos delay, created, arrived, deadline, key_span;
-    struct job_counts counts;
+    struct moment entered; /* its state, in its tube */
+    nanos delay, created, since, deadline, ttl_start;
+    struct model_tags tags; /* `after` only while it is held */
+    struct model_past past;
+    bool restarts_attempts;
 };
 
-struct model_tube {
-    uint64_t turn; /* 0 while it does not exist */
-    nanos pause, paused_until, next_reservation;
-    uint64_t policy[POLICY_KEY_COUNT];
-    struct model_tube *dead_letter;
-    struct policy_counts counts;
+struct model_policy {
+    uint64_t values[POLICY_KEY_COUNT]; /* for dead-letter, 1 more than the tube's index */
+    nanos period;
+};
+
+/* An idempotency key that has outlived its job. */
+struct model_memo {
+    uint64_t job_id;
+    nanos until;
+};
+
+/* What a tube forgets when it ceases to be. */
+struct model_life {
+    struct moment made; /* its turn is 0 while the tube does not exist */
+    nanos pause, paused_until, rate_used_until;
+    uint64_t policy_counts[POLICY_COUNTER_COUNT];
     unsigned total_jobs, deletes, pauses;
 };
 
-struct model_client {
-    uint64_t id;
-    struct model_tube *used;
-    uint64_t watch_turns[MODEL_TUBES], wait_turn;
-    nanos wait_deadline;
-    struct buffer expected; /* what it should hear next */
+struct model_tube {
+    const char *name;
+    int index;
+    struct model_policy policy; /* in force */
+    struct model_tube *parent;  /* if it is a lane */
+    struct model_life life;
+    struct model_memo memos[MODEL_NAMES + 1];
 };
 
-struct model_memo {
-    uint64_t job_id;
-    nanos since, until;
+struct model_wait {
+    uint64_t turn; /* 0 unless it is waiting */
+    nanos start, deadline;
+    bool is_batch, is_stopped;
+    unsigned wanted, granted;
+};
+
+struct model_client {
+    struct peer *peer;
+    uint64_t id;
+    struct model_tube *used;
+    uint64_t watch_turns[MODEL_TUBES];
+    bool is_worker, is_weighted;
+    struct model_wait wait;
+    struct buffer expected; /* what it should have heard; `?` stands for the rest of a line */
 };
 
 struct model {
+    struct sim sim;
+    struct buffer story; /* for a failure's message */
     nanos now;
-    uint64_t turns, connections;
-    bool draining;
+    uint64_t turn, connections, last_id;
+    bool is_a_tie; /* several timers are due at this instant, in no stated order */
     struct model_job jobs[MODEL_JOBS]; /* by id, from 1 */
-    uint64_t last_id;
     struct model_tube tubes[MODEL_TUBES];
+    struct model_policy rules[MODEL_RULES];
     struct model_client clients[MODEL_CLIENTS];
-    struct model_memo remembered[MODEL_TUBES][MODEL_KEYS + 1];
-
-    /* It goes first, and is asked only what the rules leave open: the jitter of a backoff. */
-    const struct engine *engine;
-    /* Two things happened at once, and the rules do not say which comes first. */
-    bool is_undecided;
+    uint32_t concurrency_limits[MODEL_NAMES + 1];
 };
 
-/* A command, with every argument that any could take. */
+#define for_each_job(job, model)                                                                   \
+    for (struct model_job * (job) = (model)->jobs + 1; (job) <= (model)->jobs + (model)->last_id;  \
+         (job)++)                                                                                  \
+        if ((job)->tube)
+#define for_each_tube(tube, model)                                                                 \
+    for (struct model_tube * (tube) = (model)->tubes; (tube) < (model)->tubes + MODEL_TUBES;       \
+         (tube)++)
+#define for_each_client(client, model)                                                             \
+    for (struct model_client * (client) = (model)->clients;                                        \
+         (client) < (model)->clients + MODEL_CLIENTS; (client)++)
+
+/* Keys to set on a tube or pattern. */
+struct model_edit {
+    int rule;
+    uint32_t keys; /* a bit for each; never none */
+    struct model_policy policy;
+};
+
+/* Random values for every argument that any command could take. */
 struct action {
-    struct model_client *client;
+    struct model_client *client, *other;
     struct model_tube *tube, *target;
-    uint64_t id, bound, connection;
-    uint32_t priority, ttr;
+    uint64_t id, other_id, bound;
+    uint32_t priority, ttr, count, concurrency_limit;
     nanos seconds;
     enum job_state state;
     char body;
-    int key;
-    nanos key_span;
-    enum policy_key policy_key;
-    uint64_t policy_value;
-    uint64_t answered_id; /* by the server to a put, which may repeat any of several jobs */
+    bool flag;
+    struct model_tags tags;
+    struct model_past past;
+    struct model_edit edits[2];
 };
 
+/* Sends a command to the server, and applies it to the model. */
 struct model_command {
-    uint32_t weight;
-    const char *pattern; /* each capital letter stands for an argument: see write_argument */
-    void (*apply)(struct model *model, const struct action *action);
+    uint32_t weight; /* 0 ends a table */
+    void (*run)(struct model *model, const struct action *action);
 };
 
-/* commands.c. A weight of 0 ends the table. */
-extern const struct model_command model_commands[];
-void model_connect(struct model *model, struct model_client *client);
+extern const struct model_command model_client_commands[], model_operator_commands[],
+    model_policy_commands[], model_listing_commands[];
 
-/* rules.c */
-#define model_for_each_job(job, model)                                                             \
-    for (struct model_job * (job) = (model)->jobs + 1; (job) <= (model)->jobs + (model)->last_id;  \
-         (job)++)
+/* Every command has `model` and `action` at hand. */
+#define COMMAND(name) static void name(struct model *model, const struct action *action)
+#define SEND(...) model_send(model, action->client, __VA_ARGS__)
+#define REPLY(...) buffer_printf(&action->client->expected, __VA_ARGS__)
+#define SECONDS(duration) ((double)(duration) / SECOND) /* for %g */
 
-static inline int model_index(const struct model *model, const struct model_tube *tube)
-{
-    return (int)(tube - model->tubes);
-}
+/* talk.c */
+void model_send(struct model *model, struct model_client *client, const char *format, ...)
+    PRINTF_LIKE(3);
+/* What the client has heard since the last comparison. Valid until it hears more. */
+const char *model_heard(struct model_client *client);
+/* The number after the `n`th (from 0) `word` in that; 0 if there is none. */
+uint64_t model_heard_number(struct model_client *client, const char *word, unsigned n);
+void model_compare(struct model *model, struct model_client *client);
+_Noreturn void model_fail(struct model *model, const char *format, ...) PRINTF_LIKE(2);
+/* Expects NOT_FOUND unless it is. */
+bool model_found(const struct action *action, bool is_found);
+void model_show(struct model_client *client, const char *word, const struct model_job *job);
 
-unsigned model_count(struct model *model, const struct model_tube *tube, enum job_state state);
-struct model_job *model_head(struct model *model, const struct model_tube *tube,
-                             enum job_state state);
-/* The one whose TTR ends first. */
-struct model_job *model_first_held(struct model *model, const struct model_client *client);
-bool model_has_policy(const struct model_tube *tube);
-bool model_is_limited(struct model *model, const struct model_tube *tube);
+/* Entries of a list whose order is the server's choice. */
+struct model_items {
+    int count;
+    char texts[MODEL_RULES * POLICY_KEY_COUNT][400];
+};
+void model_add_item(struct model_items *items, const char *format, ...) PRINTF_LIKE(2);
+/* Expects `OK`, the heading, and the items or `[]`. */
+void model_expect_items(struct model_client *client, const char *heading,
+                        const struct model_items *items);
+
+/* jobs.c */
+enum scope { ALONE, WITH_LANES };
+enum { UNRESERVED = 1 << JOB_READY | 1 << JOB_DELAYED | 1 << JOB_BURIED, OWN = 1 << ANY_STATE };
+
+bool model_is_in(const struct model_job *job, const struct model_tube *tube, enum scope scope);
+unsigned model_count(struct model *model, const struct model_tube *tube, enum scope scope,
+                     enum job_state state);
+unsigned model_members(struct model *model, int group, enum job_state state);
+/* The action's job, if it has one of the states or, with OWN, is the client's; or NOT_FOUND. */
+struct model_job *model_job_in(struct model *model, const struct action *action, unsigned states);
+
+typedef bool model_order(const struct model_job *a, const struct model_job *b);
+model_order model_by_arrival, model_by_queue;
+/* Fills `jobs`, which has room for all, and returns how many there are. */
+unsigned model_list(struct model *model, const struct model_tube *tube, enum scope scope,
+                    enum job_state state, model_order *goes_before, struct model_job **jobs);
 
 struct model_tube *model_make_tube(struct model *model, struct model_tube *tube);
+void model_count_event(struct model_tube *tube, enum policy_counter counter);
 void model_place(struct model *model, struct model_job *job, enum job_state state);
-void model_place_after(struct model *model, struct model_job *job, nanos delay);
-void model_delete(struct model *model, struct model_job *job);
-void model_show(struct model_client *client, const char *word, const struct model_job *job);
-void model_grant(struct model *model, struct model_client *client, struct model_job *job);
+/* Ready, or delayed until then. */
+void model_place_at(struct model *model, struct model_job *job, nanos deadline);
+/* Its attempts and its ttl start again. */
+void model_start_afresh(struct model *model, struct model_job *job);
+/* A member that `is_lost` fails its group. */
+void model_delete(struct model *model, struct model_job *job, bool is_lost);
 /* Ends a reservation that did not finish the job. */
-void model_take_back(struct model *model, struct model_job *job, nanos delay);
-
-/* The next instant at which something happens by itself, and whether to several tubes or clients.
- */
-nanos model_next_event(struct model *model, bool *is_a_tie);
+void model_take_back(struct model *model, struct model_job *job, enum cause cause, nanos delay);
+nanos model_expiry(const struct model_job *job, nanos ttl);
 /* Does all that is due, serves the waiting clients, and drops the tubes that nothing needs. */
 void model_settle(struct model *model);
+/* The next instant at which something happens by itself. */
+nanos model_next_event(struct model *model, bool *is_a_tie);
 
-/* reports.c. Adds commands that show all of the state, and the replies that they should get. */
-void model_report(struct model *model, struct buffer *commands, struct buffer *replies);
-extern const char *const model_policy_names[POLICY_KEY_COUNT];
-void model_write_policy(struct buffer *buffer, enum policy_key key, uint64_t value,
-                        const char *dead_letter);
-/* Adds `OK <bytes>` and the data, which it frees. */
-void model_reply_data(struct buffer *replies, struct buffer *data);
-/* Adds the list of the tubes that have a turn, in that order. */
-void model_reply_tubes(struct buffer *replies, const uint64_t turns[MODEL_TUBES]);
+/* serving.c */
+/* When its `rate` next has a turn. */
+nanos model_next_turn(const struct model_tube *tube);
+/* The limit that holds the job back, as describe-job names it; NULL if none does. */
+const char *model_limit(struct model *model, const struct model_job *job);
+bool model_key_is_busy(struct model *model, const struct model_job *job);
+/* Which ready job is next is not stated while some wait for their keys. */
+bool model_head_is_open(struct model *model, const struct model_tube *tube);
+bool model_is_paused(const struct model_tube *tube);
+bool model_watches(const struct model_client *client, const struct model_tube *tube);
+void model_grant(struct model *model, struct model_client *client, struct model_job *job);
+/* When the TTR of one of its jobs first ends. */
+nanos model_first_timeout(struct model *model, const struct model_client *client);
+void model_serve(struct model *model);
+
+/* clients.c. Gives the client a new connection, and takes back the jobs of its old one. */
+void model_connect(struct model *model, struct model_client *client);
+
+/* policies.c */
+extern const char *const model_policy_keys[POLICY_KEY_COUNT];
+bool model_policy_is_set(const struct model_policy *policy);
+struct model_tube *model_dead_letter(struct model *model, const struct model_policy *policy);
+struct model_value {
+    char text[32];
+};
+struct model_value model_policy_value(const struct model_policy *policy, enum policy_key key);
+
+/* reports.c. Asks the server for all of its state, and expects the model's. */
+void model_report(struct model *model, struct model_client *client);

@@ -103,19 +103,10 @@ COMMAND(move_job)
         REPLY("MOVED %d\r\n", move_one(model, action, job));
 }
 
-/* Which ready jobs are at the head is not stated while some wait for their keys. */
-static bool has_blocked_jobs(struct model *model, const struct model_tube *tube)
-{
-    bool has = false;
-    for_each_job (job, model)
-        has |= job->tube == tube && job->state == JOB_READY && model_key_is_busy(model, job);
-    return has;
-}
-
 COMMAND(move_jobs)
 {
     if (action->bound < model_count(model, action->tube, ALONE, JOB_READY) &&
-        has_blocked_jobs(model, action->tube))
+        model_head_is_open(model, action->tube))
         return;
     SEND("move-jobs %s %s %s %" PRIu64, action->tube->name, action->target->name, state_of(action),
          action->bound);
@@ -214,8 +205,7 @@ COMMAND(close_connection)
 }
 
 const struct model_command model_operator_commands[] = {
-    {3, kick},       {3, kick_tube},  {2, kick_job}, {4, move_job},
-    {4, move_jobs},  {3, retry_job},  {3, retry_jobs}, {1, flush},
-    {2, flush_state}, {4, pause_tube}, {1, drain},    {3, close_connection},
-    {0},
+    {3, kick},      {3, kick_tube},        {2, kick_job}, {4, move_job},    {4, move_jobs},
+    {3, retry_job}, {3, retry_jobs},       {1, flush},    {2, flush_state}, {4, pause_tube},
+    {1, drain},     {3, close_connection}, {0},
 };
