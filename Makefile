@@ -25,7 +25,7 @@ INSTALL_PACKAGES := src/packaging/install-packages
 
 # What `make deps` installs, by Debian's names. install-packages knows those of other systems.
 PACKAGES := gcc libc6-dev pkg-config libev-dev libxxhash-dev check jq \
-            libjansson-dev libedit-dev libmicrohttpd-dev libgnutls28-dev libsystemd-dev
+            libjansson-dev libedit-dev libmicrohttpd-dev libgnutls28-dev libpq-dev libsystemd-dev
 
 deps: ## install the missing build dependencies
 	@$(INSTALL_PACKAGES) $(PACKAGES)

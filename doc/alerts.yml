@@ -80,3 +80,58 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is turning connections away."
+
+      # The rest are for servers with --postgres. They assume one scrape job for each queue.
+      - alert: BeanstalkdHasNoActiveServer
+        expr: >
+          count by (job) (beanstalkd_role{role=~"standby|loading"})
+          unless on (job) beanstalkd_role{role="active"}
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No server of {{ $labels.job }} is active."
+
+      - alert: BeanstalkdHasNoStandby
+        expr: beanstalkd_standbys == 0 and on (instance) beanstalkd_role{role="active"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "No server could take over from {{ $labels.instance }}."
+
+      - alert: BeanstalkdStandbyRefusesJobs
+        expr: >
+          beanstalkd_ready == 0 and on (instance) beanstalkd_role{role=~"standby|loading"}
+          unless on (job) beanstalkd_draining == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot pass puts on; /readyz says why."
+
+      - alert: BeanstalkdStandbyLags
+        expr: beanstalkd_lag_bytes > 64e6
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is {{ $value | humanize1024 }}B behind."
+
+      - alert: BeanstalkdDatabaseDown
+        expr: beanstalkd_database_down == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use PostgreSQL; its log says why."
+
+      - alert: BeanstalkdDatabaseLostCommits
+        expr: increase(beanstalkd_database_rollbacks_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "PostgreSQL took back commits of {{ $labels.instance }}: is its standby synchronous?"
+
+      - alert: BeanstalkdVersionsDiffer
+        expr: >
+          count by (job) (count by (job, build_version) (
+            beanstalkd_info and on (instance) beanstalkd_role{role!="alone"})) > 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The servers of {{ $labels.job }} run different versions."

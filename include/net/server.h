@@ -5,10 +5,13 @@
 #include "net/listen.h"
 #include "net/tls.h"
 #include "net/turn.h"
+#include "net/uplink.h"
 #include "protocol/service.h"
 
 /* Descriptors that refused connections may take, beyond `max_connections`. */
 enum { SERVER_MAX_LINGERING = 8 };
+/* The same for links from standbys. */
+enum { SERVER_MAX_LINKS = 32 };
 
 struct server_settings {
     const struct access *access;
@@ -16,6 +19,18 @@ struct server_settings {
     uint64_t max_connections;
     bool spins;    /* polls briefly before sleeping, while requests come that fast */
     int verbosity; /* 1 logs connections coming and going, and 2 also commands and replies */
+
+    /* Only at a standby, which relays its clients through this. */
+    struct uplink *uplink;
+    /* Only at an active server: the key that standbys must have, and where they call. */
+    struct tls_key *peer_key;
+    int peer_socket;
+};
+
+/* Takes over the streams of the HTTP requests that standbys pass on. */
+struct request_taker {
+    void (*take)(void *context, struct stream *stream);
+    void *context;
 };
 
 /* The sockets stay the caller's. NULL, having logged the cause, on failure. */
@@ -25,6 +40,14 @@ struct server *server_start(struct ev_loop *loop, struct service *service,
 /* After the tokens have been reloaded: over the next few turns, gives each connection its token's
  * new role, or closes it if the token is gone. */
 void server_review_tokens(struct server *server);
+
+/* Without a taker, such requests are closed. */
+void server_set_request_taker(struct server *server, struct request_taker taker);
+
+/* Once the loop has ended, for a queue that goes on at another server: takes no more commands, but
+ * leaves jobs reserved. It runs the loop again, for a second at most, until the replies are
+ * committed and have been offered to their clients. */
+void server_settle(struct server *server);
 
 /* Once the loop has ended and the log is closed: takes no more commands, and runs the loop again,
  * for a second at most, until every client has been sent its replies. */

@@ -8,6 +8,7 @@ enum turn_phase {
     TURN_CONNECTIONS = EV_MAXPRI, /* read, run commands, and then do what is due in the engine */
     TURN_RUN = EV_MAXPRI - 1,     /* run HTTP requests, now that closed connections are gone */
     TURN_STORE = 0,               /* hand the turn's changes to the log */
+    TURN_ROLE = -1,               /* act on what the log has learnt about the other servers */
     TURN_REPLY = EV_MINPRI,       /* send the replies whose changes are settled */
 };
 

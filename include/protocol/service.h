@@ -3,6 +3,7 @@
 
 #include "engine/engine.h"
 #include "protocol/command.h"
+#include "protocol/failover.h"
 
 /* What `stats` says about the process. The strings are borrowed. */
 struct process_facts {
@@ -28,9 +29,10 @@ struct service {
     struct engine *engine;
     uint32_t max_job_size;
     bool draining;
-    bool traces;             /* logs every command and reply; needs `log` */
-    struct service_log *log; /* NULL logs nothing */
-    uint64_t work_per_feed;  /* what one session may do before the others have had their turn */
+    bool traces;               /* logs every command and reply; needs `log` */
+    struct service_log *log;   /* NULL logs nothing */
+    struct failover *failover; /* NULL for a server on its own */
+    uint64_t work_per_feed;    /* what one session may do before the others have had their turn */
     struct process_facts facts;
     nanos started;
 
@@ -53,6 +55,14 @@ enum {
 
 /* Takes over the engine's events. There is nothing to free once every session is closed. */
 void service_init(struct service *service, struct engine *engine);
+
+static inline bool service_is_standby(const struct service *service)
+{
+    return service->failover && service->failover->is_standby;
+}
+
+/* With failover, it is stored, and holds for every server. */
+void service_set_draining(struct service *service, bool is_draining);
 
 /* In seconds. */
 static inline uint32_t service_uptime(const struct service *service)
@@ -93,3 +103,5 @@ enum put_obstacle {
 
 /* What would stop a put of an allowed size now, in a tube without limits. Changes nothing. */
 enum put_obstacle service_put_obstacle(const struct service *service);
+/* The same in words, with what failover knows besides; NULL if there is nothing. */
+const char *service_obstacle_text(const struct service *service);

@@ -24,7 +24,8 @@ struct session_host {
     void (*wake)(struct session *session);
     /* Writes the peer's address. */
     void (*describe)(const struct session *session, char address[SESSION_ADDRESS_SIZE]);
-    /* The role that a token gives, or ROLE_NONE. NULL if there are no tokens. */
+    /* The role that a token gives, or ROLE_NONE. NULL if there are no tokens. To answer later, it
+     * pauses the session and returns ROLE_NONE. */
     enum role (*authenticate)(struct session *session, struct text token);
     /* Its sessions are not connections: `stats` does not count them, nor `list-connections`. */
     bool is_http;
@@ -44,6 +45,8 @@ enum session_phase {
     /* Waiting for the engine. */
     PHASE_RESERVING,
     PHASE_IN_TASK,
+    /* Waiting for the host: see session_pause. */
+    PHASE_PAUSED,
     /* Over. The host sends what output is left, and closes. */
     PHASE_ENDED,
     /* Over. The host closes at once. */
@@ -99,6 +102,16 @@ void session_took_body(struct session *session, size_t count);
 
 /* Drops output that output_peek offered and that has been sent. */
 void session_sent(struct session *session, size_t count);
+
+/* Runs no more commands, while another server checks a token, or runs the commands instead. */
+void session_pause(struct session *session);
+/* Answers the `auth` that it was paused in, and goes on. */
+void session_answer_auth(struct session *session, enum role role);
+/* Adds the other server's replies to the output. */
+void session_add_output(struct session *session, struct text replies);
+
+/* Before it ends: its jobs are to stay reserved, for their worker to claim again. */
+void session_leave_jobs(struct session *session);
 
 /* Ends a wait in `reserve` if the new role does not allow one. */
 void session_set_role(struct session *session, enum role role);

@@ -6,9 +6,11 @@
 #include "options.h"
 
 #include "base/log.h"
+#include "base/name.h"
 #include "base/number.h"
 #include "flag_value.h"
 #include "net/address.h"
+#include "postgres/cluster.h"
 #include "protocol/service.h"
 
 #include <getopt.h>
@@ -24,6 +26,7 @@ enum kind {
     FLAG_SWITCH,
     FLAG_COUNTER,
     FLAG_STRING,
+    FLAG_SECRET, /* a string that is never logged */
     FLAG_DIRECTORY,
     FLAG_STRINGS,
     FLAG_ADDRESSES,
@@ -102,6 +105,12 @@ static const struct flag flags[] = {
      "the size of each log file (10M)"},
     {0, "salvage", NULL, FLAG_SWITCH, FIELD(salvage), 0, 0,
      "start from a damaged log, keeping every intact record"},
+    {0, "postgres", "URL", FLAG_SECRET, FIELD(postgres), 0, 0,
+     "keep jobs in PostgreSQL, and share them with other servers there"},
+    {0, "queue", "NAME", FLAG_STRING, FIELD(queue), 0, 0,
+     "which of that database's queues to serve (default)"},
+    {0, "peer-listen", "ADDR:PORT", FLAG_STRING, FIELD(peer_address), 0, 0,
+     "where the other servers reach this one (the route to the database)"},
     {0, "no-spin", NULL, FLAG_SWITCH, FIELD(no_spin), 0, 0,
      "never poll before sleeping: less CPU, slower for a lone client"},
     {'V', "verbose", NULL, FLAG_COUNTER, FIELD(verbosity), 0, 0,
@@ -141,7 +150,9 @@ static void print_help(void)
 
 static enum options_outcome refuse(const struct flag *flag, const char *value, const char *why)
 {
-    if (flag->letter)
+    if (flag->kind == FLAG_SECRET)
+        log_line("--%s: its value %s", flag->name, why);
+    else if (flag->letter)
         log_line("-%c: '%s' %s", flag->letter, value, why);
     else
         log_line("--%s: '%s' %s", flag->name, value, why);
@@ -350,6 +361,21 @@ static enum options_outcome read_flags(struct options *options, int argc, char *
     return outcome;
 }
 
+static const char *find_failover_conflict(const struct options *options)
+{
+    if (!options->postgres)
+        return options->queue || options->peer_address
+                   ? "--queue and --peer-listen need --postgres URL"
+                   : NULL;
+    if (options->queue && !name_is_valid(text_of(options->queue)))
+        return "--queue: a queue's name is " NAME_RULE;
+    if (options->peer_address && !is_tcp_address(options->peer_address))
+        return "--peer-listen needs ADDR:PORT, such as 10.0.0.5:11310";
+    if (options->max_job_size > CLUSTER_MAX_JOB_SIZE)
+        return "with --postgres, -z is at most 256M";
+    return NULL;
+}
+
 /* What is wrong with these flags together, or NULL. */
 static const char *find_conflict(const struct options *options)
 {
@@ -367,7 +393,7 @@ static const char *find_conflict(const struct options *options)
         return "--tls-cert and --tls-key need each other";
     if (options->tls.client_ca && !options->tls.certificate)
         return "--tls-client-ca needs --tls-cert and --tls-key";
-    return NULL;
+    return find_failover_conflict(options);
 }
 
 enum options_outcome options_parse(struct options *options, int argc, char **argv)
@@ -380,7 +406,11 @@ enum options_outcome options_parse(struct options *options, int argc, char **arg
 
     enum options_outcome outcome = read_flags(options, argc, argv);
     if (outcome == OPTIONS_RUN && optind < argc) {
-        log_line("unexpected argument '%s'", argv[optind]);
+        /* It could be the part of a connection string that has the password. */
+        if (options->postgres)
+            log_line("unexpected argument: if --postgres has spaces in its value, quote it");
+        else
+            log_line("unexpected argument '%s'", argv[optind]);
         outcome = OPTIONS_WRONG;
     } else if (outcome == OPTIONS_RUN && find_conflict(options)) {
         log_line("%s", find_conflict(options));

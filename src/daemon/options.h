@@ -41,6 +41,9 @@ struct options {
     uint64_t log_file_size;
     bool salvage;
 
+    const char *postgres; /* may hold a password */
+    const char *queue, *peer_address;
+
     bool only_checks;
     bool no_spin;
     int verbosity;

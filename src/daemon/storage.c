@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "net/turn.h"
+#include "process.h"
 #include "store/store.h"
 #include "wal/wal.h"
 
@@ -15,7 +16,7 @@
 struct storage {
     struct ev_loop *loop;
     struct engine *engine;
-    struct store *store;
+    struct store *store; /* NULL while none is loaded */
     ev_prepare turn;
     /* These three only end the loop's wait: the turn that follows does the work. */
     ev_async wake;
@@ -29,7 +30,7 @@ static nanos wall_offset(void *context)
     return clock_wall() - clock_now();
 }
 
-static void wake(void *context)
+void storage_wake(void *context)
 {
     struct storage *storage = context;
     ev_async_send(storage->loop, &storage->wake);
@@ -52,6 +53,8 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     struct storage *storage = container_of(watcher, struct storage, turn);
 
+    if (storage->engine->is_passive)
+        storage->engine->now = clock_now();
     /* What is in memory is now ahead of the log for good, and must not be served. */
     if (!store_turn(storage->store)) {
         log_line("stopping, so as to acknowledge nothing that is not stored");
@@ -65,40 +68,16 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
     }
 }
 
-struct storage *storage_start(struct ev_loop *loop, struct engine *engine,
-                              const struct options *options)
+struct storage *storage_new(struct ev_loop *loop)
 {
     struct storage *storage = malloc(sizeof *storage);
     if (!storage) {
         log_line("out of memory");
         return NULL;
     }
-    *storage = (struct storage){.loop = loop, .engine = engine, .alarm_at = NEVER};
-    struct wal_config config = {
-        .directory = options->log_directory,
-        .sync_interval = options->sync_interval,
-        .segment_size = options->log_file_size,
-        .salvage = options->salvage,
-        .memory = engine->memory,
-        .seed = engine->seed,
-        .wall_offset = wall_offset,
-        .wake = wake,
-        .context = storage,
-    };
-
-    signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails like one to a full disk */
-    struct log *log = wal_open(&config);
-    storage->store = log ? store_load(engine, log) : NULL;
-    if (!storage->store || !store_activate(storage->store)) {
-        if (storage->store)
-            store_close(storage->store);
-        free(storage);
-        return NULL;
-    }
-
+    *storage = (struct storage){.loop = loop, .alarm_at = NEVER};
     ev_prepare_init(&storage->turn, on_turn);
     ev_set_priority(&storage->turn, TURN_STORE);
-    ev_prepare_start(loop, &storage->turn);
     ev_async_init(&storage->wake, on_wake);
     ev_async_start(loop, &storage->wake);
     ev_init(&storage->alarm, on_alarm);
@@ -107,13 +86,52 @@ struct storage *storage_start(struct ev_loop *loop, struct engine *engine,
     return storage;
 }
 
-bool storage_stop(struct storage *storage)
+void storage_free(struct storage *storage)
 {
-    bool closed = store_close(storage->store);
-    ev_prepare_stop(storage->loop, &storage->turn);
     ev_async_stop(storage->loop, &storage->wake);
     ev_timer_stop(storage->loop, &storage->alarm);
     ev_periodic_stop(storage->loop, &storage->clock_watch);
     free(storage);
-    return closed;
+}
+
+struct log *storage_open_directory(struct storage *storage, const struct options *options,
+                                   struct memory *memory)
+{
+    struct wal_config config = {
+        .directory = options->log_directory,
+        .sync_interval = options->sync_interval,
+        .segment_size = options->log_file_size,
+        .salvage = options->salvage,
+        .memory = memory,
+        .seed = process_random(),
+        .wall_offset = wall_offset,
+        .wake = storage_wake,
+        .context = storage,
+    };
+
+    signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails like one to a full disk */
+    return wal_open(&config);
+}
+
+bool storage_load(struct storage *storage, struct engine *engine, struct log *log)
+{
+    storage->engine = engine;
+    storage->store = log ? store_load(engine, log) : NULL;
+    if (storage->store)
+        ev_prepare_start(storage->loop, &storage->turn);
+    return storage->store;
+}
+
+bool storage_activate(struct storage *storage)
+{
+    return store_activate(storage->store);
+}
+
+bool storage_close(struct storage *storage)
+{
+    bool is_closed = !storage->store || store_close(storage->store);
+
+    storage->store = NULL;
+    ev_prepare_stop(storage->loop, &storage->turn);
+    return is_closed;
 }

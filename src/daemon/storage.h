@@ -1,17 +1,28 @@
-/* Ties the log to the event loop. */
+/* Drives a store from the event loop, whether its log lies in a directory or in a database. */
 #pragma once
 
-#include "options.h"
-
 #include "engine/engine.h"
+#include "options.h"
+#include "wal/log.h"
 
 #include <ev.h>
 
-/* Restores a new engine from the log directory, and becomes its journal. Logs the cause and returns
- * NULL on failure. If the log fails later, the process ends: see doc/storage.md. */
-struct storage *storage_start(struct ev_loop *loop, struct engine *engine,
-                              const struct options *options);
+struct storage;
 
-/* Leaves the engine without a journal and syncs every change. False, with the cause logged, if it
- * could not. Frees the storage either way. */
-bool storage_stop(struct storage *storage);
+/* Whatever fails here has logged the cause. */
+
+struct storage *storage_new(struct ev_loop *loop);
+/* Its store must be closed. */
+void storage_free(struct storage *storage);
+
+/* Asks for a turn of the loop. For a log's threads. */
+void storage_wake(void *storage);
+
+/* The log of -b, not yet loaded. */
+struct log *storage_open_directory(struct storage *storage, const struct options *options,
+                                   struct memory *memory);
+
+/* As store_load, store_activate and store_close. The last is true if there is no store. */
+bool storage_load(struct storage *storage, struct engine *engine, struct log *log);
+bool storage_activate(struct storage *storage);
+bool storage_close(struct storage *storage);

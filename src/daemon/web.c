@@ -42,7 +42,7 @@ uint64_t web_descriptors(const struct web *web)
 }
 
 bool web_start(struct web *web, struct ev_loop *loop, struct service *service,
-               const struct security *security)
+               struct server *server, const struct server_settings *with)
 {
     if (!web)
         return true;
@@ -53,8 +53,9 @@ bool web_start(struct web *web, struct ev_loop *loop, struct service *service,
 
     struct http_settings settings = {
         .dashboard = web->dashboard,
-        .access = security->access,
-        .tls = web->options->http_tls ? security->tls : NULL,
+        .access = with->access,
+        .uplink = with->uplink,
+        .tls = web->options->http_tls ? with->tls : NULL,
         .hosts = web->names,
     };
     web->names[settings.host_count++] = web->host;
@@ -68,6 +69,7 @@ bool web_start(struct web *web, struct ev_loop *loop, struct service *service,
         if (!web->servers[i])
             return false;
     }
+    server_set_request_taker(server, (struct request_taker){http_take_request, web->servers[0]});
     return true;
 }
 
@@ -91,9 +93,18 @@ void web_stop(struct web *web)
 {
     if (!web)
         return;
-    for (int i = 0; i < web->sockets.count && web->servers[i]; i++)
+    for (int i = 0; i < web->sockets.count && web->servers[i]; i++) {
         http_stop(web->servers[i]);
+        web->servers[i] = NULL;
+    }
     dashboard_stop(web->dashboard);
+    web->dashboard = NULL;
+}
+
+void web_close(struct web *web)
+{
+    if (!web)
+        return;
     listen_close(&web->sockets);
     free(web);
 }

@@ -16,7 +16,7 @@ uint64_t web_descriptors(const struct web *web)
 }
 
 bool web_start(struct web *web, struct ev_loop *loop, struct service *service,
-               const struct security *security)
+               struct server *server, const struct server_settings *with)
 {
     return true;
 }
@@ -26,5 +26,9 @@ void web_announce(const struct web *web)
 }
 
 void web_stop(struct web *web)
+{
+}
+
+void web_close(struct web *web)
 {
 }

@@ -1,7 +1,5 @@
 #include "call.h"
 
-#include "net/address.h"
-
 /* A parked exchange is looked at in every turn anyway. */
 static void ignore_wake(struct session *session)
 {
@@ -23,9 +21,7 @@ bool call_open(struct call *call, struct exchange *exchange)
         exchange->text.failed = true;
         return false;
     }
-    address_of_peer(MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-                        ->connect_fd,
-                    call->address);
+    exchange_peer(exchange, call->address);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "exchange.h"
 
 #include "receipts.h"
+#include "relayed.h"
 
 #include <stdlib.h>
 
@@ -36,7 +37,8 @@ struct exchange *exchange_new(struct http *http, struct MHD_Connection *connecti
         .is_complete = true,
     };
     list_init(&exchange->link);
-    deadline_restart(deadline);
+    if (deadline)
+        deadline_restart(deadline);
     return exchange;
 }
 
@@ -55,7 +57,8 @@ void exchange_free(struct exchange *exchange)
     receipt_close(exchange);
     close_source(exchange);
     list_remove(&exchange->link);
-    deadline_restart(exchange->deadline); /* for the next request */
+    if (exchange->deadline)
+        deadline_restart(exchange->deadline); /* for the next request */
     buffer_free(&exchange->text);
     free(exchange);
 }
@@ -67,10 +70,28 @@ const char *exchange_header(const struct exchange *exchange, const char *name)
 
 struct text exchange_parameter(const struct exchange *exchange, const char *name)
 {
-    struct text value = {0};
-    MHD_lookup_connection_value_n(exchange->connection, MHD_GET_ARGUMENT_KIND, name, strlen(name),
-                                  &value.data, &value.length);
+    struct text value = {0}, rest = exchange->remote.parameters;
+
+    if (exchange->connection)
+        MHD_lookup_connection_value_n(exchange->connection, MHD_GET_ARGUMENT_KIND, name,
+                                      strlen(name), &value.data, &value.length);
+    for (struct text key; !value.data && (key = head_take(&rest)).data;) {
+        struct text next = head_take(&rest);
+        if (text_equals(key, text_of(name)))
+            value = next;
+    }
     return value;
+}
+
+void exchange_peer(const struct exchange *exchange, char address[ADDRESS_TEXT_SIZE])
+{
+    if (exchange->connection)
+        address_of_peer(
+            MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                ->connect_fd,
+            address);
+    else
+        memcpy(address, exchange->remote.peer, ADDRESS_TEXT_SIZE);
 }
 
 void exchange_answer(struct exchange *exchange, unsigned status, const char *line)
@@ -93,11 +114,15 @@ void *exchange_stream(struct exchange *exchange, const struct source *source, si
     return exchange->state;
 }
 
+static bool is_overdue(const struct exchange *exchange)
+{
+    return exchange->deadline && exchange->deadline->has_passed;
+}
+
 bool exchange_is_waiting(struct exchange *exchange)
 {
     const struct source *source = exchange->source;
-    return !exchange->deadline->has_passed && source && source->is_waiting &&
-           source->is_waiting(exchange);
+    return !is_overdue(exchange) && source && source->is_waiting && source->is_waiting(exchange);
 }
 
 void exchange_resume(struct exchange *exchange)
@@ -107,20 +132,24 @@ void exchange_resume(struct exchange *exchange)
     MHD_resume_connection(exchange->connection);
 }
 
-/* False, having parked the exchange until a later turn, if there is nothing to send yet. */
-static bool fill(struct exchange *exchange)
+bool exchange_produce(struct exchange *exchange)
 {
     struct buffer *text = &exchange->text;
 
-    text->failed |= exchange->deadline->has_passed;
+    text->failed |= is_overdue(exchange);
     while (!exchange->is_complete && !text->failed && buffer_length(text) < READ_AHEAD &&
            !exchange_is_waiting(exchange) && clock_now() < exchange->http->slice_ends)
         exchange->source->produce(exchange);
     if (exchange->is_complete)
         close_source(exchange);
-    if (exchange->is_complete || text->failed || buffer_length(text) > 0)
-        return true;
+    return exchange->is_complete || text->failed || buffer_length(text) > 0;
+}
 
+/* False, having parked the exchange until a later turn, if there is nothing to send yet. */
+static bool fill(struct exchange *exchange)
+{
+    if (exchange_produce(exchange))
+        return true;
     list_append(&exchange->http->parked, &exchange->link);
     deadline_pause(exchange->deadline);
     MHD_suspend_connection(exchange->connection);
@@ -150,7 +179,9 @@ static bool add_headers(const struct exchange *exchange, struct MHD_Response *re
     for (size_t i = 0; i < sizeof security_headers / sizeof *security_headers; i++)
         added &= MHD_add_response_header(response, security_headers[i][0], security_headers[i][1]);
     /* By this the dashboard tells the server's answers from a proxy's. */
-    added &= MHD_add_response_header(response, "Beanstalkd-Run", exchange->http->service->facts.id);
+    added &= MHD_add_response_header(response, "Beanstalkd-Run",
+                                     exchange->relayed.run[0] ? exchange->relayed.run
+                                                              : exchange->http->service->facts.id);
     if (exchange->status == MHD_HTTP_UNAUTHORIZED)
         added &= MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
     if (exchange->status == MHD_HTTP_METHOD_NOT_ALLOWED)

@@ -23,9 +23,12 @@ struct http {
     ev_prepare run_phase, reply_phase;
     bool is_due, has_run;
 
-    nanos slice_ends;   /* responses grow no further in this turn of the loop */
-    struct list parked; /* exchanges whose connections are suspended */
+    nanos slice_ends;            /* responses grow no further in this turn of the loop */
+    struct list parked;          /* exchanges whose connections are suspended */
+    struct list remote_requests; /* see relayed.h */
 };
+
+enum { RELAYED_HEADER_SIZE = 64 };
 
 struct exchange;
 
@@ -43,9 +46,9 @@ struct source {
 
 struct exchange {
     struct http *http;
-    struct MHD_Connection *connection;
-    struct deadline *deadline; /* the connection's, paused while the exchange is parked */
-    struct list link;          /* in `parked` */
+    struct MHD_Connection *connection; /* NULL, as is the next, if a standby has passed it on */
+    struct deadline *deadline;         /* the connection's, paused while the exchange is parked */
+    struct list link;                  /* in `parked` */
     enum role role;
     bool is_post;
     uint64_t body_size; /* of the request */
@@ -59,6 +62,16 @@ struct exchange {
     bool is_complete;
     const struct source *source;
     void *state; /* the source's */
+
+    /* See relayed.h: at the active server, of the request; and at a standby, of the response. */
+    struct {
+        const char *peer;
+        struct text parameters;
+    } remote;
+    struct {
+        char content_type[RELAYED_HEADER_SIZE], duplicate[RELAYED_HEADER_SIZE];
+        char run[RELAYED_HEADER_SIZE];
+    } relayed;
 };
 
 /* NULL if memory ran out. */
@@ -76,11 +89,16 @@ const char *exchange_header(const struct exchange *exchange, const char *name);
 /* A decoded parameter of the query, with NULL for `data` if it is absent. */
 struct text exchange_parameter(const struct exchange *exchange, const char *name);
 
+void exchange_peer(const struct exchange *exchange, char address[ADDRESS_TEXT_SIZE]);
+
 /* Makes the whole response one line of text. */
 void exchange_answer(struct exchange *exchange, unsigned status, const char *line);
 
 /* Lets `source` write the body, and returns `state_size` cleared bytes for its `state`, or NULL. */
 void *exchange_stream(struct exchange *exchange, const struct source *source, size_t state_size);
+
+/* Has the source write some more. False if there is nothing to send yet. */
+bool exchange_produce(struct exchange *exchange);
 
 /* For libmicrohttpd's request handler, which is called again if the response cannot begin yet. */
 enum MHD_Result exchange_respond(struct exchange *exchange);

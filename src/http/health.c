@@ -1,18 +1,5 @@
-#include "health.h"
-
+/* /healthz and /readyz. */
 #include "routes.h"
-
-const char *health_obstacle(const struct service *service)
-{
-    static const char *const words[] = {
-        [OBSTACLE_NONE] = NULL,
-        [OBSTACLE_DRAINING] = "draining",
-        [OBSTACLE_MEMORY] = "out of memory",
-        [OBSTACLE_SLOW_DISK] = "the disk is not keeping up",
-        [OBSTACLE_DISK] = "the log cannot be written",
-    };
-    return words[service_put_obstacle(service)];
-}
 
 void serve_health(struct exchange *exchange)
 {
@@ -21,7 +8,7 @@ void serve_health(struct exchange *exchange)
 
 void serve_readiness(struct exchange *exchange)
 {
-    const char *obstacle = health_obstacle(exchange->http->service);
+    const char *obstacle = service_obstacle_text(exchange->http->service);
     exchange_answer(exchange, obstacle ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK,
                     obstacle ? obstacle : "ok");
 }

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "net/listen.h"
 #include "net/turn.h"
+#include "relayed.h"
 #include "routes.h"
 #include "sockets.h"
 
@@ -121,14 +122,17 @@ static void on_alarm(struct ev_loop *loop, ev_timer *timer, int events)
 static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     struct http *http = container_of(watcher, struct http, run_phase);
-    if (!http->is_due)
+    if (!http->is_due && list_is_empty(&http->remote_requests))
         return;
 
-    http->is_due = false;
-    http->has_run = true;
     http->service->engine->now = clock_now();
     http->slice_ends = http->service->engine->now + TIME_SLICE;
-    http_sockets_run(http->sockets, loop);
+    if (http->is_due) {
+        http->is_due = false;
+        http->has_run = true;
+        http_sockets_run(http->sockets, loop);
+    }
+    remote_requests_run(http);
 }
 
 /* Comes after the engine's tasks and the log's writes, which are what parked exchanges wait for. */
@@ -137,7 +141,7 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
     struct http *http = container_of(watcher, struct http, reply_phase);
     MHD_UNSIGNED_LONG_LONG milliseconds;
 
-    if (http->is_due)
+    if (http->is_due || remote_requests_are_due(http))
         turn_set_timer(loop, &http->alarm, 0);
     else if (http->has_run && MHD_get_timeout(http->daemon, &milliseconds))
         turn_set_timer(loop, &http->alarm, (double)milliseconds / 1000);
@@ -198,6 +202,7 @@ struct http *http_start(struct ev_loop *loop, struct service *service,
         http->is_due = true; /* the first run is what puts the socket under watch */
         http->is_loopback = listen_socket_is_local(settings.socket);
         list_init(&http->parked);
+        list_init(&http->remote_requests);
         http->daemon = start_daemon(http);
     }
     if (http && http->daemon &&
@@ -219,6 +224,7 @@ void http_stop(struct http *http)
     ev_prepare_stop(http->loop, &http->run_phase);
     ev_prepare_stop(http->loop, &http->reply_phase);
 
+    remote_requests_close(http);
     while (!list_is_empty(&http->parked))
         exchange_resume(container_of(http->parked.next, struct exchange, link));
     stop_daemon(http);

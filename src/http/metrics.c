@@ -5,7 +5,6 @@
 #include "engine/lanes.h"
 #include "engine/policy.h"
 #include "exposition.h"
-#include "health.h"
 #include "routes.h"
 #include "tube_walk.h"
 
@@ -53,7 +52,7 @@ struct scrape {
     bool has_lanes;
 };
 
-static void add_gauge(struct buffer *out, struct family family, uint64_t value)
+static void add_value(struct buffer *out, struct family family, uint64_t value)
 {
     expose_family(out, &family);
     expose_sample(out, &family, "", NULL);
@@ -65,7 +64,6 @@ static void add_server_statistics(struct buffer *out, const struct service *serv
     struct statistic rows[STATISTICS_MAX];
     size_t count = statistics_of_server(service, rows);
 
-    expose_info(out, &(struct family){"info", "gauge", "What this server is"}, rows, count);
     for (const struct statistic *row = rows; row < rows + count; row++) {
         if (statistic_is_string(row))
             continue;
@@ -87,22 +85,53 @@ static void add_resident_memory(struct buffer *out)
         return;
     const char *pages = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
     if (pages)
-        add_gauge(out, (struct family){"memory_resident_bytes", "gauge", "Bytes held in RAM"},
+        add_value(out, (struct family){"memory_resident_bytes", "gauge", "Bytes held in RAM"},
                   strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE));
     fclose(file);
 }
 
-static void add_server(struct buffer *out, struct service *service)
+static void add_failover(struct buffer *out, const struct failover *failover)
+{
+    struct failover_figures figures =
+        failover ? failover->figures(failover) : (struct failover_figures){.role = "alone"};
+    struct statistic role = {TEXT("role"), STATISTIC_WORD, {.string = figures.role}, NULL};
+
+    expose_info(out, &(struct family){"role", "gauge", "alone, active, standby or loading"}, &role,
+                1);
+    add_value(out, (struct family){"standbys", "gauge", "Servers that could take over"},
+              figures.standbys);
+    add_value(out, (struct family){"lag_bytes", "gauge", "Bytes of the log still to be applied"},
+              figures.lag);
+    add_value(out, (struct family){"database_down", "gauge", "1 if PostgreSQL cannot be used"},
+              failover && !figures.has_database);
+    add_value(out, (struct family){"takeovers_total", "counter", "Times that it became active"},
+              figures.takeovers);
+    add_value(out,
+              (struct family){"database_rollbacks_total", "counter",
+                              "Times that PostgreSQL took back commits"},
+              figures.rollbacks);
+}
+
+static void add_process(struct buffer *out, const struct service *service)
+{
+    const struct engine *engine = service->engine;
+    struct statistic rows[STATISTICS_MAX];
+    size_t count = statistics_of_server(service, rows);
+
+    expose_info(out, &(struct family){"info", "gauge", "What this server is"}, rows, count);
+    add_value(out, (struct family){"ready", "gauge", "Whether puts can be taken, as in /readyz"},
+              !service_obstacle_text(service));
+    add_value(out, (struct family){"memory_buffered_bytes", "gauge", "Bytes in network buffers"},
+              engine->memory->buffered);
+    add_resident_memory(out);
+    add_failover(out, service->failover);
+}
+
+static void add_queue(struct buffer *out, const struct service *service)
 {
     const struct engine *engine = service->engine;
 
     add_server_statistics(out, service);
-    add_gauge(out, (struct family){"ready", "gauge", "Whether puts can be taken, as in /readyz"},
-              !health_obstacle(service));
-    add_gauge(out, (struct family){"memory_buffered_bytes", "gauge", "Bytes in network buffers"},
-              engine->memory->buffered);
-    add_resident_memory(out);
-
     expose_histogram(out, &(struct family){"queue_wait_seconds", "histogram", WAITING_HELP},
                      &engine->waiting_time);
     expose_histogram(out, &(struct family){"processing_seconds", "histogram", WORKING_HELP},
@@ -196,7 +225,11 @@ void serve_metrics(struct exchange *exchange)
     static const struct source source = {.produce = produce, .close = end_scrape};
 
     exchange->content_type = "text/plain; version=0.0.4; charset=utf-8";
-    add_server(&exchange->text, exchange->http->service);
+    add_process(&exchange->text, exchange->http->service);
+    /* Only the active server reports the queue, so that a sum over all servers is right. */
+    if (service_is_standby(exchange->http->service))
+        return;
+    add_queue(&exchange->text, exchange->http->service);
     if (text_equals(exchange_parameter(exchange, "tubes"), text_of("off")))
         return;
     struct scrape *scrape = exchange_stream(exchange, &source, sizeof *scrape);

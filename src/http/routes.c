@@ -4,6 +4,7 @@
 #include "assets.h"
 #include "guard.h"
 #include "preconditions.h"
+#include "relayed.h"
 
 /* Of policies, a note or a search, in the body of a command. */
 enum { LONGEST_TEXT = 1024 * 1024 };
@@ -37,12 +38,12 @@ static const struct route routes[] = {
     {"/api/command", serve_command, FOR_OPERATORS, true},
 };
 
-static const struct route *find_route(const char *path)
+static const struct route *find_route(struct text path)
 {
     static const struct route files = {.audience = FOR_BROWSERS};
 
     for (size_t i = 0; i < sizeof routes / sizeof *routes; i++) {
-        if (strcmp(routes[i].path, path) == 0)
+        if (text_equals(text_of(routes[i].path), path))
             return &routes[i];
     }
     return &files;
@@ -134,17 +135,27 @@ static bool check_size(struct exchange *exchange, const struct route *route)
 
 bool routes_begin(struct exchange *exchange, const char *method, const char *path)
 {
-    const struct route *route = find_route(path);
+    const struct route *route = find_route(text_of(path));
 
     exchange->role = guard_role(exchange);
     if (!check_origin(exchange, route) || !check_role(exchange, route) ||
         !check_method(exchange, route, method) || !check_size(exchange, route))
         return false;
-    if (route->audience == FOR_OPERATORS && !preconditions_hold(exchange))
-        return true;
-    if (route->serve)
-        route->serve(exchange);
-    else
+    if (!route->serve)
         serve_file(exchange, path);
+    else if (route->audience == FOR_OPERATORS && exchange->http->settings.uplink)
+        forward_request(exchange, path);
+    else if (route->audience != FOR_OPERATORS || preconditions_hold(exchange))
+        route->serve(exchange);
     return true;
+}
+
+void routes_begin_remote(struct exchange *exchange, struct text path)
+{
+    const struct route *route = find_route(path);
+
+    if (route->audience != FOR_OPERATORS || exchange->role == ROLE_NONE)
+        exchange_answer(exchange, MHD_HTTP_NOT_FOUND, "The active server does not serve this.");
+    else if (preconditions_hold(exchange))
+        route->serve(exchange);
 }

@@ -10,6 +10,9 @@ enum { BATCH_MAX_IDS = 1000, BATCH_MAX_SIZE = BATCH_MAX_IDS * (NUMBER_MAX_LENGTH
  * refusal, for which the body need not be read. */
 bool routes_begin(struct exchange *exchange, const char *method, const char *path);
 
+/* The same for a request that a standby has checked, and passed on. */
+void routes_begin_remote(struct exchange *exchange, struct text path);
+
 /* Each sets up the response to one route. */
 void serve_health(struct exchange *exchange);
 void serve_readiness(struct exchange *exchange);

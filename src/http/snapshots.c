@@ -3,7 +3,6 @@
 #include "engine/lanes.h"
 #include "engine/policy.h"
 #include "exposition.h"
-#include "health.h"
 #include "json_api.h"
 #include "routes.h"
 #include "tube_walk.h"
@@ -54,7 +53,7 @@ void serve_overview(struct exchange *exchange)
         "role", role_name(exchange->role),
         "hasTokens", access_has_tokens(exchange->http->settings.access),
         "commands", allowed_commands(exchange->role),
-        "obstacle", health_obstacle(service),
+        "obstacle", service_obstacle_text(service),
         "isStored", service->engine->journal != NULL,
         "clock", (double)(service->engine->now - service->started) / SECOND,
         "receipts", (json_int_t)dashboard_of(exchange)->receipts.count,

@@ -3,6 +3,7 @@
 #include "login.h"
 #include "pressure.h"
 #include "system/sockets.h"
+#include "uplink_turn.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -12,6 +13,8 @@ enum { ACCEPTS_PER_TURN = 64 };
 #define RETRY_SECONDS 0.1
 #define LINGER_SECONDS 1.0
 #define COMPLAINT_INTERVAL (60 * SECOND)
+
+static const struct text refusal = TEXT("OUT_OF_MEMORY\r\n");
 
 static void complain(struct acceptor *acceptor, const char *cause)
 {
@@ -39,9 +42,7 @@ static void on_linger_timer(struct ev_loop *loop, ev_timer *timer, int events)
  * some libraries then reconnect for ever instead of reporting the refusal. */
 static void refuse_and_linger(struct acceptor *acceptor, int fd)
 {
-    static const struct text reply = TEXT("OUT_OF_MEMORY\r\n");
-
-    send(fd, reply.data, reply.length, MSG_NOSIGNAL);
+    send(fd, refusal.data, refusal.length, MSG_NOSIGNAL);
     shutdown(fd, SHUT_WR);
     close_lingering(acceptor, SERVER_MAX_LINGERING - 1);
     int slot = (acceptor->oldest_lingering + acceptor->lingering_count++) % SERVER_MAX_LINGERING;
@@ -67,7 +68,8 @@ static void set_listening(struct acceptor *acceptor, bool listening)
 
 static void on_resume(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    set_listening(timer->data, true);
+    struct acceptor *acceptor = timer->data;
+    set_listening(acceptor, !acceptor->is_held);
 }
 
 /* The connection stays in the backlog and the listener readable, which would spin the loop. */
@@ -92,7 +94,9 @@ static bool admit(struct acceptor *acceptor, int fd, const struct sockaddr *peer
     const struct access *access = pool->settings.access;
 
     if (!access_admits(access, peer)) {
-        connection_log_refusal(pool, fd, "no --allow covers it");
+        char address[ADDRESS_TEXT_SIZE];
+        address_of_peer(fd, address);
+        connection_log_refusal(pool, address, "no --allow covers it");
         turn_away(acceptor, fd, false);
         return true;
     }
@@ -129,8 +133,34 @@ static void accept_from(struct acceptor *acceptor, int listener, bool is_tls)
     }
 }
 
+void acceptor_admit_stream(struct pool *pool, struct stream *stream)
+{
+    if (is_full(pool))
+        login_close_oldest(pool, "a newcomer needs its place");
+    if (!is_full(pool) && connection_open_remote(pool, stream))
+        return;
+    pool->service->refused_connections++;
+    connection_log_refusal(pool, stream->peer, "there is no room for more connections");
+    stream_write(stream, refusal);
+    stream_free(stream);
+}
+
+static void hold_for_uplink(struct acceptor *acceptor, struct uplink *uplink)
+{
+    bool was_held = acceptor->is_held;
+
+    acceptor->is_held = !uplink_admits(uplink);
+    if (acceptor->is_held != was_held)
+        set_listening(acceptor, was_held);
+    acceptor->readable = acceptor->is_held ? 0 : ((uint64_t)1 << acceptor->sockets->count) - 1;
+}
+
 void acceptor_run(struct acceptor *acceptor)
 {
+    struct uplink *uplink = acceptor->pool->settings.uplink;
+
+    if (uplink && (acceptor->readable || acceptor->is_held))
+        hold_for_uplink(acceptor, uplink);
     for (; acceptor->readable; acceptor->readable &= acceptor->readable - 1) {
         int i = __builtin_ctzll(acceptor->readable);
         accept_from(acceptor, acceptor->sockets->fds[i], acceptor->sockets->is_tls[i]);
@@ -163,4 +193,5 @@ void acceptor_stop(struct acceptor *acceptor)
     ev_timer_stop(acceptor->pool->loop, &acceptor->linger_timer);
     close_lingering(acceptor, 0);
     acceptor->readable = 0;
+    acceptor->is_held = false;
 }

@@ -8,6 +8,7 @@ struct acceptor {
     ev_io listeners[LISTEN_MAX_SOCKETS];
     const struct listen_set *sockets;
     uint64_t readable; /* a bit for each listener */
+    bool is_held;      /* at a standby: newcomers wait for the active server to answer */
     ev_timer resume;
     nanos last_complaint;
 
@@ -21,3 +22,6 @@ void acceptor_start(struct acceptor *acceptor, struct pool *pool, const struct l
 /* Called late in a turn, so that connections that closed in it have made room. */
 void acceptor_run(struct acceptor *acceptor);
 void acceptor_stop(struct acceptor *acceptor);
+
+/* Makes a connection of a stream that a standby has begun, or refuses and frees it. */
+void acceptor_admit_stream(struct pool *pool, struct stream *stream);

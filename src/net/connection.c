@@ -1,6 +1,8 @@
 #include "connection.h"
 
 #include "net/address.h"
+#include "relay.h"
+#include "remote.h"
 
 #include <inttypes.h>
 #include <sys/socket.h>
@@ -15,30 +17,46 @@ static struct memory *memory_of(const struct pool *pool)
     return pool->service->engine->memory;
 }
 
+static void describe(const struct session *session, char address[SESSION_ADDRESS_SIZE])
+{
+    const struct connection *connection = container_of(session, struct connection, session);
+
+    if (connection_is_remote(connection))
+        memcpy(address, connection->stream->peer, ADDRESS_TEXT_SIZE);
+    else
+        address_of_peer(connection->watcher.fd, address);
+}
+
 static void log_event(const struct connection *connection, const char *event)
 {
     struct pool *pool = connection_pool(connection);
-    char address[ADDRESS_TEXT_SIZE];
+    char address[SESSION_ADDRESS_SIZE];
 
     if (pool->settings.verbosity == 0)
         return;
-    address_of_peer(connection->watcher.fd, address);
+    describe(&connection->session, address);
     peer_log_line(&pool->log, LOG_TRACE, "connection %" PRIu64 " from %s %s",
                   connection->session.id, address, event);
 }
 
-void connection_log_refusal(struct pool *pool, int fd, const char *cause)
+void connection_log_refusal(struct pool *pool, const char *address, const char *cause)
 {
     nanos now = pool->service->engine->now;
     bool is_verbose = pool->settings.verbosity > 0;
-    char address[ADDRESS_TEXT_SIZE];
 
     if (!is_verbose && now - pool->last_refusal_logged < SECOND)
         return;
     pool->last_refusal_logged = now;
-    address_of_peer(fd, address);
     peer_log_line(&pool->log, is_verbose ? LOG_TRACE : LOG_NOTICE, "refused %s: %s", address,
                   cause);
+}
+
+void connection_log_cause(const struct connection *connection, const char *cause)
+{
+    char address[SESSION_ADDRESS_SIZE];
+
+    describe(&connection->session, address);
+    connection_log_refusal(connection_pool(connection), address, cause);
 }
 
 static void leave_queue(struct pool *pool, struct connection *connection)
@@ -73,11 +91,23 @@ static bool is_asleep(const struct connection *connection)
            connection->state == CONNECTION_COMMITTING || connection->state == CONNECTION_THROTTLED;
 }
 
-static void on_wake(struct session *session)
+void connection_wake(struct connection *connection)
 {
-    struct connection *connection = container_of(session, struct connection, session);
     if (is_asleep(connection))
         connection_move(connection, CONNECTION_REPLYING, QUEUE_BACK);
+}
+
+static void on_wake(struct session *session)
+{
+    connection_wake(container_of(session, struct connection, session));
+}
+
+void connection_note_input(struct connection *connection)
+{
+    if (connection->socket != SOCKET_AT_END)
+        connection->socket = SOCKET_READABLE;
+    if (is_asleep(connection))
+        connection_move(connection, CONNECTION_READY, QUEUE_BACK);
 }
 
 static void on_socket(struct ev_loop *loop, ev_io *watcher, int events)
@@ -96,15 +126,20 @@ static void on_socket(struct ev_loop *loop, ev_io *watcher, int events)
 }
 
 /* Its wait ends now, so that it is not handed a job that another of them gives back. */
-static void on_hangup(void *owner)
+void connection_note_hang_up(struct connection *connection)
 {
-    struct connection *connection = owner;
-
     if (connection->socket == SOCKET_AT_END || connection->state == CONNECTION_CLOSING)
         return;
     connection->socket = SOCKET_READABLE;
     connection_move(connection, CONNECTION_HUNG_UP, QUEUE_BACK);
     session_hang_up(&connection->session);
+    if (connection_is_relayed(connection))
+        relay_hang_up(connection);
+}
+
+static void on_hangup(void *owner)
+{
+    connection_note_hang_up(owner);
 }
 
 bool connection_find_hangups(struct pool *pool)
@@ -118,6 +153,10 @@ void connection_watch(struct connection *connection, int events)
     struct ev_loop *loop = connection_pool(connection)->loop;
     ev_io *watcher = &connection->watcher;
 
+    if (connection_is_remote(connection)) {
+        ev_io_modify(watcher, events); /* never started: it only remembers them */
+        return;
+    }
     if (events == (ev_is_active(watcher) ? watcher->events & (EV_READ | EV_WRITE) : 0))
         return;
     ev_io_stop(loop, watcher);
@@ -158,32 +197,57 @@ void connection_count_buffers(struct connection *connection)
     connection->counted = connection->kept.size;
     if (connection->tls)
         connection->counted += (uint32_t)tls_stream_buffered(connection->tls);
+    if (connection->stream)
+        connection->counted += (uint32_t)connection->stream->input.capacity;
     service->buffered += connection->counted;
 }
 
-static void describe(const struct session *session, char address[SESSION_ADDRESS_SIZE])
+enum role connection_check_token(struct connection *connection, struct text token)
 {
-    address_of_peer(container_of(session, struct connection, session)->watcher.fd, address);
+    const struct access *access = connection_pool(connection)->settings.access;
+
+    /* So that clients can be given their tokens before the server asks for them. */
+    if (!access_has_tokens(access))
+        return connection->session.role;
+
+    struct grant grant = access_check_token(access, token);
+    if (grant.role == ROLE_NONE) {
+        connection_log_cause(connection, "its token is not known");
+    } else {
+        connection->token_id = grant.token_id;
+        session_set_role(&connection->session, grant.role);
+    }
+    return grant.role;
+}
+
+void connection_log_in(struct connection *connection)
+{
+    struct pool *pool = connection_pool(connection);
+
+    unauthenticated_remove(&pool->unauthenticated, &connection->login);
+    if (pool->settings.uplink)
+        relay_begin(connection);
 }
 
 static enum role authenticate(struct session *session, struct text token)
 {
     struct connection *connection = container_of(session, struct connection, session);
-    struct pool *pool = connection_pool(connection);
 
-    /* So that clients can be given their tokens before the server asks for them. */
-    if (!access_has_tokens(pool->settings.access))
-        return session->role;
-
-    struct grant grant = access_check_token(pool->settings.access, token);
-    if (grant.role == ROLE_NONE) {
-        connection_log_refusal(pool, connection->watcher.fd, "its token is not known");
+    if (connection_is_remote(connection)) {
+        remote_check_token(connection, token);
         return ROLE_NONE;
     }
-    connection->token_id = grant.token_id;
-    unauthenticated_remove(&pool->unauthenticated, &connection->login);
-    return grant.role;
+    enum role role = connection_check_token(connection, token);
+    if (role != ROLE_NONE)
+        connection_log_in(connection);
+    return role;
 }
+
+static const struct session_host host = {
+    .wake = on_wake,
+    .describe = describe,
+    .authenticate = authenticate,
+};
 
 /* Undoes as much of `set_up` as has been done. */
 static void discard(struct pool *pool, struct connection *connection)
@@ -191,16 +255,13 @@ static void discard(struct pool *pool, struct connection *connection)
     unauthenticated_remove(&pool->unauthenticated, &connection->login);
     if (connection->tls)
         tls_stream_free(connection->tls);
+    if (connection->stream)
+        stream_free(connection->stream);
     memory_free(memory_of(pool), connection, sizeof *connection);
 }
 
 static bool set_up(struct pool *pool, struct connection *connection, bool is_tls, enum role role)
 {
-    static const struct session_host host = {
-        .wake = on_wake,
-        .describe = describe,
-        .authenticate = authenticate,
-    };
     int fd = connection->watcher.fd;
 
     if (is_tls && !(connection->tls = tls_stream_new(pool->settings.tls, memory_of(pool), fd)))
@@ -216,25 +277,58 @@ static bool set_up(struct pool *pool, struct connection *connection, bool is_tls
     return false;
 }
 
-bool connection_open(struct pool *pool, int fd, bool is_tls, enum role role)
+/* NULL if memory ran out. */
+static struct connection *allocate(struct pool *pool, int fd)
 {
     struct connection *connection = memory_alloc(memory_of(pool), sizeof *connection);
+
+    if (connection) {
+        *connection = (struct connection){.state = CONNECTION_IDLE};
+        ev_init(&connection->watcher, on_socket);
+        ev_io_set(&connection->watcher, fd, EV_READ);
+        connection->watcher.data = pool;
+    }
+    return connection;
+}
+
+static void join_pool(struct pool *pool, struct connection *connection)
+{
+    list_append(&pool->queues[CONNECTION_IDLE], &connection->link);
+    pool->counts[CONNECTION_IDLE]++;
+    pool->count++;
+    pool->tls_count += connection->tls != NULL;
+    log_event(connection, "opened");
+}
+
+bool connection_open(struct pool *pool, int fd, bool is_tls, enum role role)
+{
+    struct connection *connection = allocate(pool, fd);
     if (!connection)
         return false;
-
-    *connection = (struct connection){.state = CONNECTION_IDLE};
-    ev_io_init(&connection->watcher, on_socket, fd, EV_READ);
-    connection->watcher.data = pool;
     if (!set_up(pool, connection, is_tls, role)) {
         discard(pool, connection);
         return false;
     }
     ev_io_start(pool->loop, &connection->watcher);
-    list_append(&pool->queues[CONNECTION_IDLE], &connection->link);
-    pool->counts[CONNECTION_IDLE]++;
-    pool->count++;
-    pool->tls_count += is_tls;
-    log_event(connection, "opened");
+    join_pool(pool, connection);
+    if (!connection->login)
+        connection_log_in(connection);
+    return true;
+}
+
+bool connection_open_remote(struct pool *pool, struct stream *stream)
+{
+    struct connection *connection = allocate(pool, -1);
+    if (!connection)
+        return false;
+    if (!session_open(&connection->session, pool->service, &host, stream->role)) {
+        discard(pool, connection);
+        return false;
+    }
+    connection->stream = stream;
+    stream->on_frame = remote_on_frame;
+    stream->owner = connection;
+    join_pool(pool, connection);
     return true;
 }
 
@@ -262,6 +356,8 @@ void connection_close(struct connection *connection)
     pool->count--;
     pool->tls_count -= connection->tls != NULL;
     discard(pool, connection);
+    if (fd < 0)
+        return;
     if (is_at_end)
         close(fd);
     else
@@ -271,11 +367,17 @@ void connection_close(struct connection *connection)
 void connection_end(struct connection *connection)
 {
     session_end(&connection->session);
-    on_wake(&connection->session);
+    connection_wake(connection);
 }
 
 void connection_abort(struct connection *connection)
 {
     session_abort(&connection->session);
-    on_wake(&connection->session);
+    connection_wake(connection);
+}
+
+void connection_cut_off(struct connection *connection)
+{
+    session_leave_jobs(&connection->session);
+    connection_end(connection);
 }

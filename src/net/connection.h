@@ -2,6 +2,7 @@
  * the two halves of its turn. */
 #pragma once
 
+#include "net/stream.h"
 #include "pool.h"
 #include "protocol/session.h"
 
@@ -21,6 +22,7 @@ struct connection {
     struct kept_input kept;
     struct tls_stream *tls; /* NULL if it is plain */
     struct login *login;    /* NULL once it has a role, and has shaken hands */
+    struct stream *stream;  /* NULL unless it is relayed or remote */
     uint64_t token_id;      /* of the token that gave it its role, or 0 */
     uint32_t counted;       /* its input and TLS buffers, in the service's `buffered` */
     uint32_t stalled_bytes; /* while stalled: all its buffers, in the pool's `stalled_bytes` */
@@ -40,8 +42,21 @@ static inline bool connection_is_shaking_hands(const struct connection *connecti
     return connection->tls && !tls_stream_is_established(connection->tls);
 }
 
-/* False, leaving the socket to the caller, if memory ran out. */
+/* See remote.h. */
+static inline bool connection_is_remote(const struct connection *connection)
+{
+    return connection->watcher.fd < 0;
+}
+
+/* See relay.h. */
+static inline bool connection_is_relayed(const struct connection *connection)
+{
+    return connection->stream && !connection_is_remote(connection);
+}
+
+/* False, leaving the socket or the stream to the caller, if memory ran out. */
 bool connection_open(struct pool *pool, int fd, bool is_tls, enum role role);
+bool connection_open_remote(struct pool *pool, struct stream *stream);
 void connection_close(struct connection *connection);
 /* Closes a socket without the reset that would cost the peer its last replies. */
 void connection_close_socket(struct pool *pool, int fd);
@@ -49,6 +64,18 @@ void connection_close_socket(struct pool *pool, int fd);
 /* session_end and session_abort, from outside the connection's own turn. */
 void connection_end(struct connection *connection);
 void connection_abort(struct connection *connection);
+/* Ends it through no fault of its client's, who can come back for the jobs that it holds. */
+void connection_cut_off(struct connection *connection);
+
+/* Each gives it a turn: to send, to read, or to be read to its end before any other runs. */
+void connection_wake(struct connection *connection);
+void connection_note_input(struct connection *connection);
+void connection_note_hang_up(struct connection *connection);
+
+/* The role that a token gives, which the connection then has; or ROLE_NONE. */
+enum role connection_check_token(struct connection *connection, struct text token);
+/* It has shaken hands, and has a role. */
+void connection_log_in(struct connection *connection);
 
 enum queue_end { QUEUE_BACK, QUEUE_FRONT };
 
@@ -86,4 +113,5 @@ void connection_keep(struct connection *connection, struct text input);
 void connection_count_buffers(struct connection *connection);
 
 /* Logs why a peer is not let in, or not kept; without -V, no more than one such line a second. */
-void connection_log_refusal(struct pool *pool, int fd, const char *cause);
+void connection_log_refusal(struct pool *pool, const char *address, const char *cause);
+void connection_log_cause(const struct connection *connection, const char *cause);

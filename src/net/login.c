@@ -1,22 +1,24 @@
 #include "login.h"
 
+#include "relay.h"
+
 /* A signature takes from a tenth of this to several times it, and cannot be interrupted. */
 #define HANDSHAKE_TIME_PER_TURN MILLISECOND
 
 enum { REVIEWS_PER_TURN = 128, CLOSES_PER_TURN = 64 };
 
-static void shake_hands(struct pool *pool, struct connection *connection)
+static void shake_hands(struct connection *connection)
 {
     const char *cause;
 
     if (!tls_stream_shake_hands(connection->tls, &cause)) {
         if (cause)
-            connection_log_refusal(pool, connection->watcher.fd, cause);
+            connection_log_cause(connection, cause);
         connection_close(connection);
         return;
     }
     if (!connection_is_shaking_hands(connection) && connection->session.role != ROLE_NONE)
-        unauthenticated_remove(&pool->unauthenticated, &connection->login);
+        connection_log_in(connection);
     connection_move(connection, CONNECTION_REPLYING, QUEUE_BACK);
 }
 
@@ -26,7 +28,7 @@ void login_shake_hands(struct pool *pool)
         return;
     nanos deadline = clock_now() + HANDSHAKE_TIME_PER_TURN;
     do {
-        shake_hands(pool, connection_first(pool, CONNECTION_HANDSHAKING));
+        shake_hands(connection_first(pool, CONNECTION_HANDSHAKING));
     } while (pool->counts[CONNECTION_HANDSHAKING] > 0 && clock_now() < deadline);
 }
 
@@ -35,7 +37,7 @@ bool login_close_oldest(struct pool *pool, const char *cause)
     const struct login *oldest = unauthenticated_oldest(&pool->unauthenticated);
     if (!oldest)
         return false;
-    connection_log_refusal(pool, oldest->connection->watcher.fd, cause);
+    connection_log_cause(oldest->connection, cause);
     connection_close(oldest->connection);
     return true;
 }
@@ -63,8 +65,10 @@ void login_review(struct pool *pool, uint64_t *next_id)
         enum role role = access_role_of_token_id(pool->settings.access, connection->token_id);
         if (role != ROLE_NONE) {
             session_set_role(&connection->session, role);
+            if (connection_is_relayed(connection))
+                relay_role(connection);
         } else {
-            connection_log_refusal(pool, connection->watcher.fd, "its token has been removed");
+            connection_log_cause(connection, "its token has been removed");
             connection_abort(connection);
         }
     }

@@ -37,6 +37,7 @@ struct pool {
     nanos last_refusal_logged;
     struct hangups hangups;
     struct unauthenticated unauthenticated;
+    struct request_taker requests;
 
     /* Only connection.c changes these. */
     struct list queues[CONNECTION_STATE_COUNT];

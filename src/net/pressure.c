@@ -30,8 +30,8 @@ static void close_evicted(struct pool *pool)
 {
     for (struct connection *connection;
          (connection = connection_first(pool, CONNECTION_EVICTED));) {
-        connection_log_refusal(pool, connection->watcher.fd,
-                               "it has stalled, and others need the memory that it holds");
+        connection_log_cause(connection,
+                             "it has stalled, and others need the memory that it holds");
         connection_close(connection);
     }
 }

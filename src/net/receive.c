@@ -8,6 +8,9 @@
  * have hung up run, in the order in which they did, and are read to their ends. */
 #include "receive.h"
 
+#include "relay.h"
+#include "remote.h"
+
 #include <sys/socket.h>
 
 enum {
@@ -23,6 +26,10 @@ enum {
 bool receive_has_room(const struct connection *connection)
 {
     size_t kept = connection_kept(connection).length;
+
+    /* What cannot be passed on yet stays in the socket. */
+    if (connection_is_relayed(connection))
+        return kept == 0 && connection->stream->credit > 0;
     return kept == 0 || !connection->has_work_left ||
            (kept < INPUT_LIMIT && !service_is_short_of_buffers(connection->session.service));
 }
@@ -33,6 +40,8 @@ static size_t read_size(const struct connection *connection, uint64_t body_left)
     const struct session *session = &connection->session;
     size_t most = connection->login ? UNAUTHENTICATED_READ_SIZE : READ_SIZE;
 
+    if (connection_is_relayed(connection))
+        return min(connection->stream->credit, most);
     if (!service_is_short_of_buffers(session->service) || session_is_over(session))
         return most;
     return min(body_left + SHORT_READ_SIZE, most);
@@ -46,6 +55,8 @@ static struct read_result read_socket(struct connection *connection, char *fresh
     struct iovec body = session_body_space(session);
     int fd = connection->watcher.fd;
 
+    if (connection_is_remote(connection))
+        return remote_read(connection, fresh, read_size(connection, session_body_left(session)));
     if (connection->tls || body.iov_len == 0 || connection->kept.bytes) {
         size_t size = read_size(connection, session_body_left(session));
         return connection->tls ? tls_stream_receive(connection->tls, fresh, size)
@@ -89,6 +100,9 @@ static size_t feed(struct connection *connection, struct text input)
     struct session *session = &connection->session;
     bool more_is_coming = connection->socket == SOCKET_READABLE, has_more_to_do;
 
+    if (connection_is_relayed(connection) && !session_is_over(session))
+        return relay_input(connection, input);
+
     /* After the read, so that no timer counts from before its command was sent. */
     session->service->engine->now = clock_now();
     size_t taken = session_feed(session, input, more_is_coming, &has_more_to_do);
@@ -108,7 +122,8 @@ static bool read_and_run(struct connection *connection, bool has_hung_up)
 {
     struct pool *pool = connection_pool(connection);
     struct text input = read_input(connection, has_hung_up);
-    bool must_wait = !has_hung_up && pool->count > 1 && connection_find_hangups(pool);
+    bool must_wait = !has_hung_up && pool->count > 1 && !connection_is_remote(connection) &&
+                     connection_find_hangups(pool);
 
     if (must_wait)
         connection->has_work_left = true;
@@ -155,7 +170,9 @@ bool receive_and_run(struct connection *connection)
         return false;
     }
 
-    if (connection->socket == SOCKET_AT_END && !connection->has_work_left)
+    if (connection_is_relayed(connection))
+        relay_finish_input(connection);
+    else if (connection->socket == SOCKET_AT_END && !connection->has_work_left)
         session_end(session);
     connection_move(connection, session_is_over(session) ? CONNECTION_CLOSING : CONNECTION_REPLYING,
                     QUEUE_BACK);

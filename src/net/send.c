@@ -1,6 +1,8 @@
 #include "send.h"
 
 #include "receive.h"
+#include "relay.h"
+#include "remote.h"
 #include "tcp.h"
 
 #include <sys/socket.h>
@@ -24,6 +26,16 @@ static bool has_unsent_records(const struct connection *connection)
     return connection->tls && tls_stream_has_unsent(connection->tls);
 }
 
+static ssize_t transmit(struct connection *connection, struct iovec *vectors, int count)
+{
+    if (connection->tls)
+        return tls_stream_send(connection->tls, vectors, count,
+                               service_is_short_of_buffers(connection->session.service));
+    if (connection_is_remote(connection))
+        return remote_send(connection, vectors, count);
+    return send_plain(connection->watcher.fd, vectors, count);
+}
+
 /* False if the socket would not take all that may be sent. */
 static bool send_output(struct connection *connection)
 {
@@ -31,9 +43,7 @@ static bool send_output(struct connection *connection)
     struct iovec vectors[VECTORS_PER_SEND];
 
     int count = session->output ? output_peek(session->output, vectors, VECTORS_PER_SEND) : 0;
-    ssize_t sent = connection->tls ? tls_stream_send(connection->tls, vectors, count,
-                                                     service_is_short_of_buffers(session->service))
-                                   : send_plain(connection->watcher.fd, vectors, count);
+    ssize_t sent = transmit(connection, vectors, count);
     if (sent > 0)
         session_sent(session, (size_t)sent);
     else if (sent < 0)
@@ -64,7 +74,10 @@ static bool awaits_commit(const struct session *session)
 static bool can_run_again(const struct connection *connection)
 {
     const struct session *session = &connection->session;
-    return connection->has_work_left && session_can_run(session) &&
+    bool can_run = connection_is_relayed(connection)
+                       ? connection->stream->credit > 0 || !connection->kept.bytes
+                       : session_can_run(session);
+    return connection->has_work_left && can_run &&
            (connection->kept.bytes || connection->socket == SOCKET_AT_END ||
             session_is_slicing(session));
 }
@@ -80,12 +93,27 @@ static enum connection_state waiting_state(const struct connection *connection, 
     return connection->counted > SHORT_READ_SIZE ? CONNECTION_STALLED : CONNECTION_IDLE;
 }
 
+/* Unlike a socket, a stream raises no event for what it has already reported. */
+static void follow_stream(struct connection *connection, bool reads, bool is_blocked)
+{
+    if (connection_is_relayed(connection)) {
+        if (!is_blocked && relay_has_replies(connection))
+            connection_wake(connection);
+    } else if (reads && remote_is_readable(connection)) {
+        connection_note_input(connection);
+    } else if (is_blocked && connection->stream->credit > 0) {
+        connection_wake(connection);
+    }
+}
+
 void send_replies(struct connection *connection)
 {
     struct session *session = &connection->session;
     const struct journal *journal = session->service->engine->journal;
 
     connection_move(connection, CONNECTION_ACTIVE, QUEUE_BACK);
+    if (connection_is_relayed(connection))
+        relay_collect_replies(connection);
     if (connection->login && session->output &&
         !unauthenticated_may_send(connection->login, output_length(session->output)))
         session_end(session);
@@ -110,4 +138,6 @@ void send_replies(struct connection *connection)
                         ? CONNECTION_READY
                         : waiting_state(connection, is_blocked),
                     QUEUE_BACK);
+    if (connection->stream)
+        follow_stream(connection, reads, is_blocked);
 }

@@ -9,10 +9,12 @@
 #include "acceptor.h"
 #include "base/log.h"
 #include "dead_peers.h"
+#include "downlinks.h"
 #include "login.h"
 #include "pressure.h"
 #include "receive.h"
 #include "send.h"
+#include "uplink_turn.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -40,6 +42,7 @@ enum {
 
 struct server {
     struct acceptor acceptor;
+    struct downlinks *downlinks;            /* NULL unless standbys can call */
     uint64_t next_to_review, next_to_check; /* connections' ids: for tokens, and for dead peers */
     uint64_t seen_committed;
     uint64_t work_at_tick, work_at_trim;
@@ -49,7 +52,7 @@ struct server {
     ev_timer alarm, second_timer, trim_timer, finish_timer;
     nanos alarm_deadline, login_deadline;
     nanos last_busy; /* when a turn with work in it last ended */
-    bool is_busy, is_spinning;
+    bool is_busy, is_spinning, is_settling;
 
     struct pool pool;
 };
@@ -117,6 +120,10 @@ static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
     struct engine *engine = engine_of(server);
 
     engine->now = clock_now();
+    if (pool->settings.uplink)
+        uplink_receive(pool->settings.uplink);
+    if (server->downlinks)
+        downlinks_receive(server->downlinks);
     server->is_busy = pool->counts[CONNECTION_READY] > 0 || server->acceptor.readable;
     if (server->is_busy)
         server->is_spinning = pool->settings.spins && engine->now - server->last_busy < SPIN_TIME;
@@ -166,6 +173,20 @@ static bool has_connections_to_serve(const struct server *server)
            counts[CONNECTION_CLOSING] || counts[CONNECTION_REPLYING] || server->next_to_review;
 }
 
+/* False if a link has failed, which the next turn deals with. */
+static bool send_to_links(struct server *server)
+{
+    struct uplink *uplink = server->pool.settings.uplink;
+    return (!uplink || uplink_send(uplink)) &&
+           (!server->downlinks || downlinks_send(server->downlinks));
+}
+
+static bool has_finished(const struct server *server)
+{
+    const struct pool *pool = &server->pool;
+    return pool->count == (server->is_settling ? pool->counts[CONNECTION_STALLED] : 0);
+}
+
 static void set_alarm(struct server *server, nanos deadline, nanos now)
 {
     struct ev_loop *loop = server->pool.loop;
@@ -187,7 +208,8 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
     uint64_t work = engine->work;
 
     reply(server);
-    if (server->pool.count == 0 && ev_is_active(&server->finish_timer))
+    bool has_lost_link = !send_to_links(server);
+    if (ev_is_active(&server->finish_timer) && has_finished(server))
         ev_break(loop, EVBREAK_ALL);
 
     nanos now = clock_now(), deadline = earliest(engine_next_tick(engine), server->login_deadline);
@@ -196,7 +218,8 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
     server->is_spinning &= now - server->last_busy < SPIN_TIME;
 
     /* Closing a connection just now may have changed jobs, which the store has yet to see. */
-    bool has_work = has_connections_to_serve(server) || deadline <= now || engine->work != work;
+    bool has_work = has_connections_to_serve(server) || has_lost_link || deadline <= now ||
+                    engine->work != work;
     (has_work || server->is_spinning ? ev_idle_start : ev_idle_stop)(loop, &server->stay_awake);
     if (deadline > now)
         set_alarm(server, deadline, now);
@@ -273,7 +296,17 @@ struct server *server_start(struct ev_loop *loop, struct service *service,
     server->work_at_tick = service->engine->work;
     start_watchers(server, loop);
     acceptor_start(&server->acceptor, pool, sockets);
+    if (settings.peer_key && !(server->downlinks = downlinks_start(pool))) {
+        log_line("cannot start: out of memory");
+        server_stop(server);
+        return NULL;
+    }
     return server;
+}
+
+void server_set_request_taker(struct server *server, struct request_taker taker)
+{
+    server->pool.requests = taker;
 }
 
 static void on_finish_timer(struct ev_loop *loop, ev_timer *timer, int events)
@@ -290,17 +323,40 @@ static void end_sessions(struct server *server, bool only_waiting)
     }
 }
 
-void server_finish(struct server *server)
+static void run_until_finished(struct server *server)
 {
     acceptor_stop(&server->acceptor);
-    end_sessions(server, true); /* or they would be handed the jobs that the others give back */
-    end_sessions(server, false);
-
+    if (server->downlinks)
+        server->downlinks->is_closing = true;
     ev_now_update(server->pool.loop);
     ev_timer_init(&server->finish_timer, on_finish_timer, FINISH_SECONDS, 0);
     ev_timer_start(server->pool.loop, &server->finish_timer);
     ev_run(server->pool.loop, 0);
     ev_timer_stop(server->pool.loop, &server->finish_timer);
+}
+
+void server_settle(struct server *server)
+{
+    struct pool *pool = &server->pool;
+    uint64_t next_id = 0;
+
+    /* The active server ends the relayed ones, after their last replies. */
+    if (pool->settings.uplink)
+        uplink_leave(pool->settings.uplink);
+    for (struct connection *connection; (connection = connection_next(pool, &next_id));) {
+        if (!connection_is_relayed(connection))
+            connection_cut_off(connection);
+    }
+    server->is_settling = true;
+    run_until_finished(server);
+    server->is_settling = false;
+}
+
+void server_finish(struct server *server)
+{
+    end_sessions(server, true); /* or they would be handed the jobs that the others give back */
+    end_sessions(server, false);
+    run_until_finished(server);
 }
 
 void server_stop(struct server *server)
@@ -315,6 +371,8 @@ void server_stop(struct server *server)
             connection_close(connection);
     }
 
+    if (server->downlinks)
+        downlinks_stop(server->downlinks);
     peer_log_stop(&pool->log, pool->service);
     hangups_stop(&pool->hangups, loop);
     ev_prepare_stop(loop, &server->run_phase);

@@ -6,7 +6,10 @@
 /* Sets TCP_NODELAY and keepalive on a listener, from which its connections inherit them. */
 bool tcp_configure(int listener);
 
-/* These are harmless on a Unix socket. */
+/* Begins to connect to a numeric HOST:PORT, without blocking. -1, with errno set, on failure. */
+int tcp_connect(const char *address);
+
+/* These are harmless on a Unix socket, and on -1. */
 
 /* Whether the peer has left what was sent to it unanswered for as long as keepalive allows. One
  * that merely does not read still answers. */

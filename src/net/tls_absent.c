@@ -18,6 +18,9 @@ bool tls_reload(struct tls *tls) { abort(); }
 struct tls_credentials *tls_configure_session(struct tls *tls, void *session) { abort(); }
 void tls_release(struct tls_credentials *credentials) { abort(); }
 struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd) { abort(); }
+struct tls_stream *tls_stream_new_keyed(struct tls_key *key, bool is_client, struct memory *memory, int fd) { abort(); }
+struct tls_key *tls_key_new(struct text secret) { abort(); }
+void tls_key_free(struct tls_key *key) { abort(); }
 void tls_stream_free(struct tls_stream *stream) { abort(); }
 bool tls_stream_shake_hands(struct tls_stream *stream, const char **cause) { abort(); }
 bool tls_stream_is_established(const struct tls_stream *stream) { abort(); }

@@ -102,12 +102,13 @@ void tls_stream_free(struct tls_stream *stream)
     memory_free(stream->unsent.memory, stream, sizeof *stream);
 }
 
-static bool start_session(struct tls_stream *stream)
+/* `end` is GNUTLS_SERVER or GNUTLS_CLIENT. */
+static bool open_session(struct tls_stream *stream, unsigned end)
 {
     gnutls_session_t session;
 
     /* Without tickets, a reload's new authorities apply to every connection after it. */
-    if (gnutls_init(&session, GNUTLS_SERVER | GNUTLS_NONBLOCK | GNUTLS_NO_TICKETS) < 0)
+    if (gnutls_init(&session, end | GNUTLS_NONBLOCK | GNUTLS_NO_TICKETS) < 0)
         return false;
     gnutls_transport_set_ptr(session, stream);
     gnutls_transport_set_pull_function(session, pull);
@@ -115,8 +116,26 @@ static bool start_session(struct tls_stream *stream)
     gnutls_handshake_set_timeout(session, 0);
     stream->session = session;
     stream->unfinished = HANDSHAKE_STATE_SIZE;
-    stream->credentials = tls_configure_session(stream->tls, session);
+    return true;
+}
+
+static bool start_session(struct tls_stream *stream)
+{
+    if (open_session(stream, GNUTLS_SERVER))
+        stream->credentials = tls_configure_session(stream->tls, stream->session);
     return stream->credentials;
+}
+
+struct tls_stream *tls_stream_new_keyed(struct tls_key *key, bool is_client, struct memory *memory,
+                                        int fd)
+{
+    struct tls_stream *stream = tls_stream_new(NULL, memory, fd);
+
+    if (!stream || (open_session(stream, is_client ? GNUTLS_CLIENT : GNUTLS_SERVER) &&
+                    tls_key_configure_session(key, stream->session, is_client)))
+        return stream;
+    tls_stream_free(stream);
+    return NULL;
 }
 
 static const char *explain(const struct tls_stream *stream, int error)

@@ -1,9 +1,10 @@
-/* TLS on one accepted socket. Nothing here blocks, and no input is left waiting inside the library,
+/* TLS on one socket. Nothing here blocks, and no input is left waiting inside the library,
  * where it would raise no event. */
 #pragma once
 
 #include "base/memory.h"
 #include "net/tls.h"
+#include "net/tls_key.h"
 #include "read_result.h"
 
 #include <sys/uio.h>
@@ -19,6 +20,9 @@ struct tls_stream;
 
 /* The socket stays the caller's. NULL if memory ran out. */
 struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd);
+/* The same for either end of a link between servers, with their key in place of certificates. */
+struct tls_stream *tls_stream_new_keyed(struct tls_key *key, bool is_client, struct memory *memory,
+                                        int fd);
 /* Says goodbye to the peer, if the socket will take that. */
 void tls_stream_free(struct tls_stream *stream);
 

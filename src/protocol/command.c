@@ -184,6 +184,11 @@ const struct command commands[COMMAND_COUNT] = {
     [COMMAND_IMPORT_KEY] = {TEXT("import-key"), run_import_key, ROLE_CLIENT,
         {TUBE, {ARGUMENT_TUBE, false, "<key>"}, {ARGUMENT_SECONDS, false, "<seconds>"}},
         .summary = "Remember an idempotency key from a dump"},
+    [COMMAND_LIST_SERVERS] = {TEXT("list-servers"), run_list_servers, ROLE_OBSERVER, {NONE},
+        .summary = "List the servers that share this queue, with each one's role, version and lag"},
+    [COMMAND_HANDOVER] = {TEXT("handover"), run_handover, ROLE_ADMIN, {NONE},
+        .summary = "Pass the queue on to a standby, which closes every connection",
+        .flags = COMMAND_AUDITED},
 };
 /* clang-format on */
 

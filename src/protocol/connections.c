@@ -14,11 +14,8 @@ void run_quit(struct session *session, const struct request *request)
     session_end(session);
 }
 
-void run_auth(struct session *session, const struct request *request)
+void connections_answer_auth(struct session *session, enum role role)
 {
-    const struct session_host *host = session->host;
-    enum role role =
-        host->authenticate ? host->authenticate(session, request->arguments[0].text) : ROLE_NONE;
     if (role != ROLE_NONE) {
         session->role = role;
         reply_line(session, "AUTHENTICATED");
@@ -27,6 +24,15 @@ void run_auth(struct session *session, const struct request *request)
     reply_refusal(session, OUTCOME_UNAUTHORIZED);
     if (++session->failed_logins == MAX_FAILED_LOGINS)
         session_end(session);
+}
+
+void run_auth(struct session *session, const struct request *request)
+{
+    const struct session_host *host = session->host;
+    enum role role =
+        host->authenticate ? host->authenticate(session, request->arguments[0].text) : ROLE_NONE;
+    if (role != ROLE_NONE || session->phase != PHASE_PAUSED)
+        connections_answer_auth(session, role);
 }
 
 void run_close_connection(struct session *session, const struct request *request)

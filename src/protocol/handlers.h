@@ -45,6 +45,10 @@ void policies_answer(struct session *session, enum result result,
 
 /* connections.c */
 handler run_quit, run_auth, run_list_connections, run_close_connection;
+void connections_answer_auth(struct session *session, enum role role);
+
+/* servers.c */
+handler run_list_servers, run_handover;
 
 /* help.c */
 handler run_help;

@@ -123,14 +123,20 @@ void run_pause_tube(struct session *session, const struct request *request)
     reply_to_change(session, result, "PAUSED");
 }
 
+static void set_draining(struct session *session, bool is_draining, const char *reply)
+{
+    service_set_draining(session->service, is_draining);
+    if (session->service->failover)
+        output_await_journal(session->output);
+    reply_line(session, reply);
+}
+
 void run_drain(struct session *session, const struct request *request)
 {
-    session->service->draining = true;
-    reply_line(session, "DRAINING");
+    set_draining(session, true, "DRAINING");
 }
 
 void run_undrain(struct session *session, const struct request *request)
 {
-    session->service->draining = false;
-    reply_line(session, "NOT_DRAINING");
+    set_draining(session, false, "NOT_DRAINING");
 }

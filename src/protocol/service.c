@@ -41,3 +41,29 @@ enum put_obstacle service_put_obstacle(const struct service *service)
         return OBSTACLE_DISK;
     return OBSTACLE_NONE;
 }
+
+const char *service_obstacle_text(const struct service *service)
+{
+    static const char *const words[] = {
+        [OBSTACLE_NONE] = NULL,
+        [OBSTACLE_DRAINING] = "draining",
+        [OBSTACLE_MEMORY] = "out of memory",
+        [OBSTACLE_SLOW_DISK] = "the disk is not keeping up",
+        [OBSTACLE_DISK] = "the log cannot be written",
+    };
+    const struct failover *failover = service->failover;
+    const char *obstacle = failover ? failover->obstacle(failover) : NULL;
+
+    if (obstacle || service_is_standby(service))
+        return obstacle;
+    enum put_obstacle cause = service_put_obstacle(service);
+    return failover && cause >= OBSTACLE_SLOW_DISK ? "the database is not keeping up"
+                                                   : words[cause];
+}
+
+void service_set_draining(struct service *service, bool is_draining)
+{
+    service->draining = is_draining;
+    if (service->failover)
+        service->failover->set_draining(service->failover, is_draining);
+}

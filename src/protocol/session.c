@@ -176,6 +176,37 @@ void session_close(struct session *session)
     drop_output(session);
 }
 
+void session_pause(struct session *session)
+{
+    leave_phase(session, PHASE_PAUSED);
+}
+
+void session_answer_auth(struct session *session, enum role role)
+{
+    if (session->phase != PHASE_PAUSED)
+        return;
+    session->phase = PHASE_LINE;
+    if (ensure_output(session))
+        connections_answer_auth(session, role);
+    finish_event(session);
+}
+
+void session_add_output(struct session *session, struct text replies)
+{
+    if (ensure_output(session))
+        buffer_add_text(reply_buffer(session), replies);
+    if (!session->output || session->output->text.failed)
+        session_abort(session);
+    else
+        count_output(session);
+}
+
+void session_leave_jobs(struct session *session)
+{
+    if (session->client)
+        client_leave_jobs(engine_of(session), session->client);
+}
+
 void session_set_role(struct session *session, enum role role)
 {
     session->role = role;

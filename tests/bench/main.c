@@ -17,6 +17,7 @@ static const char USAGE[] =
     "  --peer PROGRAM[,FLAG]   another server; FLAG makes it sync before it replies (-f0)\n"
     "  --connect ADDRESS       a running server instead, at HOST:PORT or unix:PATH\n"
     "  --ctl PROGRAM           beanstalkctl\n"
+    "  --postgres SCRIPT       runs scratch databases, for the failover rows\n"
     "  --scratch DIRECTORY     where logs are written (.)\n"
     "  --rounds N              trials of each row and server (3, or 1 for slow rows)\n"
     "  --seconds S             length of a timed trial (1)\n"
@@ -85,17 +86,12 @@ static void add_contender(struct bench *bench, enum role role, const char *name,
 static void read_options(struct bench *bench, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"ours", required_argument, NULL, 'o'},
-        {"debian", required_argument, NULL, 'd'},
-        {"floor", required_argument, NULL, 'f'},
-        {"peer", required_argument, NULL, 'p'},
-        {"connect", required_argument, NULL, 'a'},
-        {"ctl", required_argument, NULL, 'c'},
-        {"scratch", required_argument, NULL, 't'},
-        {"rounds", required_argument, NULL, 'r'},
-        {"seconds", required_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"ours", required_argument, NULL, 'o'},     {"debian", required_argument, NULL, 'd'},
+        {"floor", required_argument, NULL, 'f'},    {"peer", required_argument, NULL, 'p'},
+        {"connect", required_argument, NULL, 'a'},  {"ctl", required_argument, NULL, 'c'},
+        {"postgres", required_argument, NULL, 'g'}, {"scratch", required_argument, NULL, 't'},
+        {"rounds", required_argument, NULL, 'r'},   {"seconds", required_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},           {0},
     };
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         switch (option) {
@@ -116,6 +112,9 @@ static void read_options(struct bench *bench, int argc, char **argv)
             break;
         case 'c':
             bench->settings.ctl = absolute(optarg);
+            break;
+        case 'g':
+            bench->settings.postgres = absolute(optarg);
             break;
         case 't':
             bench->settings.scratch = optarg;

@@ -181,6 +181,41 @@ static const struct row ctl[] = {
     {0},
 };
 
+#define ON_POSTGRES(where) .setup = {.failover = (where)}, .ours_only = true, .sleeps = true, .slow = true
+#define TAKEOVER(seconds) .count = 1000000, ON_POSTGRES(AT_ACTIVE), .goals = {AT_MOST(ELAPSED, seconds)}
+
+static const struct row failover[] = {
+    {"pg-single", "--postgres, 1 producer, one put at a time",
+     steady, PUTS(1, 1), ON_POSTGRES(AT_ACTIVE), .control = "pgbench-single",
+     .goals = {RATE_TIMES(CONTROL, 0.85)}},
+    {"pg-many", "--postgres, 64 producers, one put at a time",
+     steady, PUTS(64, 1), ON_POSTGRES(AT_ACTIVE), .control = "pgbench-many",
+     .goals = {RATE_TIMES(CONTROL, 4)}},
+    {"pg-pipelined", "--postgres, 8 producers, 64 deep",
+     steady, PUTS(8, 64), ON_POSTGRES(AT_ACTIVE), .control = "pgbench-many",
+     .goals = {RATE_TIMES(CONTROL, 15)}},
+    {"relay-single", "through a standby, 1 producer, one put at a time",
+     steady, PUTS(1, 1), ON_POSTGRES(AT_STANDBY), .control = "pg-single",
+     .goals = {RATE_TIMES(CONTROL, 0.7)}},
+    {"relay-many", "through a standby, 64 producers, one put at a time",
+     steady, PUTS(64, 1), ON_POSTGRES(AT_STANDBY), .control = "pg-many",
+     .goals = {RATE_TIMES(CONTROL, 0.7)}},
+    {"relay-pipelined", "through a standby, 8 producers, 64 deep",
+     steady, PUTS(8, 64), ON_POSTGRES(AT_STANDBY), .control = "pg-pipelined",
+     .goals = {RATE_TIMES(CONTROL, 0.7)}},
+    {"takeover-kill", "the first put after kill -9 of the active server, with 1,000,000 jobs",
+     take_over_after_kill, TAKEOVER(0.5)},
+    {"takeover-silence", "the same after SIGSTOP", take_over_after_silence, TAKEOVER(2)},
+    {"takeover-stop", "the same after SIGTERM", take_over_after_stop, TAKEOVER(0.1)},
+    {"takeover-handover", "the same after handover", take_over_on_request, TAKEOVER(0.1)},
+    {"standby-memory", "a standby with 1,000,000 jobs",
+     replica_memory, .count = 1000000, ON_POSTGRES(AT_STANDBY), .control = "active-memory",
+     .goals = {{PEAK_MEMORY, 1.05, CONTROL}}},
+    {"database-size", "8 connections, 64 deep, beside a backlog of 200,000 jobs",
+     database_size, CYCLE(8, 64), .count = 200000, ON_POSTGRES(AT_ACTIVE)},
+    {0},
+};
+
 #define SHAPE .grows = true, .slow = true, .goals = {DELAYS_NOBODY}
 
 static const struct row scale[] = {
@@ -216,6 +251,10 @@ static const struct row scale[] = {
 };
 
 static const struct row controls[] = {
+    {"pgbench-single", "a row for each job, 1 client", row_per_job, PUTS(1, 1), ON_POSTGRES(AT_ACTIVE)},
+    {"pgbench-many", "a row for each job, 64 clients", row_per_job, PUTS(64, 1), ON_POSTGRES(AT_ACTIVE)},
+    {"active-memory", "an active server with 1,000,000 jobs",
+     replica_memory, .count = 1000000, ON_POSTGRES(AT_ACTIVE)},
     {"spawn", "starting true 1,500 times", spawn_loop, .count = 1500, .ours_only = true},
     {"one-watch", "8 connections, 64 deep, that each put into and watch one tube",
      steady, ROUND(1), .ours_only = true},
@@ -236,6 +275,7 @@ const struct group groups[] = {
     {"http", .rows = http},
     {"tls", .rows = tls},
     {"ctl", .rows = ctl},
+    {"failover", .rows = failover},
     {"scale", scale, .only_on_request = true},
     {"controls", controls, .only_on_request = true},
     {0},

@@ -26,5 +26,6 @@ BENCH_SERVERS = --ours $(BUILD)/beanstalkd --debian $(DEBIAN_BEANSTALKD) \
 .SECONDEXPANSION:
 bench: $(PROGRAMS) $(BUILD)/bench/bench $(BUILD)/bench/floor $$(DEBIAN_BEANSTALKD) ## measure speed and memory; takes ONLY=, ROUNDS=, SECONDS=, PEERS=, CONNECT=
 	@$(BUILD)/bench/bench --scratch $(BUILD)/bench $(addprefix --ctl ,$(BENCH_CTL)) \
+	    --postgres tests/postgres/scratch-postgres \
 	    $(if $(CONNECT),--connect $(CONNECT),$(BENCH_SERVERS)) \
 	    $(addprefix --rounds ,$(ROUNDS)) $(addprefix --seconds ,$(SECONDS)) $(ONLY)

@@ -64,6 +64,20 @@ void ctl_work(struct trial *trial);
 /* What ctl_work is compared with: starts `true` `count` times. */
 void spawn_loop(struct trial *trial);
 
+/* failover.c */
+
+/* The baseline: pgbench inserts a row for each job, with the plan's number of connections. */
+void row_per_job(struct trial *trial);
+/* Until the standby has acknowledged a put, with `count` jobs queued. */
+void take_over_after_kill(struct trial *trial);
+void take_over_after_silence(struct trial *trial);
+void take_over_after_stop(struct trial *trial);
+void take_over_on_request(struct trial *trial);
+/* The most that the row's server has held, once both have `count` jobs. */
+void replica_memory(struct trial *trial);
+/* The log's table, after the plan has churned beside a backlog of `count` jobs. */
+void database_size(struct trial *trial);
+
 /* scale.c: unusual shapes of size `count`. The probe watches them being set up, too. */
 
 void many_jobs(struct trial *trial);

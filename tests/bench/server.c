@@ -20,7 +20,7 @@
 
 /* The socket stays bound, so that the kernel gives the port to nobody else. As it does not listen,
  * a server that sets SO_REUSEADDR can. */
-static struct address claim_port(void)
+struct address server_claim_port(void)
 {
     struct sockaddr_in local = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -47,14 +47,14 @@ static void add_listeners(struct server *server, struct setup setup, bool speaks
         server->plain = address_parse("unix:socket");
         add_flag(server, "-l", server->plain.text);
     } else {
-        server->plain = claim_port();
+        server->plain = server_claim_port();
         add_flag(server, "-l", HOST);
         add_flag(server, "-p", strchr(server->plain.text, ':') + 1);
     }
     server->address = server->plain;
     if (setup.transport == TLS) {
         tls_make_certificate(CERTIFICATE, KEY);
-        server->address = claim_port();
+        server->address = server_claim_port();
         server->address.certificate = CERTIFICATE;
     }
     if (setup.transport == TLS && speaks_tls) {
@@ -63,7 +63,7 @@ static void add_listeners(struct server *server, struct setup setup, bool speaks
         add_flag(server, "--tls-key", KEY);
     }
     if (setup.http) {
-        server->http = claim_port();
+        server->http = server_claim_port();
         add_flag(server, "--http", server->http.text);
     }
 }
@@ -144,6 +144,8 @@ void server_start(struct server *server, const struct contender *contender, stru
     add_listeners(server, setup, speaks_tls);
     if (setup.log != IN_MEMORY)
         add_log(server, setup.log == SYNC_FIRST ? contender->sync_flag : "-f50");
+    if (setup.postgres)
+        add_flag(server, "--postgres", setup.postgres);
     if (setup.slow_sync)
         setenv("LD_PRELOAD", "../slow-sync.so", 1);
     if (setup.huge_jobs)
@@ -153,7 +155,8 @@ void server_start(struct server *server, const struct contender *contender, stru
 
     /* It is pinned only once it runs, since a server that finds a single core would not poll. */
     if (!launch(server, &cores->both)) {
-        if (setup.log || setup.transport || setup.http || contender->role == OURS_NO_SPIN)
+        if (setup.log || setup.transport || setup.http || setup.postgres ||
+            contender->role == OURS_NO_SPIN)
             unavailable("refuses the flags");
         fail("exited at start-up");
     }

@@ -26,6 +26,9 @@ struct setup {
     bool huge_jobs;
     /* Each sync takes 2 ms longer, as on a cloud volume. */
     bool slow_sync;
+    /* Which of two servers on PostgreSQL the row talks to. The trial fills in the URL. */
+    enum { ALONE, AT_ACTIVE, AT_STANDBY } failover;
+    const char *postgres;
 };
 
 struct cores {
@@ -47,6 +50,9 @@ struct server {
 };
 
 #define LOG_DIRECTORY "log"
+
+/* A loopback port that nobody else is given. */
+struct address server_claim_port(void);
 
 /* Returns once it answers. One that refuses the setup ends the trial as n/a. */
 void server_start(struct server *server, const struct contender *contender, struct setup setup,

@@ -1,5 +1,6 @@
 #include "trial.h"
 
+#include "cluster.h"
 #include "probe.h"
 #include "process.h"
 #include "talk.h"
@@ -14,6 +15,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -86,7 +88,10 @@ static void perform(struct trial *trial, const struct contender *contender)
 {
     const struct row *row = trial->row;
     size_t body_size = row->body_size ? row->body_size : DEFAULT_BODY_SIZE;
-    server_start(&trial->server, contender, row->setup, &trial->settings->cores);
+    if (row->setup.failover)
+        cluster_start(trial, contender);
+    else
+        server_start(&trial->server, contender, row->setup, &trial->settings->cores);
     trial->talk = wire_open(&trial->server.plain);
     if (row->needs)
         require(&trial->talk, row->needs);
@@ -101,6 +106,8 @@ static void perform(struct trial *trial, const struct contender *contender)
     row->scenario(trial);
     if (trial->probe)
         trial->figures[WORST_WAIT] = probe_stop(trial->probe);
+    if (row->setup.failover)
+        cluster_stop(trial);
 }
 
 static void isolate(const char *directory, double seconds)
@@ -153,10 +160,12 @@ struct outcome trial_run(const struct row *row, const struct contender *contende
                          const struct settings *settings)
 {
     struct outcome outcome = {0};
-    char *directory = string_of("%s/trial-XXXXXX", settings->scratch);
+    /* PostgreSQL runs as another user, who must be able to reach its files. */
+    char *directory =
+        string_of("%s/trial-XXXXXX", row->setup.failover ? "/var/tmp" : settings->scratch);
     double *figures = mmap(NULL, sizeof outcome.figures, PROT_READ | PROT_WRITE,
                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (figures == MAP_FAILED || !mkdtemp(directory))
+    if (figures == MAP_FAILED || !mkdtemp(directory) || chmod(directory, 0711) < 0)
         fail_errno("%s", directory);
     for (int i = 0; i < FIGURES; i++)
         figures[i] = NAN;

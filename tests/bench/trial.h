@@ -10,6 +10,8 @@ struct settings {
     /* Where trials make their directories. */
     const char *scratch;
     const char *ctl;
+    /* The script that runs scratch databases. */
+    const char *postgres;
     struct cores cores;
 };
 
@@ -33,6 +35,11 @@ struct trial {
     /* A spare connection. */
     struct wire talk;
     double *figures;
+
+    /* For the failover rows: see cluster.h. */
+    struct server partner;
+    pid_t databases[2];
+    const char *database_port;
 
     struct probe *probe;
     double started_at, cpu_at_start;

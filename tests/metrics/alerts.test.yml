@@ -67,3 +67,37 @@ tests:
       - expr: ALERTS
         eval_time: 50m
         exp_samples: []
+
+  - name: each alert about failover fires for its own cause, and none for a healthy pair
+    interval: 1m
+    input_series:
+      - {series: 'beanstalkd_role{job="fine", instance="a", role="active"}', values: "1x90"}
+      - {series: 'beanstalkd_role{job="fine", instance="b", role="standby"}', values: "1x90"}
+      - {series: 'beanstalkd_info{job="fine", instance="a", build_version="1"}', values: "1x90"}
+      - {series: 'beanstalkd_info{job="fine", instance="b", build_version="1"}', values: "1x90"}
+      - {series: 'beanstalkd_standbys{job="fine", instance="a"}', values: "1x90"}
+      - {series: 'beanstalkd_draining{job="fine", instance="a"}', values: "1x90"}
+      - {series: 'beanstalkd_ready{job="fine", instance="b"}', values: "0x90"}
+      - {series: 'beanstalkd_role{job="single", instance="c", role="alone"}', values: "1x90"}
+      - {series: 'beanstalkd_standbys{job="single", instance="c"}', values: "0x90"}
+      - {series: 'beanstalkd_role{job="lonely", instance="d", role="active"}', values: "1x90"}
+      - {series: 'beanstalkd_standbys{job="lonely", instance="d"}', values: "0x90"}
+      - {series: 'beanstalkd_database_rollbacks_total{job="lonely", instance="d"}', values: "0x60 1x30"}
+      - {series: 'beanstalkd_role{job="down", instance="e", role="standby"}', values: "1x90"}
+      - {series: 'beanstalkd_role{job="down", instance="f", role="loading"}', values: "1x90"}
+      - {series: 'beanstalkd_info{job="down", instance="e", build_version="1"}', values: "1x90"}
+      - {series: 'beanstalkd_info{job="down", instance="f", build_version="2"}', values: "1x90"}
+      - {series: 'beanstalkd_ready{job="down", instance="e"}', values: "0x90"}
+      - {series: 'beanstalkd_database_down{job="down", instance="e"}', values: "1x90"}
+      - {series: 'beanstalkd_lag_bytes{job="down", instance="f"}', values: "1000000000x90"}
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{alertname="BeanstalkdHasNoStandby", job="lonely"}', value: 1}
+          - {labels: '{alertname="BeanstalkdDatabaseLostCommits", job="lonely"}', value: 1}
+          - {labels: '{alertname="BeanstalkdHasNoActiveServer", job="down"}', value: 1}
+          - {labels: '{alertname="BeanstalkdStandbyRefusesJobs", job="down"}', value: 1}
+          - {labels: '{alertname="BeanstalkdStandbyLags", job="down"}', value: 1}
+          - {labels: '{alertname="BeanstalkdDatabaseDown", job="down"}', value: 1}
+          - {labels: '{alertname="BeanstalkdVersionsDiffer", job="down"}', value: 1}

@@ -14,6 +14,7 @@ $(BUILD)/test-postgres: $(call objects,$(NODE_SOURCES) $(call sources,tests/post
 .PHONY: check-postgres
 
 check-postgres: ## test the log in PostgreSQL, on scratch databases
-	@$(INSTALL_PACKAGES) $(PACKAGES) postgresql
+	@tests/postgres/install-postgres
+	@$(INSTALL_PACKAGES) $(PACKAGES)
 	@$(MAKE) --no-print-directory $(BUILD)/beanstalkd $(BUILD)/test-postgres
 	@BUILD=$(BUILD) TEST_JOBS=$(TEST_JOBS) $(BUILD)/test-postgres
