@@ -10,6 +10,9 @@
 
 #define RETRY_INTERVAL (100 * MILLISECOND)
 #define SLOW_AFTER SECOND
+/* Clients wait long before this, but each new connection can still add a change. */
+#define STALLED_AFTER (5 * SECOND)
+enum { STALLED_BACKLOG = 32 << 20 };
 #define HINT_LIFETIME SECOND
 /* A log with a gap would otherwise be read again and again, at full speed. */
 #define FAILED_LOAD_PAUSE SECOND
@@ -62,8 +65,10 @@ static void take_failure(struct cluster *cluster, enum channel index)
     channel->retry_at = cluster->log.now + RETRY_INTERVAL;
     if (index == CHANNEL_LOG)
         cluster->follower.still_for = 0;
-    else if (index == CHANNEL_SWEEP && is_news)
-        log_line("cannot delete old rows: %s", channel->error);
+    else if (is_news && cluster->roster.is_listed && !cluster->state.problem[0])
+        log_line("cannot %s: %s",
+                 index == CHANNEL_SWEEP ? "delete old rows" : "update the list of servers",
+                 channel->error);
 }
 
 static void collect_channel(struct cluster *cluster, enum channel index)
@@ -127,6 +132,8 @@ static bool collect(struct log *log)
         cluster_fail(cluster, "the import of the -b directory was cut short; start again");
     if (!cluster->has_failed)
         update_problem(cluster);
+    log->is_stalled = log->backlog > STALLED_BACKLOG &&
+                      elapsed(cluster->writer.committed_at, log->now) > STALLED_AFTER;
     return !cluster->has_failed;
 }
 
@@ -274,17 +281,13 @@ struct cluster *cluster_new(const struct cluster_setup *setup)
 void cluster_close(struct cluster *cluster)
 {
     struct database *database = cluster->setup.database;
-    struct channel_state *roster = &cluster->channels[CHANNEL_ROSTER];
+    bool can_leave = cluster->roster.is_listed && !cluster->channels[CHANNEL_ROSTER].has_failed;
 
     assert(!cluster->has_log);
     if (cluster->import.source)
         cluster->import.source->methods->close(cluster->import.source);
-    if (cluster->roster.is_listed && !roster->has_failed &&
-        (!roster->is_busy || database->collect(database, CHANNEL_ROSTER))) {
-        roster_ask_to_leave(cluster, &roster->request);
-        database->start(database, CHANNEL_ROSTER, &roster->request);
-    }
-    if (database->close(database)) {
+    roster_ask_to_leave(cluster, &cluster->farewell);
+    if (database->close(database, can_leave ? &cluster->farewell : NULL)) {
         writer_free_rows(&cluster->stale_rows);
         free(cluster);
     }

@@ -91,8 +91,9 @@ struct database {
     /* The request is the database's until `collect` is true, which it is once. */
     void (*start)(struct database *database, enum channel channel, struct request *request);
     bool (*collect)(struct database *database, enum channel channel);
-    /* False if a request has not ended even so, and its memory must stay. */
-    bool (*close)(struct database *database);
+    /* Tries a last report, unless that is NULL. False if a request has not ended, so that its
+     * memory must stay. */
+    bool (*close)(struct database *database, struct request *farewell);
 };
 
 /* What cluster_open makes up. */

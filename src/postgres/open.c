@@ -77,14 +77,19 @@ static bool await_workers(struct postgres *postgres)
     return true;
 }
 
-static bool close_postgres(struct database *database)
+static bool close_postgres(struct database *database, struct request *farewell)
 {
     struct postgres *postgres = postgres_of(database);
     pthread_mutex_lock(&postgres->mutex);
     postgres->wake = NULL;
     pthread_mutex_unlock(&postgres->mutex);
 
-    if (!await_workers(postgres)) {
+    bool is_idle = await_workers(postgres);
+    if (is_idle && farewell) {
+        start(database, CHANNEL_ROSTER, farewell);
+        is_idle = await_workers(postgres);
+    }
+    if (!is_idle) {
         for (int i = 0; i < CHANNEL_COUNT; i++)
             connection_interrupt(&postgres->workers[i].connection);
         if (!await_workers(postgres))
@@ -120,7 +125,7 @@ static struct database *open_postgres(const struct cluster_config *config)
     }
     if (has_threads)
         return &postgres->database;
-    close_postgres(&postgres->database);
+    close_postgres(&postgres->database, NULL);
     return NULL;
 }
 
@@ -147,7 +152,7 @@ static struct cluster *open_cluster(const struct cluster_config *config)
         return cluster;
     log_line("out of memory");
     if (setup.database)
-        close_postgres(setup.database);
+        close_postgres(setup.database, NULL);
     return NULL;
 }
 

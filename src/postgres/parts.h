@@ -43,7 +43,7 @@ struct writer {
     uint64_t successor; /* once a handover has been asked for */
     bool has_ended;     /* the handover's row is made, and later changes are dropped */
     bool was_refused;   /* and has yet to find out why */
-    nanos heartbeat_at;
+    nanos heartbeat_at, committed_at;
 };
 
 struct roster {
@@ -79,6 +79,7 @@ struct cluster {
     struct cluster_state state;
     char address[CLUSTER_ADDRESS_SIZE];
     struct channel_state channels[CHANNEL_COUNT];
+    struct request farewell;
     struct roster roster;
     struct import import;
 

@@ -3,7 +3,6 @@
 
 #include <assert.h>
 #include <ctype.h>
-#include <endian.h>
 #include <stdlib.h>
 
 #define LOG_ROW "ROW($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11,$12,$13,$14)::beanstalkd.log"
@@ -19,7 +18,7 @@ static void add_bytes(struct parameters *parameters, struct text bytes)
 static void add_number(struct parameters *parameters, uint64_t number)
 {
     uint64_t *place = &parameters->numbers[parameters->count];
-    *place = htobe64(number);
+    *place = __builtin_bswap64(htole64(number));
     add_bytes(parameters, (struct text){(const char *)place, sizeof *place});
 }
 
@@ -42,7 +41,7 @@ static uint64_t take_number(struct fields *fields)
     uint64_t number = 0;
     if (bytes.length == sizeof number)
         memcpy(&number, bytes.data, sizeof number);
-    return be64toh(number);
+    return le64toh(__builtin_bswap64(number));
 }
 
 static void take_string(struct fields *fields, char *to, size_t size)

@@ -192,7 +192,7 @@ bool roster_ask_sweep(struct cluster *cluster, struct request *request)
     if (log->now < roster->sweep_at)
         return false;
     roster->sweep_at = log->now + SWEEP_INTERVAL;
-    if (cluster->last.first == 0 || elapsed(roster->answered_at, log->now) > SWEEP_INTERVAL)
+    if (cluster->last.first == 0)
         return false;
 
     /* Rows outlast their use by one interval, in which a server that has begun to load says so. */

@@ -304,6 +304,7 @@ static void take_commit(struct cluster *cluster)
     bool was_in_draft = cluster_is_writing(cluster) && row->first == 0;
 
     cluster->last = pending->row;
+    cluster->writer.committed_at = log->now;
     log->backlog -= ROW_OVERHEAD + row->data.length;
     if (row->data.length > 0)
         histogram_add(log->sync_time, elapsed(cluster->channels[CHANNEL_LOG].started_at, log->now));

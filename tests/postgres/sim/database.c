@@ -263,8 +263,8 @@ static bool collect(struct database *database, enum channel channel)
     return true;
 }
 
-/* What has been sent still runs. */
-static bool detach(struct database *database)
+/* As in a kill: there is no farewell, and what has been sent still runs. */
+static bool detach(struct database *database, struct request *farewell)
 {
     struct host *host = container_of(database, struct host, database);
     for (struct call *call = calls; call; call = call->next) {

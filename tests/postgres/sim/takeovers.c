@@ -128,6 +128,26 @@ TEST(asks_clients_to_wait_while_the_database_is_down)
     end();
 }
 
+TEST(refuses_clients_that_will_not_wait_for_the_database)
+{
+    begin(1, false);
+    world.down_until = NEVER;
+    world_run(6 * SECOND);
+    for (int i = 0; i < 60; i++) {
+        struct peer peer = {0};
+        peer_open(&peer, &first->node);
+        peer_say(&peer, "put 0 0 60 1000000\r\n%1000000d", i);
+        peer_close(&peer);
+        world_run(100 * MILLISECOND);
+    }
+    ck_assert_uint_lt(first->node.engine->total_jobs, 40);
+
+    world.down_until = 0;
+    world_run(2 * SECOND);
+    ck_assert_int_eq(service_put_obstacle(&first->node.service), OBSTACLE_NONE);
+    end();
+}
+
 static uint64_t body_bytes(const struct node *node)
 {
     uint64_t bytes = 0;

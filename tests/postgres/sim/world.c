@@ -68,7 +68,6 @@ void host_start(struct host *host)
 
 void host_kill(struct host *host)
 {
-    host->cut_off_until = NEVER; /* so that it cannot say goodbye */
     node_stop(&host->node);
 }
 
