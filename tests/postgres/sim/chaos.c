@@ -46,7 +46,7 @@ static void lose_commits_in_calm(void)
 static void cause_fault(bool loses_commits_at_any_time)
 {
     struct host *host = world_active();
-    nanos until = world.now + world_draw(4 * SECOND);
+    nanos until = world.now + world_draw(6 * SECOND);
     if (!host || rng_one_in(&world.rng, 3))
         host = &world.hosts[rng_below(&world.rng, HOST_COUNT)];
 
@@ -55,10 +55,10 @@ static void cause_fault(bool loses_commits_at_any_time)
         host_kill(host);
         break;
     case 1:
-        host->paused_until = until;
-        break;
     case 2:
-        host->cut_off_until = until;
+        *(rng_one_in(&world.rng, 2) ? &host->paused_until : &host->cut_off_until) = until;
+        if (rng_one_in(&world.rng, 2)) /* so that it comes back to find itself replaced */
+            world_run(until - world.now);
         break;
     case 3:
         if (host->node.cluster && host_runs(host))

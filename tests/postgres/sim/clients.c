@@ -171,11 +171,19 @@ static void hear(struct client_model *client, const char *reply)
         see_reservation(client, id);
 }
 
+/* Half of them try another server when theirs is silent, unless that would give back a job. */
+static bool gives_up(const struct client_model *client)
+{
+    return (client - clients) % 2 == 0 && !client->held && world.now > client->sent_at + SECOND;
+}
+
 void clients_listen(void)
 {
     for (struct client_model *client = clients; client < clients + CLIENT_COUNT; client++) {
         if (client->command != IDLE && client->peer.reply_length > 0)
             hear(client, client->peer.reply);
+        else if (gives_up(client))
+            peer_close(&client->peer);
         if (client->peer.reply_length > 0 || !client->peer.node)
             client->command = IDLE;
     }
