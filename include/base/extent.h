@@ -7,7 +7,7 @@
 #include "base/list.h"
 
 struct extents {
-    struct list spares; /* the latest first */
+    struct list spares;     /* the latest first */
     size_t occupied, spare; /* bytes */
 };
 

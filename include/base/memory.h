@@ -6,8 +6,8 @@
  * The process is to stay within 1.25 times the limit and 16 MiB. That is shared out as follows:
  *
  *     the program itself                              7 MiB
- *     buffers (service_buffer_budget)     limit/16 +  4 MiB
- *     the margin (memory_margin)          limit/16 +  1 MiB
+ *     buffers (memory_buffer_budget)      limit/16 +  4 MiB
+ *     the margin, or connections instead  limit/16 +  2 MiB
  *     gaps (memory_gap_allowance)         limit/16 +  2 MiB
  *     promises (memory_stored)            limit/32
  *     blocks on the move                  limit/64 +  0.5 MiB
@@ -25,12 +25,13 @@ enum { MEMORY_RESERVE_PIECES = 16 };
 struct memory {
     size_t limit;
     size_t used;
-    size_t buffered;     /* the part of `used` that is in buffers, which the limit leaves out */
+    size_t buffered;     /* the part of `used` that is in buffers, which have their own budget */
     size_t foreign;      /* the part that is in neither slabs nor extents */
     size_t promised;     /* what may yet be allocated for work that has been accepted */
     size_t loaded;       /* what was stored when the server started, which may be past the limit */
     size_t last_refused; /* the size that memory_has_room last said no to */
     size_t moved;        /* in the latest evacuation */
+    ptrdiff_t regained;  /* by how much those moves have lowered memory_occupied */
 
     struct extents extents;
     struct slabs slabs;
@@ -66,11 +67,20 @@ static inline size_t memory_gap_allowance(const struct memory *memory)
     return memory->limit / 16 + 2 * 1024 * 1024;
 }
 
-/* What the limit applies to. Promises are seldom all called in, so the first few are free. Gaps
- * seldom pass their allowance for long, because blocks are moved to close them. */
+static inline size_t memory_buffer_budget(const struct memory *memory)
+{
+    return memory->limit / 16 + 4 * 1024 * 1024;
+}
+
+/* What the limit applies to: the blocks, and what has outgrown its share. Promises are seldom all
+ * called in. Gaps are soon closed. Buffers, such as a long reply's, may borrow a quarter of the
+ * limit, but never keep puts out of a server that is half empty. */
 static inline size_t memory_stored(const struct memory *memory)
 {
-    return memory->used - memory->buffered + saturating_sub(memory->promised, memory->limit / 32) +
+    size_t borrowed = saturating_sub(memory->buffered, memory_buffer_budget(memory));
+
+    return memory->used - memory->buffered + min(borrowed, memory->limit / 4) +
+           saturating_sub(memory->promised, memory->limit / 32) +
            saturating_sub(memory_gaps(memory), memory_gap_allowance(memory));
 }
 
@@ -100,5 +110,4 @@ bool memory_start_evacuation(struct memory *memory, size_t least);
 /* Returns the block's address, which is a new one if its slab is being evacuated. The caller then
  * mends every pointer to it. `block` may be NULL. */
 void *memory_move(struct memory *memory, void *block, size_t size);
-/* Returns how many bytes of gaps it has closed. */
-size_t memory_end_evacuation(struct memory *memory);
+void memory_end_evacuation(struct memory *memory);

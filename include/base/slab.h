@@ -19,17 +19,16 @@ struct slabs {
     struct list evacuating;
     struct list empty;      /* the latest first */
     size_t occupied, spare; /* bytes of touched pages: in slabs with blocks, and in empty ones */
-    size_t evacuated;       /* the same, in those that the latest evacuation has emptied */
     size_t next_to_renew;   /* a class; they take turns */
 };
 
 void slabs_init(struct slabs *slabs);
 
-/* `size` is 1 to SLAB_BLOCK_MAX. Returns a block aligned to 8, or NULL if slabs_add is needed. */
+/* `size` is 1 to SLAB_BLOCK_MAX. Returns a block aligned to 8, or NULL if slabs_grow is needed. */
 void *slabs_alloc(struct slabs *slabs, size_t size);
-/* Adds a slab for blocks of this size. A frugal one occupies pages only as it fills; any other may
- * occupy them all at once, which is quicker. False if the system refuses. */
-bool slabs_add(struct slabs *slabs, size_t size, bool is_frugal);
+/* Occupies pages for a block that slabs_alloc has just refused. Unless it is to be frugal, it may
+ * take a whole slab's at once, which is quicker. False if the system refuses. */
+bool slabs_grow(struct slabs *slabs, size_t size, bool is_frugal);
 void slabs_free(struct slabs *slabs, void *block);
 
 /* Gives an empty slab back to the kernel, and returns what it had touched. 0 if there was none. */

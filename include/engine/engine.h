@@ -70,6 +70,7 @@ struct defrag {
     struct tube *last_tube; /* held; NULL before the first, and in other stages */
     uint64_t next;          /* a key's place in `key_expiry`, or a job's id */
     uint64_t visits;        /* in this pass */
+    size_t first_gaps;      /* as it began */
     size_t stuck_gaps;      /* what the last pass left, if it achieved little */
     nanos retry_at;         /* when those are worth another */
 };

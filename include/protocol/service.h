@@ -48,10 +48,7 @@ struct service {
     uint64_t command_counts[COMMAND_COUNT];
 };
 
-enum {
-    SERVICE_DEFAULT_MAX_JOB_SIZE = 65535,
-    SERVICE_LEAST_BUFFER_BUDGET = 4 * 1024 * 1024,
-};
+enum { SERVICE_DEFAULT_MAX_JOB_SIZE = 65535 };
 
 /* Takes over the engine's events. There is nothing to free once every session is closed. */
 void service_init(struct service *service, struct engine *engine);
@@ -73,7 +70,7 @@ static inline uint32_t service_uptime(const struct service *service)
 /* What `buffered` may reach. It comes on top of the memory limit. */
 static inline size_t service_buffer_budget(const struct service *service)
 {
-    return service->engine->memory->limit / 16 + SERVICE_LEAST_BUFFER_BUDGET;
+    return memory_buffer_budget(service->engine->memory);
 }
 
 /* From half of the budget on, connections are read and answered in small pieces. */

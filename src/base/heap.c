@@ -41,8 +41,8 @@ size_t heap_reserve_cost(const struct heap *heap, size_t count)
 
 void heap_shrink(struct heap *heap, struct memory *memory, size_t count)
 {
-    size_t kept = memory->used < memory->limit / 2 ? KEPT_CAPACITY : DOUBLES_UNTIL;
-    if (heap->capacity > kept && count <= heap->capacity / 4)
+    if (count <= heap->capacity / 4 && heap->capacity > DOUBLES_UNTIL &&
+        (heap->capacity > KEPT_CAPACITY || memory->used > memory->limit / 2))
         set_capacity(heap, memory, heap->capacity / 2);
 }
 

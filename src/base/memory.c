@@ -117,22 +117,29 @@ static void *take_from_system(struct memory *memory, size_t size)
     }
     if (size > SLAB_BLOCK_MAX)
         return extents_alloc(&memory->extents, size);
-    bool is_frugal = memory_gaps(memory) + SLAB_SIZE > memory_gap_allowance(memory) / 2;
-    return slabs_add(&memory->slabs, size, is_frugal) ? slabs_alloc(&memory->slabs, size) : NULL;
+    bool is_frugal = !list_is_empty(&memory->slabs.evacuating) ||
+                     memory_gaps(memory) + SLAB_SIZE > memory_gap_allowance(memory) / 2;
+    return slabs_grow(&memory->slabs, size, is_frugal) ? slabs_alloc(&memory->slabs, size) : NULL;
+}
+
+/* Kept out of line, so that the usual case is quick. */
+__attribute__((noinline)) static void *alloc_in_new_pages(struct memory *memory, size_t size)
+{
+    void *block;
+    while (!(block = take_from_system(memory, size))) {
+        if (!make_room(memory, size))
+            return NULL;
+    }
+    memory->used += size;
+    shed_spares(memory, size);
+    return block;
 }
 
 void *memory_alloc(struct memory *memory, size_t size)
 {
-    size_t occupied = memory->slabs.occupied;
     void *block = !USES_MALLOC && size <= SLAB_BLOCK_MAX ? slabs_alloc(&memory->slabs, size) : NULL;
-
-    if (!block || memory->slabs.occupied != occupied) {
-        while (!block && !(block = take_from_system(memory, size))) {
-            if (!make_room(memory, size))
-                return NULL;
-        }
-        shed_spares(memory, size);
-    }
+    if (!block)
+        return alloc_in_new_pages(memory, size);
     memory->used += size;
     return block;
 }
@@ -184,6 +191,7 @@ bool memory_trim(struct memory *memory)
 bool memory_start_evacuation(struct memory *memory, size_t least)
 {
     memory->moved = 0;
+    memory->regained = 0;
     if (slabs_start_evacuation(&memory->slabs, memory->limit / 64 + LEAST_MOVE_BUDGET) >= least)
         return true;
     slabs_end_evacuation(&memory->slabs);
@@ -192,16 +200,21 @@ bool memory_start_evacuation(struct memory *memory, size_t least)
 
 void *memory_move(struct memory *memory, void *block, size_t size)
 {
-    /* With malloc every block moves, so that the sanitizer finds any pointer that is left behind. */
+    /* With malloc every block moves, so that the sanitizer finds any pointer that is left behind.
+     */
     if (!block || size > SLAB_BLOCK_MAX || !(USES_MALLOC || slabs_is_evacuating(block)))
         return block;
+
+    size_t occupied = memory_occupied(memory);
     void *moved = memory_resize(memory, block, size, size);
-    memory->moved += moved ? size : 0;
-    return moved ? moved : block;
+    if (!moved)
+        return block;
+    memory->moved += size;
+    memory->regained += (ptrdiff_t)(occupied - memory_occupied(memory));
+    return moved;
 }
 
-size_t memory_end_evacuation(struct memory *memory)
+void memory_end_evacuation(struct memory *memory)
 {
     slabs_end_evacuation(&memory->slabs);
-    return saturating_sub(memory->slabs.evacuated, memory->moved);
 }

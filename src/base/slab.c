@@ -54,15 +54,15 @@ void slabs_init(struct slabs *slabs)
     list_init(&slabs->empty);
 }
 
-bool slabs_add(struct slabs *slabs, size_t size, bool is_frugal)
+static bool add_slab(struct slabs *slabs, size_t size, bool is_frugal)
 {
     uint32_t block_size = (((size - 1) >> step_bits(size)) + 1) << step_bits(size);
     size_t usable = pages_round_up(SLAB_SIZE - (SLAB_SIZE - sizeof(struct slab)) % block_size);
-    size_t first = pages_round_up(sizeof(struct slab) + block_size), touched = first;
+    size_t touched = 0;
     struct slab *slab = (struct slab *)list_pop(&slabs->empty);
 
     if (slab) {
-        size_t kept = is_frugal ? first : usable;
+        size_t kept = is_frugal ? pages_round_up(sizeof *slab + block_size) : usable;
         touched = slab->touched;
         slabs->spare -= touched;
         if (touched > kept + LEAST_WASTE) {
@@ -80,6 +80,19 @@ bool slabs_add(struct slabs *slabs, size_t size, bool is_frugal)
     return true;
 }
 
+bool slabs_grow(struct slabs *slabs, size_t size, bool is_frugal)
+{
+    struct list *with_room = &slabs->with_room[class_of(size)];
+    if (list_is_empty(with_room) && !add_slab(slabs, size, is_frugal))
+        return false;
+
+    struct slab *slab = container_of(with_room->next, struct slab, link);
+    size_t growth = saturating_sub(pages_round_up(slab->carved + slab->block_size), slab->touched);
+    slab->touched += growth;
+    slabs->occupied += growth;
+    return true;
+}
+
 void *slabs_alloc(struct slabs *slabs, size_t size)
 {
     assert(size > 0 && size <= SLAB_BLOCK_MAX);
@@ -91,14 +104,11 @@ void *slabs_alloc(struct slabs *slabs, size_t size)
     void *block = slab->freed;
     if (block) {
         slab->freed = *(void **)block;
-    } else {
+    } else if (slab->carved + slab->block_size <= slab->touched) {
         block = (char *)slab + slab->carved;
         slab->carved += slab->block_size;
-        if (slab->carved > slab->touched) {
-            size_t growth = pages_round_up(slab->carved) - slab->touched;
-            slab->touched += growth;
-            slabs->occupied += growth;
-        }
+    } else {
+        return NULL;
     }
     slab->blocks_in_use++;
     if (is_full(slab))
@@ -117,7 +127,6 @@ void slabs_free(struct slabs *slabs, void *block)
         list_insert_after(&slabs->empty, &slab->link);
         slabs->occupied -= slab->touched;
         slabs->spare += slab->touched;
-        slabs->evacuated += slab->is_evacuating ? slab->touched : 0;
     } else if (list_is_empty(&slab->link)) {
         list_append(&slabs->with_room[class_of(slab->block_size)], &slab->link);
     }
@@ -192,7 +201,6 @@ size_t slabs_start_evacuation(struct slabs *slabs, size_t budget)
 {
     size_t first = slabs->next_to_renew, gain = 0;
 
-    slabs->evacuated = 0;
     for (size_t i = 0; i < SLAB_CLASSES; i++)
         gain += evacuate_class(slabs, &slabs->with_room[(first + i) % SLAB_CLASSES], &budget);
     return gain;

@@ -25,10 +25,10 @@ static size_t worthwhile_gaps(const struct engine *engine)
     return memory_gap_allowance(engine->memory) / WORTHWHILE_PART;
 }
 
-static void rest(struct engine *engine)
+static void rest(struct engine *engine, size_t stuck_gaps)
 {
     struct defrag *defrag = &engine->defrag;
-    defrag->stuck_gaps = memory_gaps(engine->memory);
+    defrag->stuck_gaps = stuck_gaps;
     defrag->retry_at = engine->now + LEAST_REST + defrag->visits * REST_PER_VISIT;
 }
 
@@ -46,7 +46,8 @@ bool defrag_start(struct engine *engine, size_t least)
 {
     if (!memory_start_evacuation(engine->memory, least))
         return false;
-    engine->defrag = (struct defrag){.stage = DEFRAG_TUBES};
+    engine->defrag =
+        (struct defrag){.stage = DEFRAG_TUBES, .first_gaps = memory_gaps(engine->memory)};
     relocate_indexes(engine);
     return true;
 }
@@ -67,8 +68,12 @@ void defrag_stop(struct engine *engine)
         return;
     set_last_tube(engine, NULL);
     engine->defrag.stage = DEFRAG_IDLE;
-    if (memory_end_evacuation(engine->memory) < worthwhile_gaps(engine) / 2)
-        rest(engine);
+    memory_end_evacuation(engine->memory);
+
+    /* Gaps that clients have made meanwhile are not stuck. */
+    ptrdiff_t regained = engine->memory->regained;
+    if (regained < (ptrdiff_t)worthwhile_gaps(engine) / 2)
+        rest(engine, engine->defrag.first_gaps + (regained < 0 ? (size_t)-regained : 0));
 }
 
 static void visit_tube(struct engine *engine)
@@ -117,7 +122,7 @@ static bool start_if_due(struct engine *engine)
         return false;
     if (defrag_start(engine, worthwhile_gaps(engine)))
         return true;
-    rest(engine);
+    rest(engine, memory_gaps(engine->memory));
     return false;
 }
 

@@ -129,7 +129,7 @@ void relocate_remembered_key(struct engine *engine, struct key *old)
 }
 
 static struct concurrency_key *relocate_concurrency_key(struct engine *engine,
-                                                    struct concurrency_key *old)
+                                                        struct concurrency_key *old)
 {
     heap_move(&old->parked, engine->memory);
     if (old->queue_count > 1)
@@ -143,7 +143,8 @@ static struct concurrency_key *relocate_concurrency_key(struct engine *engine,
     return key;
 }
 
-static struct concurrency_queue *relocate_queue(struct engine *engine, struct concurrency_queue *old)
+static struct concurrency_queue *relocate_queue(struct engine *engine,
+                                                struct concurrency_queue *old)
 {
     heap_move(&old->ready, engine->memory);
     old->key = relocate_concurrency_key(engine, old->key);

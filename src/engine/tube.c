@@ -138,7 +138,8 @@ struct tube *tube_acquire(struct engine *engine, struct text name)
     struct tube *tube = tube_find(engine, name);
     if (tube)
         return tube_hold(tube);
-    if (!(engine->is_passive || memory_has_margin(engine->memory, tube_allocation_size(name.length))) ||
+    if (!(engine->is_passive ||
+          memory_has_margin(engine->memory, tube_allocation_size(name.length))) ||
         !(tube = create(engine, name)))
         return NULL;
 

@@ -23,7 +23,7 @@ bool service_has_memory(const struct service *service)
     struct memory *memory = service->engine->memory;
     size_t wanted = max((size_t)service->max_job_size + ENGINE_HEADROOM, memory->last_refused);
 
-    wanted = saturating_sub(min(wanted, memory->limit / 4), body_reclaimable(service));
+    wanted = saturating_sub(min(wanted, memory->limit / 2), body_reclaimable(service));
     return wanted == 0 || memory_has_room(memory, wanted);
 }
 

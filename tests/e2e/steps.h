@@ -131,7 +131,8 @@ static inline void ask_numbered(struct test_client *client, const char *command,
 /* The most that the process has ever had resident is within what --max-memory promises. */
 static inline void expect_peak_within_bounds(const struct test_server *server, long limit)
 {
-    const char *peak = test_run(NULL, "awk '/^VmHWM/ { print $2 }' /proc/%d/status", server->pid).out;
+    const char *peak =
+        test_run(NULL, "awk '/^VmHWM/ { print $2 }' /proc/%d/status", server->pid).out;
     long bytes = strtol(peak, NULL, 10) * 1024;
 
     ck_assert_int_gt(bytes, 0);

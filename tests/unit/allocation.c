@@ -58,7 +58,7 @@ TEST_EACH(blocks_keep_their_bytes_and_are_counted, SEEDS)
 static void *take(struct slabs *slabs, size_t size)
 {
     void *block = slabs_alloc(slabs, size);
-    return block || !slabs_add(slabs, size, true) ? block : slabs_alloc(slabs, size);
+    return block || !slabs_grow(slabs, size, true) ? block : slabs_alloc(slabs, size);
 }
 
 static void fill_and_empty_slabs(struct slabs *slabs, int block_count)
@@ -153,6 +153,22 @@ TEST(the_limit_leaves_out_buffers_and_binds_only_those_who_ask)
     memory_destroy(&memory);
 }
 
+TEST(buffers_past_their_budget_borrow_from_the_limit)
+{
+    struct memory memory;
+    memory_init(&memory, 64 << 20);
+    struct buffer buffer = buffer_new(&memory);
+
+    ck_assert(buffer_reserve(&buffer, 7 << 20));
+    ck_assert_uint_eq(memory_stored(&memory), 0);
+    ck_assert(buffer_reserve(&buffer, 15 << 20));
+    ck_assert_uint_eq(memory_stored(&memory), 8 << 20);
+    ck_assert(buffer_reserve(&buffer, 60 << 20));
+    ck_assert(memory_has_room(&memory, 32 << 20));
+    buffer_free(&buffer);
+    memory_destroy(&memory);
+}
+
 /* Under AddressSanitizer there are no slabs, and address space cannot be limited. */
 #ifndef __SANITIZE_ADDRESS__
 TEST(gaps_count_toward_the_limit_until_their_blocks_are_moved)
@@ -174,7 +190,8 @@ TEST(gaps_count_toward_the_limit_until_their_blocks_are_moved)
     ck_assert(memory_start_evacuation(&memory, LIMIT / 2));
     for (int i = 0; i < COUNT; i += KEPT_ONE_IN)
         blocks[i] = memory_move(&memory, blocks[i], SIZE);
-    ck_assert_uint_gt(memory_end_evacuation(&memory), LIMIT / 2);
+    memory_end_evacuation(&memory);
+    ck_assert_int_gt(memory.regained, LIMIT / 2);
     ck_assert_uint_le(memory_gaps(&memory), SLAB_SIZE);
     ck_assert_uint_eq(memory_stored(&memory), memory.used);
 

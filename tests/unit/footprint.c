@@ -6,10 +6,12 @@
 #include "harness/require.h"
 #include "support/rng.h"
 
+#include <stdlib.h>
+
 /* Under AddressSanitizer there are no slabs. */
 #ifndef __SANITIZE_ADDRESS__
 
-enum { MIB = 1 << 20, PROGRAM_SIZE = 7 * MIB, BATCH = 50, SEEDS = 6, ROUNDS = 6 };
+enum { MIB = 1 << 20, PROGRAM_SIZE = 7 * MIB, BATCH = 50, SEEDS = 6, ROUNDS = 12 };
 
 /* What the jobs of one round have. */
 enum feature {
@@ -93,7 +95,7 @@ static void fill(struct run *run, struct round round)
 {
     tell(run->peer, "use default", "USING default");
     do {
-        for (int i = 0; i < (round.most_size > 10000 ? 1 : BATCH); i++) {
+        for (int i = 0; i < (round.most_size > 1000 ? 1 : BATCH); i++) {
             uint32_t extra = rng_below(&run->rng, round.most_size - round.least_size + 1);
             queue_put(run, round.least_size + extra, round.features, run->engine->next_id + i);
         }
@@ -161,10 +163,12 @@ TEST_EACH(a_few_survivors_keep_no_puts_out, ROWS(first_rounds))
 TEST_EACH(the_limit_holds_both_ways_over_any_history, SEEDS)
 {
     static const uint32_t odds[] = {2, 3, 10, 200};
-    struct run run = start((size_t)(2 << _i % 4) * MIB, _i);
+    const char *seed = getenv("SEED");
+    struct run run =
+        start((size_t)(MIB / 2) << _i, (seed ? strtoull(seed, NULL, 10) * SEEDS : 0) + _i);
 
     for (int i = 0; i < ROUNDS; i++) {
-        uint32_t size = run.peer->sim->service.max_job_size >> rng_below(&run.rng, 14);
+        uint32_t size = run.peer->sim->service.max_job_size >> rng_below(&run.rng, 16);
         struct round round = {.most_size = size};
         round.least_size = rng_one_in(&run.rng, 2) ? size : 0;
         round.features = rng_below(&run.rng, FEATURE_END) & rng_below(&run.rng, FEATURE_END);

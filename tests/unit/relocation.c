@@ -5,18 +5,26 @@
 #include "harness/invariants.h"
 #include "support/rng.h"
 
-enum { SEEDS = 4, STEPS = 1200, PEERS = 3, SPARE_SLABS = 200 };
+enum { SEEDS = 4, STEPS = 1200, PEERS = 3, GAP_BYTES = 20000, BIG_BODY = 5000 };
 
 static const char *const tubes[] = {"plain", "aging", "shared", "shared/a", "shared/b", "dead"};
 
-/* A slab that has been used before is mostly gaps, so every pass evacuates it. */
-static void make_slabs_sparse(struct memory *memory)
+static void make_gaps(struct memory *memory, size_t size)
 {
-    void *blocks[SPARE_SLABS];
-    for (int i = 0; i < SPARE_SLABS; i++)
-        blocks[i] = memory_alloc(memory, SLAB_BLOCK_MAX);
-    for (int i = 0; i < SPARE_SLABS; i++)
-        memory_free(memory, blocks[i], SLAB_BLOCK_MAX);
+    static void *blocks[GAP_BYTES / 8];
+    for (size_t i = 0; i < GAP_BYTES / size; i++)
+        blocks[i] = memory_alloc(memory, size);
+    for (size_t i = 0; i < GAP_BYTES / size; i++)
+        memory_free(memory, blocks[i], size);
+}
+
+/* With every slab sparse, a pass moves all that it can. */
+static void start_pass(struct engine *engine)
+{
+    for (size_t size = 8; size <= 640; size += 8)
+        make_gaps(engine->memory, size);
+    make_gaps(engine->memory, job_allocation_size(BIG_BODY));
+    ck_assert(defrag_start(engine, 0));
 }
 
 static const char *sometimes(struct rng *rng, const char *tag, const char *ending)
@@ -26,7 +34,7 @@ static const char *sometimes(struct rng *rng, const char *tag, const char *endin
 
 static const char *any_put(struct rng *rng)
 {
-    int size = rng_one_in(rng, 20) ? 5000 : 2 + (int)rng_below(rng, 3) * 20;
+    int size = rng_one_in(rng, 20) ? BIG_BODY : 2 + (int)rng_below(rng, 3) * 20;
     return test_format("put %u %u 5 %d%s%s%s%s\r\n%*u", rng_below(rng, 3), rng_below(rng, 3), size,
                        sometimes(rng, "idp", ":3"), sometimes(rng, "con", ""),
                        sometimes(rng, "grp", ""), sometimes(rng, "aft", ""), size,
@@ -85,7 +93,6 @@ TEST_EACH(a_server_that_moves_its_blocks_answers_as_one_that_does_not, SEEDS)
     connect_all(still);
     connect_all(moving);
     struct sim *sim = moving[0]->sim;
-    make_slabs_sparse(&sim->memory);
 
     for (int step = 0; step < STEPS; step++) {
         const char *command = any_command(&rng, sim->engine);
@@ -94,7 +101,7 @@ TEST_EACH(a_server_that_moves_its_blocks_answers_as_one_that_does_not, SEEDS)
 
         ck_assert_str_eq(answer_to(moving[peer], "%s", command),
                          answer_to(still[peer], "%s", command));
-        ck_assert(defrag_start(sim->engine, 0));
+        start_pass(sim->engine);
         sim_wait(sim, pause);
         sim_wait(still[0]->sim, pause);
         invariants_check_settled(sim);
@@ -108,19 +115,18 @@ TEST(a_job_stays_put_while_it_is_being_sent)
     struct peer *peer = first_peer();
     struct engine *engine = peer->sim->engine;
 
-    make_slabs_sparse(engine->memory);
     tell(peer, test_format("put 0 0 60 5000\r\n%5000d", 1), "INSERTED 1");
     const struct job *job = engine_find_job(engine, 1);
 
     peer->read_size = 0;
     tell(peer, "peek 1", "");
-    ck_assert(defrag_start(engine, 0));
+    start_pass(engine);
     sim_settle(peer->sim);
     ck_assert_ptr_eq(engine_find_job(engine, 1), job);
 
     peer->read_size = SIZE_MAX;
     hear_now(peer, test_format("FOUND 1 5000\r\n%5000d", 1));
-    ck_assert(defrag_start(engine, 0));
+    start_pass(engine);
     sim_settle(peer->sim);
     ck_assert_ptr_ne(engine_find_job(engine, 1), job);
 }
