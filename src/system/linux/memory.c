@@ -10,10 +10,6 @@
 void system_tune_malloc(void)
 {
 #ifdef __GLIBC__
-    /* Big arrays get mappings of their own, which grow without being copied. */
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    /* Otherwise free() gives memory back each time the queue empties. memory_trim does it later. */
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
     /* The log's threads hardly allocate, and each arena takes 64 MB of address space. */
     mallopt(M_ARENA_MAX, 1);
 #endif
