@@ -139,9 +139,15 @@ struct engine *engine_new(struct memory *memory, nanos now, uint64_t seed);
 /* Every client must be closed, every job unpinned and the journal unset. */
 void engine_free(struct engine *engine);
 
+void engine_dispatch_slice(struct engine *engine);
+
 /* Hands ready jobs to waiting clients. No operation does that by itself, so that of several new
  * jobs the best goes first. Call it after each command; failing that, the next tick does. */
-void engine_dispatch(struct engine *engine);
+static inline void engine_dispatch(struct engine *engine)
+{
+    if (!list_is_empty(&engine->to_dispatch))
+        engine_dispatch_slice(engine);
+}
 
 /* Does a slice of whatever is due at `now`. It may move jobs, keys, groups and tubes in memory: a
  * pointer outlasts it only if the job is pinned or the tube is held. That is all that it does in a

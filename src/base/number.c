@@ -45,13 +45,29 @@ bool number_parse_size(struct text text, uint64_t limit, uint64_t *bytes)
     return true;
 }
 
+/* clang-format off */
+#define TEN(first) first "0" first "1" first "2" first "3" first "4" \
+                   first "5" first "6" first "7" first "8" first "9"
+/* clang-format on */
+
+/* Most replies are mostly numbers, so this takes two digits at a time. */
 char *number_write(char *to, uint64_t value)
 {
+    static const char pairs[] = TEN("0") TEN("1") TEN("2") TEN("3") TEN("4") TEN("5") TEN("6")
+        TEN("7") TEN("8") TEN("9");
     char *end = to + 1;
-    for (uint64_t power = 10; value >= power && end < to + NUMBER_MAX_LENGTH; power *= 10)
-        end++;
-    for (char *digit = end; digit > to; value /= 10)
-        *--digit = (char)('0' + value % 10);
+    uint64_t rest = value;
+
+    for (; rest >= 100; rest /= 100)
+        end += 2;
+    end += rest >= 10;
+
+    char *digits = end;
+    for (; value >= 100; value /= 100)
+        memcpy(digits -= 2, &pairs[2 * (value % 100)], 2);
+    digits[-1] = pairs[2 * value + 1];
+    if (value >= 10)
+        digits[-2] = pairs[2 * value];
     return end;
 }
 

@@ -72,7 +72,7 @@ static bool is_better(const struct engine *engine, struct offer a, struct offer 
 }
 
 /* As watch_index_best, for any client. */
-static bool find_best(struct engine *engine, struct client *client, uint64_t start,
+static inline bool find_best(struct engine *engine, struct client *client, uint64_t start,
                       struct offer *best, struct tube **from)
 {
     if (client->index)
@@ -288,7 +288,7 @@ static bool serve_one(struct engine *engine, struct tube *tube)
     return false;
 }
 
-void engine_dispatch(struct engine *engine)
+void engine_dispatch_slice(struct engine *engine)
 {
     uint64_t start = engine->work;
 

@@ -14,14 +14,14 @@
 
 #include <assert.h>
 
-static void count(struct state_counts *counts, const struct job *job, int change)
+static inline void count(struct state_counts *counts, const struct job *job, int change)
 {
     counts->in_state[job->state] += change;
     if (job->state == JOB_READY && job->priority < JOB_URGENT_BELOW)
         counts->urgent += change;
 }
 
-static void count_everywhere(struct engine *engine, const struct job *job, int change)
+static inline void count_everywhere(struct engine *engine, const struct job *job, int change)
 {
     count(&engine->counts, job, change);
     count(&job->tube->counts, job, change);

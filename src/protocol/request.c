@@ -72,6 +72,25 @@ static bool is_printable(struct text text)
     return text.length > 0;
 }
 
+/* Nearly every argument is a small whole number, which this reads in one pass. False, taking nothing,
+ * for anything else. The line's CR ends the digits at the latest. */
+static inline bool take_plain_number(enum argument_type type, struct text *rest, uint64_t *number)
+{
+    enum { MAX_DIGITS = 18 };
+    const char *end = rest->data;
+    uint64_t value = 0;
+
+    for (unsigned digit; (digit = (unsigned char)*end - (unsigned)'0') <= 9; end++)
+        value = value * 10 + digit;
+    size_t length = (size_t)(end - rest->data);
+    if (length == 0 || length > MAX_DIGITS || (*end != ' ' && length != rest->length) ||
+        (type != ARGUMENT_U64 && value > UINT32_MAX))
+        return false;
+    *number = type == ARGUMENT_SECONDS || type == ARGUMENT_TIMEOUT ? value * SECOND : value;
+    *rest = text_after(*rest, length);
+    return true;
+}
+
 /* `rest` starts just after the space before the argument. */
 static bool parse_argument(enum argument_type type, struct text *rest, struct request *request)
 {
@@ -84,16 +103,12 @@ static bool parse_argument(enum argument_type type, struct text *rest, struct re
 
     switch (type) {
     case ARGUMENT_U32:
+    case ARGUMENT_BODY_SIZE:
         return number_parse(text, UINT32_MAX, &argument->number);
     case ARGUMENT_U64:
         return number_parse(text, UINT64_MAX, &argument->number);
     case ARGUMENT_BOUND:
         return parse_loose_number(text, &argument->number);
-    case ARGUMENT_BODY_SIZE:
-        if (!number_parse(text, UINT32_MAX, &argument->number))
-            return false;
-        request->body.length = argument->number;
-        return true;
     case ARGUMENT_PAGE_SIZE:
         return number_parse(text, COMMAND_MAX_PAGE, &argument->number) && argument->number > 0;
     case ARGUMENT_SECONDS:
@@ -130,8 +145,13 @@ static bool parse_arguments(struct text rest, struct request *request)
         if (rest.length == 0)
             return parameter->is_optional;
         rest = text_after(rest, 1);
-        if (!parse_argument(parameter->type, &rest, request))
+        uint64_t *number = &request->arguments[request->count].number;
+        if (!(parameter->type <= ARGUMENT_LAST_NUMBER &&
+              take_plain_number(parameter->type, &rest, number)) &&
+            !parse_argument(parameter->type, &rest, request))
             return false;
+        if (parameter->type == ARGUMENT_BODY_SIZE)
+            request->body.length = *number;
     }
     if (rest.length > 0 && command->flags & COMMAND_PADDED)
         skip_spaces(&rest);

@@ -5,7 +5,7 @@
 
 struct argument {
     uint64_t number; /* durations are in nanos, and a state is its enum job_state */
-    struct text text;
+    struct text text; /* of one that is not a number */
 };
 
 struct request {
