@@ -81,6 +81,7 @@ struct session {
     uint8_t outcome;              /* enum outcome, of the latest command */
     uint8_t tubes_in_doubt;       /* command flags, for what came with a malformed use or watch */
     uint8_t failed_logins;
+    bool is_in_standard_command; /* while one is refused for the role */
     bool peer_hung_up;
 };
 

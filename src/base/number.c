@@ -53,8 +53,8 @@ bool number_parse_size(struct text text, uint64_t limit, uint64_t *bytes)
 /* Most replies are mostly numbers, so this takes two digits at a time. */
 char *number_write(char *to, uint64_t value)
 {
-    static const char pairs[] = TEN("0") TEN("1") TEN("2") TEN("3") TEN("4") TEN("5") TEN("6")
-        TEN("7") TEN("8") TEN("9");
+    static const char pairs[] =
+        TEN("0") TEN("1") TEN("2") TEN("3") TEN("4") TEN("5") TEN("6") TEN("7") TEN("8") TEN("9");
     char *end = to + 1;
     uint64_t rest = value;
 

@@ -55,7 +55,9 @@ static void make_room(struct session *session, size_t size)
         const struct body *stalest = container_of(service->bodies.next, struct body, link);
         if (stalest->session == session)
             return;
-        session_refuse_body(stalest->session, OUTCOME_NO_ROOM);
+        struct session *stalled = stalest->session;
+        session_refuse_body(stalled, OUTCOME_NO_ROOM);
+        stalled->host->wake(stalled);
     }
 }
 
@@ -103,16 +105,10 @@ void body_free(struct session *session)
     free_body(session->service, session->body);
 }
 
-void body_skip(struct session *session, const struct request *request)
-{
-    session->phase = PHASE_REFUSED_BODY;
-    session->remaining = (uint64_t)request->body.length + 2;
-}
-
 static size_t refuse(struct session *session, const struct request *request, enum outcome outcome)
 {
-    reply_refusal(session, outcome);
-    body_skip(session, request);
+    session->remaining = request->body.length;
+    session_refuse_body(session, outcome);
     return 0;
 }
 

@@ -12,8 +12,5 @@ size_t body_take(struct session *session, struct text input);
 /* Frees the body that is arriving. The caller changes the phase. */
 void body_free(struct session *session);
 
-/* Makes the session drop the body of a command that has been answered. */
-void body_skip(struct session *session, const struct request *request);
-
 /* The memory that arriving bodies would give up for a put. */
 size_t body_reclaimable(const struct service *service);

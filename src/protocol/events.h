@@ -6,5 +6,6 @@
 /* The engine's answers to `reserve` and to tasks. */
 extern const struct engine_events session_events;
 
-/* Refuses the command whose body is arriving, and frees what has come. The rest is dropped. */
+/* Drops the `remaining` bytes of a body and its CRLF, and then refuses its command. Some clients do
+ * not listen until they have sent it all, and would miss an earlier reply. */
 void session_refuse_body(struct session *session, enum outcome outcome);

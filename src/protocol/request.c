@@ -72,8 +72,8 @@ static bool is_printable(struct text text)
     return text.length > 0;
 }
 
-/* Nearly every argument is a small whole number, which this reads in one pass. False, taking nothing,
- * for anything else. The line's CR ends the digits at the latest. */
+/* Nearly every argument is a small whole number, which this reads in one pass. False, taking
+ * nothing, for anything else. The line's CR ends the digits at the latest. */
 static inline bool take_plain_number(enum argument_type type, struct text *rest, uint64_t *number)
 {
     enum { MAX_DIGITS = 18 };

@@ -111,13 +111,25 @@ static void describe(void *owner, char address[JOB_MAX_ADDRESS + 1])
 const struct engine_events session_events = {on_reserve_ended, on_task_ended, on_policy_ended,
                                              describe};
 
+static void answer_refused(struct session *session)
+{
+    if (session->outcome == OUTCOME_UNAUTHORIZED && session->is_in_standard_command)
+        buffer_add_string(reply_buffer(session), "INTERNAL_ERROR "); /* or clients see a success */
+    reply_refusal(session, session->outcome);
+}
+
 void session_refuse_body(struct session *session, enum outcome outcome)
 {
     leave_phase(session, PHASE_REFUSED_BODY);
     session->remaining += 2;
+    session->outcome = outcome;
+    /* Over HTTP the body need not be as long as was announced, and the reply comes after it anyway.
+     */
+    if (!session->host->is_http)
+        return;
     if (ensure_output(session))
-        reply_refusal(session, outcome);
-    finish_event(session);
+        answer_refused(session);
+    finish_step(session);
 }
 
 bool session_open(struct session *session, struct service *service, const struct session_host *host,
@@ -227,14 +239,16 @@ void session_sent(struct session *session, size_t count)
     drop_empty_output(session);
 }
 
-/* Clients take a first word that the standard protocol lacks for success. */
 static void refuse_role(struct session *session, const struct request *request)
 {
-    if (command_is_standard(request->command))
-        buffer_add_string(reply_buffer(session), "INTERNAL_ERROR ");
-    reply_refusal(session, OUTCOME_UNAUTHORIZED);
-    if (command_has_body(request->command))
-        body_skip(session, request);
+    session->outcome = OUTCOME_UNAUTHORIZED;
+    session->is_in_standard_command = command_is_standard(request->command);
+    if (command_has_body(request->command)) {
+        session->remaining = request->body.length;
+        session_refuse_body(session, OUTCOME_UNAUTHORIZED);
+    } else {
+        answer_refused(session);
+    }
 }
 
 /* `rest` is the input after the line. Returns how much of that it took. */
@@ -327,6 +341,14 @@ static size_t drop_body(struct session *session, struct text input, enum session
     return length;
 }
 
+static size_t drop_refused_body(struct session *session, struct text input)
+{
+    size_t length = drop_body(session, input, PHASE_LINE);
+    if (session->phase == PHASE_LINE && !session->host->is_http)
+        answer_refused(session);
+    return length;
+}
+
 /* While buffers are short, a reply that has become long goes on only as the service's one long
  * reply. Even that must leave the process within bounds. */
 static bool claim_room_for_slice(struct session *session)
@@ -372,7 +394,7 @@ static size_t step(struct session *session, struct text input, bool more_is_comi
     case PHASE_BODY:
         return body_take(session, input);
     case PHASE_REFUSED_BODY:
-        return drop_body(session, input, PHASE_LINE);
+        return drop_refused_body(session, input);
     case PHASE_BAD_BODY:
         return drop_body(session, input, PHASE_BAD_LINE); /* its ending may be a bare LF too */
     case PHASE_SLICING:

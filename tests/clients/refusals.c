@@ -183,6 +183,31 @@ TEST_EACH(a_job_that_is_too_big_raises, LIBRARIES)
     ask(puppet, "put 65535", "returned 1");
 }
 
+/* jackd listens for a reply only once it has written the whole body, and would miss an early one.
+ */
+TEST_EACH(a_put_is_refused_only_after_its_body, 5)
+{
+    static const struct {
+        const char *flags, *command, *refusal;
+    } rows[] = {
+        {"-z 1000", "list-tubes", "JOB_TOO_BIG"},
+        {"-z 1M", "drain", "DRAINING"},
+        {"-z 1M", "set-policy default max-jobs 1", "OUT_OF_MEMORY"},
+        {"-z 1M --max-memory 256K", "list-tubes", "OUT_OF_MEMORY"},
+        {"-z 1M --trust 127.0.0.1=observer", "list-tubes", "INTERNAL_ERROR UNAUTHORIZED"},
+    };
+    enum { HALF = 250000 };
+    struct test_client *client = dial_new_server(rows[_i].flags);
+
+    say(client, "put 0 0 60 1\r\nx\r\n%s", rows[_i].command);
+    hear(client);
+    hear(client);
+    say(client, "put 0 0 60 %d", 2 * HALF);
+    say_bytes(client, repeated('x', HALF), HALF);
+    expect_silence(client, 0.05);
+    ask(client, repeated('x', HALF), rows[_i].refusal);
+}
+
 TEST_EACH(a_put_into_a_full_tube_raises, LIBRARIES)
 {
     struct test_server *server = test_server_start("");

@@ -47,7 +47,7 @@ TEST_EACH(a_server_that_refuses_puts_for_memory_is_not_ready, ROWS(fillings))
 TEST(one_put_that_could_never_fit_does_not_make_a_server_unready)
 {
     struct site site = site_start("--max-memory 1M -z 1G");
-    ask(dial(site.server), "put 0 0 60 100000000", "OUT_OF_MEMORY");
+    ask(dial(site.server), test_format("put 0 0 60 5000000\r\n%5000000s", ""), "OUT_OF_MEMORY");
     expect_response(get(site, "/readyz"), 200, "ok");
 }
 
