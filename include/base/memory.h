@@ -5,14 +5,15 @@
  *
  * The process is to stay within 1.25 times the limit and 16 MiB. That is shared out as follows:
  *
- *     the program itself                              7 MiB
- *     buffers (memory_buffer_budget)      limit/16 +  4 MiB
- *     the margin, or connections instead  limit/16 +  2 MiB
- *     gaps (memory_gap_allowance)         limit/16 +  2 MiB
+ *     the program and its libraries                  9 MiB
+ *     buffers (memory_buffer_budget)      limit/16 + 4 MiB
+ *     the margin (memory_margin)          limit/16 + 1 MiB, or limit/32 + 2 MiB for connections
+ *     gaps (memory_gap_allowance)         limit/16, and at least 2 MiB
  *     promises (memory_stored)            limit/32
- *     blocks on the move                  limit/64 +  0.5 MiB
- *     spare pages                                     0.5 MiB
+ *     blocks on the move                  limit/64 + 256 KiB
+ *     spare pages                                    256 KiB
  *
+ * Below a limit of 16 MiB, the shares add up to as much as 1.5 MiB more than that.
  * For one thread. */
 #pragma once
 
@@ -64,7 +65,7 @@ static inline size_t memory_gaps(const struct memory *memory)
 
 static inline size_t memory_gap_allowance(const struct memory *memory)
 {
-    return memory->limit / 16 + 2 * 1024 * 1024;
+    return max(memory->limit / 16, 2 * 1024 * 1024);
 }
 
 static inline size_t memory_buffer_budget(const struct memory *memory)

@@ -12,8 +12,8 @@ enum {
     TRIMMED_AT_ONCE = 4 * 1024 * 1024,
     LEAST_MARGIN = 1024 * 1024,
     /* Even past the limit, so that a block which comes and goes needs no system call. */
-    KEPT_SPARE = 512 * 1024,
-    LEAST_MOVE_BUDGET = 512 * 1024,
+    KEPT_SPARE = 256 * 1024,
+    LEAST_MOVE_BUDGET = 256 * 1024,
 };
 
 /* AddressSanitizer can only watch what comes from malloc. */

@@ -11,7 +11,7 @@
 /* Under AddressSanitizer there are no slabs. */
 #ifndef __SANITIZE_ADDRESS__
 
-enum { MIB = 1 << 20, PROGRAM_SIZE = 7 * MIB, BATCH = 50, SEEDS = 6, ROUNDS = 12 };
+enum { MIB = 1 << 20, PROGRAM_SIZE = 9 * MIB, BATCH = 50, SEEDS = 6, ROUNDS = 12 };
 
 /* What the jobs of one round have. */
 enum feature {
