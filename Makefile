@@ -16,7 +16,9 @@ ifeq ($(origin LIBRARIES),undefined)
 LIBRARIES := $(if $(IS_MAC),$(shell brew --prefix 2>/dev/null))
 LIBRARIES += $(if $(findstring bsd,$(TARGET)),/usr/local)
 endif
-PKG_CONFIG ?= pkg-config
+# Homebrew keeps libpq where pkg-config does not look.
+PKG_CONFIG ?= $(if $(IS_MAC),env PKG_CONFIG_PATH="$$PKG_CONFIG_PATH:$(strip $(LIBRARIES))/opt/libpq/lib/pkgconfig") \
+              pkg-config
 INSTALL_PACKAGES := src/packaging/install-packages
 
 .DEFAULT_GOAL := all
@@ -24,7 +26,7 @@ INSTALL_PACKAGES := src/packaging/install-packages
 .PHONY: all deps run check check-sanitized lint format install uninstall clean help FORCE
 
 # What `make deps` installs, by Debian's names. install-packages knows those of other systems.
-PACKAGES := gcc libc6-dev pkg-config libev-dev libxxhash-dev check jq \
+PACKAGES := gcc libc6-dev linux-libc-dev pkg-config libev-dev libxxhash-dev check jq \
             libjansson-dev libedit-dev libmicrohttpd-dev libgnutls28-dev libpq-dev libsystemd-dev
 
 deps: ## install the missing build dependencies
@@ -106,7 +108,9 @@ TEST_PROGRAMS :=
 TEST_JOBS ?= 4
 TEST_SUPPORT := $(call objects,$(call sources,tests/support))
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs check)
+TEST_FLAGS = -Itests -DBUILD_SYSTEM='"$(SYSTEM)"'
 $(BUILD)/obj/tests/%.o: EXTRA_FLAGS += -Itests
+$(BUILD)/obj/tests/support/needs.o: EXTRA_FLAGS += $(TEST_FLAGS)
 # Optimising tests takes longer than running them. The benchmark is another matter.
 $(call objects,$(filter-out tests/bench/%,$(wildcard tests/*/*.c tests/*/*/*.c))): EXTRA_FLAGS += -Og -fno-lto
 $(TEST_SUPPORT): | have-check
@@ -136,8 +140,8 @@ lint: $(LINT_STAMPS) ## check the format, the code and the man pages
 $(BUILD)/lint/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
 	@echo "  LINT $<"
-	@$(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) -Itests -Werror -O2 -c -o /dev/null $<
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(INCLUDES) -Itests >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) $(TEST_FLAGS) -Werror -O2 -c -o /dev/null $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(INCLUDES) $(TEST_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 format: ## reformat the C sources

@@ -34,6 +34,10 @@ extern char **environ;
 #define htole64 OSSwapHostToLittleInt64
 #define le32toh OSSwapLittleToHostInt32
 #define le64toh OSSwapLittleToHostInt64
+#define htobe32 OSSwapHostToBigInt32
+#define htobe64 OSSwapHostToBigInt64
+#define be32toh OSSwapBigToHostInt32
+#define be64toh OSSwapBigToHostInt64
 
 #define TCP_KEEPIDLE TCP_KEEPALIVE
 

@@ -70,6 +70,7 @@ static const struct command {
     {"undrain", "", "accept new jobs again", command_undrain, 0, 0, 0, NULL},
     {"handover", "", "pass the queue on to a standby", command_handover, 0, 0, 0,
      "Every connection is closed. Jobs stay reserved for their workers."},
+    {"ping", "", "check that the server answers", command_ping, 0, 0, 0, NULL},
     {"disconnect", "ID...", "close connections, freeing their jobs", command_disconnect, 1, ANY, 0,
      NULL},
     {"policy", "[TUBE [KEY=VALUE...]]", "list, show or set policies", command_policy, 0, ANY,

@@ -241,6 +241,10 @@ static const char *listen_on_host(struct listen_set *set, struct text host, unsi
     freeaddrinfo(found);
     if (!error && !has_any)
         error = lacking;
+    /* Every address, on a kernel that has no IPv6. */
+    if (error == EAFNOSUPPORT && takes_ipv4 &&
+        (text_equals(host, text_of("::")) || text_equals(host, text_of("[::]"))))
+        return listen_on_host(set, text_of("0.0.0.0"), port, false);
     return error ? strerror(error) : NULL;
 }
 

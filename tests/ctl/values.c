@@ -1,4 +1,5 @@
 #include "../../src/ctl/client/endpoint.h"
+#include "../../src/ctl/client/tubes.h"
 #include "../../src/ctl/display/escape.h"
 #include "../../src/ctl/util/body.h"
 #include "../../src/ctl/util/value.h"
@@ -116,4 +117,51 @@ static const struct {
 TEST_EACH(only_harmless_utf8_is_text_in_json, ROWS(bodies))
 {
     ck_assert(body_is_text(bodies[_i].body) == bodies[_i].is_text);
+}
+
+/* The first are those of RFC 4648. NULL is for what is not base64. */
+static const char *const encodings[][2] = {
+    {"", ""},
+    {"Zg==", "f"},
+    {"Zm8=", "fo"},
+    {"Zm9v", "foo"},
+    {"Zm9vYg==", "foob"},
+    {"Zm9vYmFy", "foobar"},
+    {"+/+/", "\373\377\277"},
+    {"Zg", NULL},
+    {"Zg=", NULL},
+    {"Z===", NULL},
+    {"Zh==", NULL},
+    {"Zg==Zg==", NULL},
+    {"Zm9v=", NULL},
+    {"Zm-v", NULL},
+};
+
+TEST_EACH(base64_is_read_and_written, ROWS(encodings))
+{
+    const char *base64 = encodings[_i][0], *bytes = encodings[_i][1];
+    char space[32];
+    struct text body;
+
+    ck_assert_int_eq(body_decode(space, base64, &body), bytes != NULL);
+    if (!bytes)
+        return;
+    ck_assert(text_is(body, bytes));
+    ck_assert(body_decode(space, test_format(" %s\r\n", base64), &body) && text_is(body, bytes));
+    ck_assert_ptr_eq(body_encode(space, text_of(bytes)), space + strlen(base64));
+    ck_assert_str_eq(space, base64);
+}
+
+TEST(tubes_are_sorted_with_their_numbers_as_numbers)
+{
+    static const char *const names[] = {"a", "a-2", "a-9z", "a-10", "a-19", "a-100", "a-x", "b"};
+    json_t *tubes = json_array();
+
+    for (int i = 0; i < (int)ROWS(names); i++)
+        json_array_append_new(tubes, json_pack("{ss}", "name", names[i * 5 % ROWS(names)]));
+    tubes_sort(tubes, NULL);
+    for (int i = 0; i < (int)ROWS(names); i++)
+        ck_assert_str_eq(json_string_value(json_object_get(json_array_get(tubes, i), "name")),
+                         names[i]);
+    json_decref(tubes);
 }

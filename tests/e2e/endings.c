@@ -69,6 +69,7 @@ static void vanish(struct test_client *client)
 
 TEST(a_worker_that_vanished_before_its_job_came_is_found_but_not_a_slow_reader)
 {
+    test_needs_linux_side();
     struct test_server *server = start_with_hasty_tcp();
     struct test_client *slow = dial(server), *worker = dial_tube(server, "work");
     struct test_client *producer = dial_tube(server, "work");

@@ -247,6 +247,7 @@ static const char *const cgroups[][2] = {
 
 TEST_EACH(the_memory_limit_follows_the_cgroup, ROWS(cgroups))
 {
+    test_needs_linux_side();
     test_needs_command("grep -q ^0:: /proc/self/cgroup && " WITH_OWN_MOUNTS
                        "mount -t tmpfs none /sys/fs/cgroup",
                        "cgroups of version 2 and a mount namespace");

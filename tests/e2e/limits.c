@@ -107,7 +107,11 @@ TEST(a_server_that_has_no_descriptor_left_rests_and_then_accepts_again)
 
     ask(early, "use a", "USING a");
     ck_assert(prlimit(server->pid, RLIMIT_NOFILE, NULL, &usual) == 0);
-    ck_assert(prlimit(server->pid, RLIMIT_NOFILE, &(struct rlimit){3, usual.rlim_max}, NULL) == 0);
+    /* No lower than this, or poll would refuse to watch the descriptors that it has. */
+    struct rlimit tight = {0, usual.rlim_max};
+    while (access(test_format("/proc/%d/fd/%d", server->pid, (int)tight.rlim_cur), F_OK) == 0)
+        tight.rlim_cur++;
+    ck_assert(prlimit(server->pid, RLIMIT_NOFILE, &tight, NULL) == 0);
     struct test_client *late = dial(server);
     test_server_await_log(server, "cannot take more connections");
     AWAIT(is_idle(server));

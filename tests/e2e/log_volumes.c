@@ -24,6 +24,8 @@ static const struct {
 TEST_EACH(a_full_volume_starts_drains_and_takes_puts_again, ROWS(volumes))
 {
     enum { BODY = 60000 };
+    if (strcmp(volumes[_i].type, "btrfs") == 0)
+        test_needs_linux_side();
     const char *volume = mount_volume(volumes[_i].type, volumes[_i].size);
     struct test_server *server = start_on(test_format("%s/log", volume), "");
     int count = fill_with_jobs(dial(server), BODY);

@@ -1,11 +1,15 @@
 # The same sources, built and tested in other ways. doc/platforms.md says what each one shows.
 .PHONY: check-posix check-musl check-32-bit cross
 
-# Linux has no kqueue, which the POSIX side needs.
+# Stand-ins for the two things that the POSIX side takes from the BSDs.
 ifneq ($(findstring linux,$(TARGET)),)
-$(BUILD)/obj/src/system/posix/%.o: EXTRA_FLAGS += -Itests/portability/kqueue
+$(BUILD)/obj/src/system/posix/%.o: EXTRA_FLAGS += -Itests/portability/bsd
 endif
-$(BUILD)/lint/src/system/posix/%.ok: INCLUDES += -Itests/portability/kqueue
+$(BUILD)/lint/src/system/posix/%.ok: INCLUDES += -Itests/portability/bsd
+
+$(BUILD)/test-e2e: | $(BUILD)/lacking.so
+$(BUILD)/lacking.so: tests/portability/lacking.c $(BUILD)/flags
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
 
 MAKE_LIBRARIES := tests/portability/make-libraries
 OTHER_CFLAGS := -O1 -g -Werror

@@ -19,6 +19,11 @@ void test_needs_root(void)
     test_needs(geteuid() == 0, "root");
 }
 
+void test_needs_linux_side(void)
+{
+    test_needs(strcmp(BUILD_SYSTEM, "linux") == 0, "the Linux side of src/system");
+}
+
 void test_needs_ipv6(void)
 {
     struct sockaddr_in6 loopback = {.sin6_family = AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT};

@@ -12,6 +12,8 @@ void test_needs_command(const char *command, const char *what);
 
 void test_needs_root(void);
 void test_needs_ipv6(void);
+/* For what the POSIX side of src/system does not do. */
+void test_needs_linux_side(void);
 
 /* Moves the test, and all that it starts, into a network namespace that has only loopback. A
  * server there may listen on any address and port, and nothing else can reach it. */

@@ -55,4 +55,4 @@ command_function command_jobs, command_show, command_top;
 command_function command_kick, command_retry, command_move, command_delete, command_flush;
 command_function command_pause, command_resume, command_drain, command_undrain, command_disconnect;
 command_function command_servers, command_handover;
-command_function command_policy, command_dump, command_restore, command_shell;
+command_function command_policy, command_dump, command_restore, command_shell, command_ping;

@@ -1,9 +1,16 @@
-/* The commands that pause tubes, drain the server and close connections. */
+/* The commands that pause tubes, check and drain the server, and close connections. */
 #include "../client/request.h"
 #include "base/log.h"
 #include "commands.h"
 
 #include <stdlib.h>
+
+/* Connecting asks for `stats`, and takes a denial for an answer too. */
+int command_ping(struct ctl *ctl, char **operands)
+{
+    ctl_connect(ctl);
+    return 0;
+}
 
 int command_disconnect(struct ctl *ctl, char **operands)
 {

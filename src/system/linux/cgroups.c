@@ -33,8 +33,8 @@ static struct setting read_setting(const char *directory, const char *name)
     return setting;
 }
 
-/* Past memory.high, which systemd's MemoryHigh= sets, the kernel does not kill the process but slows
- * it to a halt. */
+/* Past memory.high, which systemd's MemoryHigh= sets, the kernel does not kill the process but
+ * slows it to a halt. */
 static uint64_t memory_limit_in(const char *directory)
 {
     return min(read_setting(directory, "memory.limit_in_bytes").first,

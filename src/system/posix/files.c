@@ -5,10 +5,14 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <sys/sysctl.h>
 #include <unistd.h>
 
 #ifdef __APPLE__
+
+#define BOOT_ID_NAME "kern.bootsessionuuid"
 
 /* fsync leaves the data in the drive's cache. It is all that some network file systems have. */
 int system_sync_file(int file)
@@ -43,6 +47,8 @@ int system_allocate(int file, uint64_t size)
 
 #else
 
+#define BOOT_ID_NAME "kern.boot_id"
+
 int system_sync_file(int file)
 {
     return fdatasync(file) == 0 ? 0 : errno;
@@ -66,10 +72,16 @@ void system_overwrite_in_place(int file)
 {
 }
 
-/* With neither id, a start counts only on what was synced. */
-bool system_boot_id(char id[BOOT_ID_SIZE]) /* NOLINT(readability-non-const-parameter) */
+/* macOS gives a UUID and a NUL, and FreeBSD 16 random bytes. */
+bool system_boot_id(char id[BOOT_ID_SIZE])
 {
-    return false;
+    char value[BOOT_ID_SIZE + 1] = "";
+    size_t size = sizeof value;
+
+    if (sysctlbyname(BOOT_ID_NAME, value, &size, NULL, 0) != 0 || size <= 1)
+        return false;
+    memcpy(id, value, BOOT_ID_SIZE);
+    return true;
 }
 
 uint64_t system_mount_id(int directory)
