@@ -2,19 +2,58 @@
 #include "base/codec.h"
 #include "fields.h"
 
+/* A start spends much of its time here, so fields are read with a bare pointer, which the compiler
+ * keeps in a register. */
+struct cursor {
+    const char *at, *end;
+    bool failed;
+};
+
 struct field {
     struct text bytes;
-    struct decoder *from; /* which a bad value fails */
+    uint64_t number;     /* the same bytes, if there are no more than eight */
+    struct cursor *from; /* which a bad value fails */
     nanos wall_offset;
 };
 
+/* Takes a length and that many bytes. */
+static inline struct text take_text(struct cursor *from)
+{
+    size_t left = (size_t)(from->end - from->at);
+    struct text text = {from->at + 1, left > 0 ? (unsigned char)*from->at : 0};
+
+    if (text.length >= 0x80 || text.length >= left) {
+        struct decoder decoder = {.rest = {from->at, left}};
+        text = take_bytes(&decoder, take_number(&decoder, UINT32_MAX));
+        from->failed |= decoder.failed;
+    }
+    from->at = text.data + text.length;
+    return text;
+}
+
+static inline unsigned take_tag(struct cursor *from)
+{
+    return from->at < from->end ? (unsigned char)*from->at++ : TAG_END;
+}
+
+static inline struct field take_field(struct cursor *from, nanos wall_offset)
+{
+    struct field field = {take_text(from), 0, from, wall_offset};
+    size_t length = min(field.bytes.length, sizeof field.number);
+
+    if (length > 0 && from->end - field.bytes.data >= (ptrdiff_t)sizeof field.number) {
+        field.number = get_u64(field.bytes.data) & UINT64_MAX >> (64 - 8 * length);
+    } else {
+        while (length-- > 0)
+            field.number = field.number << 8 | (unsigned char)field.bytes.data[length];
+    }
+    return field;
+}
+
 static inline uint64_t number_of(struct field field, uint64_t limit)
 {
-    uint64_t value = 0;
-    for (size_t i = min(field.bytes.length, sizeof value); i-- > 0;)
-        value = value << 8 | (unsigned char)field.bytes.data[i];
-    field.from->failed |= field.bytes.length > sizeof value || value > limit;
-    return value;
+    field.from->failed |= field.bytes.length > sizeof field.number || field.number > limit;
+    return field.number;
 }
 
 static inline uint32_t count_of(struct field field)
@@ -24,9 +63,7 @@ static inline uint32_t count_of(struct field field)
 
 static inline nanos instant_of(struct field field)
 {
-    uint64_t wall = field.bytes.length == sizeof wall ? get_u64(field.bytes.data)
-                                                      : number_of(field, UINT64_MAX);
-    return record_instant(wall, field.wall_offset);
+    return record_instant(number_of(field, UINT64_MAX), field.wall_offset);
 }
 
 nanos record_instant(uint64_t wall, nanos wall_offset)
@@ -188,13 +225,25 @@ bool record_is_valid(const struct record *record)
     }
 }
 
+/* In pieces, because compilers clear anything this large with an instruction that is slow to start.
+ */
+static void clear_job(struct stored_job *job)
+{
+    enum { PIECE = 64 };
+    size_t at = 0;
+#pragma GCC unroll 8
+    for (; at + PIECE <= sizeof *job; at += PIECE)
+        memset((char *)job + at, 0, PIECE);
+    memset((char *)job + at, 0, sizeof *job - at);
+}
+
 enum record_verdict record_read(struct record *record, struct text *bytes, nanos wall_offset)
 {
-    struct decoder from = {.rest = *bytes};
-    unsigned type = take_byte(&from);
+    struct cursor from = {bytes->data, bytes->data + bytes->length, false};
+    unsigned type = take_tag(&from);
 
     record->type = record_type_of(type);
-    record->job = (struct stored_job){0};
+    clear_job(&record->job);
     if (record->type == RECORD_TUBE || record->type == RECORD_POLICY ||
         record->type == RECORD_KEY) {
         record->tube = (struct stored_tube){0};
@@ -203,15 +252,14 @@ enum record_verdict record_read(struct record *record, struct text *bytes, nanos
     }
 
     bool is_too_new = record->type == RECORD_NOTHING && type % 2 == 0;
-    for (unsigned tag; !from.failed && (tag = take_byte(&from)) != TAG_END;) {
-        struct field field = {take_bytes(&from, take_number(&from, UINT32_MAX)), &from,
-                              wall_offset};
+    for (unsigned tag; (tag = take_tag(&from)) != TAG_END;) {
+        struct field field = take_field(&from, wall_offset);
         if (record->type != RECORD_NOTHING && !take_job_field(&record->job, tag, field) &&
             !take_item_field(record, tag, field))
             is_too_new |= tag % 2 == 0;
     }
-    record->job.body = take_bytes(&from, take_number(&from, UINT32_MAX));
-    *bytes = from.rest;
+    record->job.body = take_text(&from);
+    *bytes = (struct text){from.at, (size_t)(from.end - from.at)};
 
     if (from.failed || type == 0)
         return RECORD_IS_DAMAGED;

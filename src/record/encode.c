@@ -63,17 +63,24 @@ static char *put_history(char *to, const struct job_status *status, nanos wall_o
     return to;
 }
 
+static inline char *put_state(char *to, enum job_state state, nanos deadline, nanos wall_offset)
+{
+    to = put_number_field(to, TAG_STATE, state);
+    return put_instant_field(to, TAG_DEADLINE, deadline, wall_offset);
+}
+
 static char *put_status(char *to, enum stored_type type, const struct job *job, nanos wall_offset)
 {
-    struct job_status status = job_status(job);
-
     to = put_number_field(put_byte(to, type), TAG_ID, job->id);
     to = put_bytes_field(to, TAG_TUBE, tube_name(job->tube));
-    to = put_number_field(to, TAG_STATE, status.state);
-    to = put_number_field(to, TAG_PRIORITY, status.priority);
-    to = put_number_field(to, TAG_DELAY, status.delay);
-    to = put_instant_field(to, TAG_DEADLINE, status.deadline, wall_offset);
-    return job->has_history ? put_history(to, &status, wall_offset) : to;
+    to = put_number_field(to, TAG_PRIORITY, job->priority);
+    to = put_number_field(to, TAG_DELAY, job_delay(job));
+    if (!job->has_history)
+        return put_state(to, job->state, job_deadline(job), wall_offset);
+
+    struct job_status status = job_status(job);
+    return put_history(put_state(to, status.state, status.deadline, wall_offset), &status,
+                       wall_offset);
 }
 
 static char *put_extras(char *to, const struct job *job)

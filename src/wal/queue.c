@@ -61,7 +61,9 @@ static bool prepare_idle_chunk(struct queue *queue, size_t room)
 
 bool queue_secure_memory(struct queue *queue)
 {
-    return queue->busy_count < MOST_CHUNKS && prepare_idle_chunk(queue, CHUNK_ROOM);
+    bool is_ready =
+        queue->idle_count > 0 && chunk_of(queue->idle.next)->bytes.capacity > CHUNK_ROOM;
+    return queue->busy_count < MOST_CHUNKS && (is_ready || prepare_idle_chunk(queue, CHUNK_ROOM));
 }
 
 static bool begin_chunk(struct queue *queue, const struct segment *segment)
@@ -96,20 +98,44 @@ bool queue_begin_segment(struct queue *queue, struct segment *segment, struct fi
     return true;
 }
 
-static bool begin_frame(struct queue *queue, struct segment *segment)
+static inline void add_frame_header(struct queue *queue, struct segment *segment)
 {
     struct chunk *chunk = queue->filling;
-    if (!chunk || chunk->body_count == BODIES_PER_CHUNK ||
-        chunk->bytes.end + FRAME_HEADER >= chunk->bytes.capacity) {
-        if (!begin_chunk(queue, segment))
-            return false;
-        chunk = queue->filling;
-    }
     char *frame = chunk->bytes.data + chunk->bytes.end;
     put_u32(frame, FRAME_OF_BATCH | FRAME_HAS_MORE | (queue->frame ? FRAME_CONTINUES : 0));
     queue->frame = frame;
     chunk->bytes.end += FRAME_HEADER;
     segment->length += FRAME_HEADER;
+}
+
+static bool begin_frame(struct queue *queue, struct segment *segment)
+{
+    const struct chunk *chunk = queue->filling;
+    if ((!chunk || chunk->body_count == BODIES_PER_CHUNK ||
+         chunk->bytes.end + FRAME_HEADER >= chunk->bytes.capacity) &&
+        !begin_chunk(queue, segment))
+        return false;
+    add_frame_header(queue, segment);
+    return true;
+}
+
+bool queue_add_whole(struct queue *queue, struct segment *segment, struct text head,
+                     struct text body)
+{
+    struct chunk *chunk = queue->filling;
+    size_t count = head.length + body.length, most = FRAME_HEADER + count;
+    if (!chunk || chunk->body_count == BODIES_PER_CHUNK ||
+        chunk->bytes.end + most >= chunk->bytes.capacity || segment->length + most >= segment->size)
+        return false;
+
+    if (!queue->can_extend)
+        add_frame_header(queue, segment);
+    char *to = chunk->bytes.data + chunk->bytes.end;
+    put_u32(queue->frame, get_u32(queue->frame) + (uint32_t)count);
+    chunk->bytes.end += count;
+    segment->length += count;
+    queue->can_extend = true;
+    memcpy(mempcpy(to, head.data, head.length), body.data, body.length);
     return true;
 }
 

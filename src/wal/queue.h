@@ -62,6 +62,10 @@ static inline bool queue_is_at_segment_end(const struct segment *segment)
 /* Starts an empty segment, whose file is still called `spare`. False if memory ran out. */
 bool queue_begin_segment(struct queue *queue, struct segment *segment, struct file_name spare,
                          struct segment_header header);
+/* The usual case, done quickly: copies both to the open batch, if they fit in the chunk that is
+ * being filled and in the segment. */
+bool queue_add_whole(struct queue *queue, struct segment *segment, struct text head,
+                     struct text body);
 /* Adds the first of the bytes to the open batch, in a segment that is not filled. Returns how many,
  * which is 0 if memory ran out. */
 size_t queue_add(struct queue *queue, struct segment *segment, struct text bytes, bool is_pinned);
