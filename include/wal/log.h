@@ -75,8 +75,8 @@ struct log {
     nanos now;        /* the engine's clock */
     uint64_t next_id; /* above every id in what has been appended, or is about to be */
     uint64_t reserve; /* the room to have ready before any new job needs some */
-    uint64_t
-        expected; /* how much the log may yet grow before it is compacted: room worth keeping */
+    /* How much the log may yet grow before it is compacted. That much room is worth keeping. */
+    uint64_t expected;
     struct histogram *sync_time; /* where the log is to count its syncs */
 
     /* The log keeps the rest. */

@@ -9,6 +9,7 @@ struct wal_config {
     nanos sync_interval; /* 0 to sync before a batch is committed, or NEVER */
     uint64_t segment_size;
     bool salvage;
+    bool spins; /* it may keep the loop awake while it waits for a fast disk */
 
     struct memory *memory;
     uint64_t seed; /* random */

@@ -102,6 +102,7 @@ struct log *storage_open_directory(struct storage *storage, const struct options
         .sync_interval = options->sync_interval,
         .segment_size = options->log_file_size,
         .salvage = options->salvage,
+        .spins = !options->no_spin && process_has_cpu_to_spare(),
         .memory = memory,
         .seed = process_random(),
         .wall_offset = wall_offset,

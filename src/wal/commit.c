@@ -1,8 +1,5 @@
 #include "commit.h"
 
-/* The longest that a write waits for more batches to share its sync. */
-#define GATHER_TIME (500 * MICROSECOND)
-
 static struct watermark_request watermark_at(const struct committer *committer,
                                              struct position reached)
 {
@@ -58,16 +55,25 @@ static bool finish_sync(struct committer *committer)
     return true;
 }
 
+static void collect_write(struct committer *committer, nanos now)
+{
+    if (committer->mode == SYNC_ALWAYS)
+        pacer_end_write(&committer->pacer, now);
+    if (!directory_handle_outcome(committer->directory, &committer->write.fault, &committer->stall,
+                                  now))
+        return;
+    finish_write(committer);
+    if (committer->mode == SYNC_PERIODIC)
+        committer->sync_due =
+            earliest(committer->sync_due, committer->write_started + committer->sync_delay);
+}
+
 void committer_collect(struct committer *committer, bool wait, nanos now)
 {
-    if (io_thread_collect(committer->write_thread, wait) &&
-        directory_handle_outcome(committer->directory, &committer->write.fault, &committer->stall,
-                                 now)) {
-        finish_write(committer);
-        if (committer->mode == SYNC_PERIODIC)
-            committer->sync_due =
-                earliest(committer->sync_due, committer->write_started + committer->sync_delay);
-    }
+    if (committer->is_polling)
+        pacer_add_yield(&committer->pacer, io_thread_yield(), now);
+    if (io_thread_collect(committer->write_thread, wait))
+        collect_write(committer, now);
     if (io_thread_collect(committer->sync_thread, wait) && finish_sync(committer))
         histogram_add(committer->sync_time, committer->sync.sync_time);
 }
@@ -87,16 +93,6 @@ static bool can_write(const struct committer *committer)
     return !io_thread_is_busy(committer->write_thread) && !outruns_syncs(committer);
 }
 
-/* A sync costs as much processor time as a dozen commands, so it waits while more keep coming. */
-static bool is_gathering(struct committer *committer, nanos now)
-{
-    uint64_t bytes = segments_log_end(committer->segments).bytes, seen = committer->bytes_last_turn;
-    committer->bytes_last_turn = bytes;
-    if (seen == committer->writing.bytes)
-        committer->gathers_until = now + GATHER_TIME;
-    return committer->mode == SYNC_ALWAYS && bytes > seen && now < committer->gathers_until;
-}
-
 static bool is_sync_due(const struct committer *committer, nanos now)
 {
     const struct segments *segments = committer->segments;
@@ -105,16 +101,24 @@ static bool is_sync_due(const struct committer *committer, nanos now)
     return committer->sync_due <= now || (committer->sync_due != NEVER && holds_up_removal);
 }
 
+static void start_write(struct committer *committer, uint64_t next_id, nanos now)
+{
+    bool syncs = committer->mode == SYNC_ALWAYS;
+    if (syncs && !pacer_starts_write(&committer->pacer, now, &committer->write_due))
+        return;
+    plan_write(committer, next_id, syncs);
+    committer->write_started = now;
+    io_thread_start(committer->write_thread, writer_run, &committer->write);
+}
+
 void committer_start(struct committer *committer, uint64_t next_id, bool may_write, nanos now)
 {
     bool has_chunks = committer->queue->busy_count > 0;
-    committer->is_gathering = is_gathering(committer, now);
-    if (has_chunks && may_write && !committer->is_gathering && can_write(committer) &&
-        committer->stall.retry_at <= now) {
-        plan_write(committer, next_id, committer->mode == SYNC_ALWAYS);
-        committer->write_started = now;
-        io_thread_start(committer->write_thread, writer_run, &committer->write);
-    }
+    committer->write_due = NEVER;
+    if (has_chunks && may_write && can_write(committer) && committer->stall.retry_at <= now)
+        start_write(committer, next_id, now);
+    committer->is_polling = pacer_polls(&committer->pacer, now);
+
     if (!io_thread_is_busy(committer->sync_thread) && is_sync_due(committer, now)) {
         plan_sync(committer, false);
         io_thread_start(committer->sync_thread, syncer_run, &committer->sync);
@@ -123,9 +127,10 @@ void committer_start(struct committer *committer, uint64_t next_id, bool may_wri
 
 nanos committer_next_turn(const struct committer *committer, bool may_write)
 {
-    if (committer->is_gathering)
+    if (committer->is_polling)
         return 0;
     nanos next = io_thread_is_busy(committer->sync_thread) ? NEVER : committer->sync_due;
+    next = earliest(next, committer->write_due);
     bool retries = committer->stall.retry_at > 0 && may_write && can_write(committer);
     return retries ? earliest(next, committer->stall.retry_at) : next;
 }

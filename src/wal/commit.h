@@ -2,6 +2,7 @@
  * I/O threads, and knows how far the log is written, synced and committed. */
 #pragma once
 
+#include "pacer.h"
 #include "syncer.h"
 #include "wal/io_thread.h"
 #include "writer.h"
@@ -37,9 +38,9 @@ struct committer {
     nanos write_started;
     struct stall stall;
 
-    uint64_t bytes_last_turn;
-    nanos gathers_until;
-    bool is_gathering; /* it has put off a write until the next turn */
+    struct pacer pacer; /* only under SYNC_ALWAYS */
+    nanos write_due;    /* NEVER unless the pacer has put a write off */
+    bool is_polling;
 
     struct io_thread *sync_thread;
     struct sync_request sync;

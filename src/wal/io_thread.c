@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -102,4 +103,11 @@ bool io_thread_collect(struct io_thread *thread, bool wait)
         return false;
     thread->run = NULL;
     return true;
+}
+
+nanos io_thread_yield(void)
+{
+    nanos started = clock_now();
+    sched_yield();
+    return clock_now() - started;
 }

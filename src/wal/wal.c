@@ -1,7 +1,8 @@
 /* The log in files: this file joins the parts, and gives the store its view of them.
  *
  *   queue       holds what has been appended, as frames
- *   commit      has that written and synced, by `writer` and `syncer` on two I/O threads
+ *   commit      has that written and synced, by `writer` and `syncer` on two I/O threads,
+ *               at the times that `pacer` chooses
  *   spares      keeps room allocated, on a third
  *   checkpoint  saves the `manifest` and retires dead `segments`, on a fourth
  *   startup     reads the directory, through `scan`, `chain` or `salvage`, and `replay`
@@ -177,8 +178,12 @@ static void add(struct wal *wal, struct text bytes, bool is_pinned)
 static void append(struct log *log, struct text head, struct text body)
 {
     struct wal *wal = wal_of(log);
-    add(wal, head, false);
-    add(wal, body, body.length >= LOG_PIN_FROM);
+    pacer_add_record(&wal->committer.pacer);
+    bool is_pinned = body.length >= LOG_PIN_FROM;
+    if (is_pinned || !queue_add_whole(&wal->queue, wal->segments.current, head, body)) {
+        add(wal, head, false);
+        add(wal, body, is_pinned);
+    }
     publish_end(wal);
 }
 
@@ -420,6 +425,8 @@ static void join_parts(struct wal *wal, struct disk *disk)
         .sync_delay = interval - interval / 4, /* the rest is for the sync itself */
         .watermark.disk = disk,
         .write = {.disk = disk, .file = -1},
+        .pacer.may_poll = config->spins,
+        .write_due = NEVER,
         .sync_due = NEVER,
     };
     list_init(&wal->committer.write.chunks);

@@ -20,6 +20,8 @@ static inline struct machine *new_machine(nanos sync_interval, uint64_t file_siz
 static inline void settle(struct machine *machine)
 {
     machine_idle(machine, 0);
+    if (machine->journal->committed != machine->journal->appended)
+        machine_idle(machine, 2 * MILLISECOND); /* a write may be waiting for more to share it */
     if (machine->has_failed || machine->journal->committed != machine->journal->appended)
         ck_abort_msg("not settled: %.2000s", sim.said);
 }

@@ -71,6 +71,19 @@ bool io_thread_collect(struct io_thread *thread, bool wait)
     return true;
 }
 
+nanos io_thread_yield(void)
+{
+    return sim.yield_time;
+}
+
+bool sim_has_request(void)
+{
+    const struct io_thread *thread = sim.threads;
+    while (thread && thread->stage != GIVEN)
+        thread = thread->next;
+    return thread;
+}
+
 bool sim_run_thread(void)
 {
     struct io_thread *chosen = NULL;

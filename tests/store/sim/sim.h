@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../../../src/wal/disk.h"
+#include "base/clock.h"
 #include "support/rng.h"
 
 enum { SIM_NAME_SIZE = 64 };
@@ -49,6 +50,7 @@ struct sim {
     void *context;
     struct io_thread *threads;
     bool is_on_thread;
+    nanos yield_time; /* for how long other processes keep the processor, once they have it */
 
     char said[16384]; /* the lines logged */
 };
@@ -75,5 +77,7 @@ void sim_flip(struct sim_file *file, size_t offset);
 /* Changes if any name or content does. */
 uint64_t sim_fingerprint(void);
 
+/* Whether a thread has a request that it has yet to run. */
+bool sim_has_request(void);
 /* Runs the request of one thread that has one. False if none has. */
 bool sim_run_thread(void);
