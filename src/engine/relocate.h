@@ -7,7 +7,7 @@
 /* The engine's own tables and heaps. */
 void relocate_indexes(struct engine *engine);
 /* Returns its address. */
-struct tube *relocate_tube(struct engine *engine, struct tube *tube);
-void relocate_remembered_key(struct engine *engine, struct key *key);
+struct tube *relocate_tube(struct engine *engine, struct tube *old);
+void relocate_remembered_key(struct engine *engine, struct key *old);
 /* The job is in a tube. */
-void relocate_job(struct engine *engine, struct job *job);
+void relocate_job(struct engine *engine, struct job *old);

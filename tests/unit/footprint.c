@@ -171,7 +171,8 @@ TEST_EACH(the_limit_holds_both_ways_over_any_history, SEEDS)
         uint32_t size = run.peer->sim->service.max_job_size >> rng_below(&run.rng, 16);
         struct round round = {.most_size = size};
         round.least_size = rng_one_in(&run.rng, 2) ? size : 0;
-        round.features = rng_below(&run.rng, FEATURE_END) & rng_below(&run.rng, FEATURE_END);
+        round.features = rng_below(&run.rng, FEATURE_END);
+        round.features &= rng_below(&run.rng, FEATURE_END); /* each has one chance in four */
         round.kept_one_in = odds[rng_below(&run.rng, ROWS(odds))];
         play(&run, round);
     }
