@@ -11,8 +11,8 @@ static struct recorder *recorder_of(struct log_consumer *consumer)
     return container_of(consumer, struct recovery, consumer)->recorder;
 }
 
-/* Takes one record off the front of the batch. */
-static enum log_verdict take_record(const struct log *log, struct log_batch *batch,
+/* Takes one record off the front of the bytes. */
+static enum log_verdict take_record(const struct log *log, bool is_format_1, struct text *bytes,
                                     struct record *record)
 {
     static const enum log_verdict verdicts[] = {
@@ -20,21 +20,22 @@ static enum log_verdict take_record(const struct log *log, struct log_batch *bat
         [RECORD_IS_DAMAGED] = LOG_DAMAGED,
         [RECORD_IS_TOO_NEW] = LOG_TOO_NEW,
     };
-    if (!batch->is_format_1)
-        return verdicts[record_read(record, &batch->bytes, log->clock_offset)];
+    if (!is_format_1)
+        return verdicts[record_read(record, bytes, log->clock_offset)];
 
-    bool is_sound = record_read_format_1(record, batch->bytes, log->clock_offset);
-    batch->bytes.length = 0;
+    bool is_sound = record_read_format_1(record, *bytes, log->clock_offset);
+    bytes->length = 0;
     return is_sound ? LOG_ACCEPTED : LOG_DAMAGED;
 }
 
 static enum log_verdict check(struct log_consumer *consumer, const struct log_batch *batch)
 {
-    struct log_batch rest = *batch;
+    const struct log *log = recorder_of(consumer)->appender->log;
+    struct text rest = batch->bytes;
     struct record record;
     enum log_verdict verdict = LOG_ACCEPTED;
-    while (rest.bytes.length > 0 && verdict == LOG_ACCEPTED)
-        verdict = take_record(recorder_of(consumer)->appender->log, &rest, &record);
+    while (rest.length > 0 && verdict == LOG_ACCEPTED)
+        verdict = take_record(log, batch->is_format_1, &rest, &record);
     return verdict;
 }
 
@@ -47,17 +48,17 @@ static enum log_verdict apply(struct log_consumer *consumer, const struct log_ba
     if (!usage_enter(usage, batch->start))
         return LOG_NO_MEMORY;
 
-    for (struct log_batch rest = *batch; rest.bytes.length > 0;) {
+    for (struct text rest = batch->bytes; rest.length > 0;) {
         struct record record;
-        size_t length = rest.bytes.length;
-        enum log_verdict verdict = take_record(appender->log, &rest, &record);
+        size_t length = rest.length;
+        enum log_verdict verdict = take_record(appender->log, batch->is_format_1, &rest, &record);
         /* Nothing is applied until all is known to be sound. Most batches are just one record. */
-        if (verdict == LOG_ACCEPTED && length == batch->bytes.length && rest.bytes.length > 0)
-            verdict = check(consumer, &rest);
+        if (verdict == LOG_ACCEPTED && length == batch->bytes.length && rest.length > 0)
+            verdict = check(consumer, &(struct log_batch){.bytes = rest});
         if (verdict != LOG_ACCEPTED)
             return verdict;
 
-        recorder->applied_size = batch->is_format_1 ? 0 : length - rest.bytes.length;
+        recorder->applied_size = batch->is_format_1 ? 0 : length - rest.length;
         if (!record_apply(appender->engine, &record))
             return LOG_NO_MEMORY;
     }

@@ -1,6 +1,7 @@
 #include "chain.h"
 
 #include "base/log.h"
+#include "read_ahead.h"
 
 #include <inttypes.h>
 
@@ -8,6 +9,7 @@ struct walk {
     const struct scan *scan;
     struct replay *replay;
     struct segments *segments; /* NULL if it only looks, and leaves errors for a second walk */
+    struct io_thread *thread;  /* to read ahead on */
     struct file_name name;     /* of the last segment entered */
     struct position end;
     bool is_unreadable; /* it ended at an intact batch that makes no sense, or at an error */
@@ -23,17 +25,28 @@ bool chain_read_header(struct disk *disk, struct file_name name, struct segment_
     return has_header;
 }
 
-static void read_frames(struct walk *walk, struct reader *reader, uint64_t start)
+/* `start` is the count at which the segment begins. */
+static void replay_run(struct walk *walk, struct text frames, uint64_t start)
 {
     struct position *end = &walk->end;
-    for (const char *frame; (frame = frame_read(reader, walk->name.salt, end->offset));
-         end->offset += FRAME_HEADER + frame_length(frame)) {
+    for (size_t size; frames.length > 0; frames = text_after(frames, size), end->offset += size) {
         struct log_position at = {end->segment, start, start + end->offset};
-        if (!replay_frame(walk->replay, frame, at)) {
+        size = FRAME_HEADER + frame_length(frames.data);
+        if (!replay_frame(walk->replay, frames.data, at)) {
             walk->is_unreadable = true;
             return;
         }
     }
+}
+
+/* An error is left in the reader. */
+static void read_frames(struct walk *walk, struct reader *reader, uint64_t start)
+{
+    struct read_ahead ahead;
+    read_ahead_open(&ahead, walk->thread, reader->disk, walk->name, walk->end.offset);
+    for (struct text frames; !walk->is_unreadable && (frames = read_ahead_next(&ahead)).length > 0;)
+        replay_run(walk, frames, start);
+    reader->error = read_ahead_close(&ahead);
 }
 
 static void enter(struct walk *walk, struct reader *reader)
@@ -80,8 +93,7 @@ static bool try_segment(struct walk *walk, struct file_name name)
     return is_next;
 }
 
-/* True if it reaches as far as was synced. */
-static bool follow(struct walk *walk)
+static bool follow_segments(struct walk *walk)
 {
     uint64_t first = scan_first_segment(walk->scan);
     uint64_t wanted = max(first, max(walk->scan->manifest.oldest_segment, 1));
@@ -99,6 +111,20 @@ static bool follow(struct walk *walk)
             return false;
     }
     return !position_before(walk->end, walk->scan->synced);
+}
+
+static void wake_nobody(void *context)
+{
+}
+
+/* True if it reaches as far as was synced. */
+static bool follow(struct walk *walk)
+{
+    if (!(walk->thread = io_thread_new(wake_nobody, NULL)))
+        return directory_check(walk->replay->directory, EAGAIN, "start a thread to read", "");
+    bool is_whole = follow_segments(walk);
+    io_thread_free(walk->thread);
+    return is_whole;
 }
 
 bool chain_is_whole(const struct scan *scan, struct replay *replay)

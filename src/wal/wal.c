@@ -5,7 +5,8 @@
  *               at the times that `pacer` chooses
  *   spares      keeps room allocated, on a third
  *   checkpoint  saves the `manifest` and retires dead `segments`, on a fourth
- *   startup     reads the directory, through `scan`, `chain` or `salvage`, and `replay`
+ *   startup     reads the directory, through `scan`, `chain` and `read_ahead` or else
+ *               `salvage`, and `replay`
  *
  * The loop's thread owns all of it. An I/O thread gets a request, and touches nothing else. */
 #include "wal/wal.h"

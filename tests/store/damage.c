@@ -214,3 +214,23 @@ TEST_EACH(salvage_can_be_cut_short_anywhere, 2)
         ck_assert_int_eq(sim_count("damaged.log.00000004"), 1);
     }
 }
+
+/* Frames of every size, so that they end before, at and beyond the end of what is read at once. */
+TEST_EACH(a_long_segment_is_read_whole_and_checked_throughout, 3)
+{
+    enum { PUTS = 400 };
+    struct machine *machine = new_machine(0, 8 << 20);
+    for (int id = 1; id <= PUTS; id++)
+        machine_put(machine, id % 100 == 0 ? 600000 : rng_below(&sim.rng, 12000));
+    restart(machine);
+    for (int id = 1; id <= PUTS; id++)
+        ck_assert(machine_has_job(machine, id));
+    size_t middle = machine->log->end.bytes / 4 * (_i + 1);
+    ck_assert(machine_stop(machine));
+
+    sim_find("log.")->bad_offset = middle;
+    expect_refusal(machine, "cannot read");
+    sim_find("log.")->bad_offset = 0;
+    sim_flip(sim_find("log."), middle);
+    expect_refusal(machine, "is damaged at offset");
+}
