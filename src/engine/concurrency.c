@@ -162,25 +162,41 @@ static void free_key_if_unused(struct engine *engine, struct concurrency_key *ke
     memory_free(engine->memory, key, sizeof *key + key->name_length);
 }
 
-/* NULL if memory ran out. */
-static struct concurrency_queue *find_or_make_queue(struct engine *engine,
-                                                    struct concurrency_key *key, struct tube *tube)
+static uint64_t hash_of(const struct engine *engine, const struct concurrency_key *key,
+                        const struct tube *tube)
 {
-    uint64_t hash = table_hash_pair(key->by_name.hash, tube->by_name.hash, engine->seed);
-    table_for_each_match (node, &engine->concurrency_queues, hash) {
+    return table_hash_pair(key->by_name.hash, tube->by_name.hash, engine->seed);
+}
+
+static struct concurrency_queue *
+find_queue(const struct engine *engine, const struct concurrency_key *key, const struct tube *tube)
+{
+    if (key->queue_count == 0 || (key->near_queue && key->near_queue->tube == tube))
+        return key->near_queue;
+    table_for_each_match (node, &engine->concurrency_queues, hash_of(engine, key, tube)) {
         struct concurrency_queue *queue =
             container_of(node, struct concurrency_queue, by_key_and_tube);
         if (queue->key == key && queue->tube == tube)
             return queue;
     }
+    return NULL;
+}
 
+/* NULL if memory ran out. */
+static struct concurrency_queue *make_queue(struct engine *engine, struct concurrency_key *key,
+                                            struct tube *tube)
+{
     if (!heap_reserve(&key->parked, engine->memory, key->queue_count + 1))
         return NULL;
     struct concurrency_queue *queue = memory_alloc(engine->memory, sizeof *queue);
     if (!queue)
         return NULL;
     *queue = (struct concurrency_queue){.key = key, .tube = tube, .turn = ++key->last_turn};
-    table_insert(&engine->concurrency_queues, engine->memory, &queue->by_key_and_tube, hash);
+    if (key->near_queue)
+        table_insert(&engine->concurrency_queues, engine->memory, &queue->by_key_and_tube,
+                     hash_of(engine, key, tube));
+    else
+        key->near_queue = queue;
     key->queue_count++;
     return queue;
 }
@@ -191,8 +207,8 @@ struct concurrency_queue *concurrency_acquire(struct engine *engine, struct text
     struct concurrency_key *key = find_or_make_key(engine, name);
     if (!key)
         return NULL;
-    struct concurrency_queue *queue = find_or_make_queue(engine, key, tube);
-    if (!queue) {
+    struct concurrency_queue *queue = find_queue(engine, key, tube);
+    if (!queue && !(queue = make_queue(engine, key, tube))) {
         free_key_if_unused(engine, key);
         return NULL;
     }
@@ -210,7 +226,10 @@ void concurrency_release(struct engine *engine, struct concurrency_queue *queue)
     heap_shrink(&queue->ready, engine->memory, --queue->job_count);
     if (queue->job_count > 0)
         return;
-    table_remove(&engine->concurrency_queues, engine->memory, &queue->by_key_and_tube);
+    if (queue == key->near_queue)
+        key->near_queue = NULL;
+    else
+        table_remove(&engine->concurrency_queues, engine->memory, &queue->by_key_and_tube);
     heap_free(&queue->ready, engine->memory);
     memory_free(engine->memory, queue, sizeof *queue);
     key->queue_count--;

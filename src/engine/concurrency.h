@@ -15,6 +15,9 @@
 struct concurrency_key {
     struct table_node by_name;
     uint32_t limit, reserved_count, queue_count;
+    /* Most keys are in one tube, so one queue is here and not in the engine's table. May be NULL.
+     */
+    struct concurrency_queue *near_queue;
     struct heap parked; /* by the priority of their heads, and then by turn; has room for all */
     uint64_t last_turn;
     struct list waking_link; /* in the engine's `waking_keys` */

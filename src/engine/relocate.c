@@ -153,7 +153,11 @@ static struct concurrency_queue *relocate_queue(struct engine *engine,
 
     struct concurrency_queue *queue = memory_move(engine->memory, old, sizeof *queue);
     if (queue != old) {
-        table_relink(&engine->concurrency_queues, &old->by_key_and_tube, &queue->by_key_and_tube);
+        if (queue->key->near_queue == old)
+            queue->key->near_queue = queue;
+        else
+            table_relink(&engine->concurrency_queues, &old->by_key_and_tube,
+                         &queue->by_key_and_tube);
         if (queue->is_parked)
             heap_relink(&queue->key->parked, &old->parked_node, &queue->parked_node);
     }
