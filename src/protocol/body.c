@@ -19,7 +19,7 @@ enum {
     /* A longer body moves into its job now, since copying all of it would hold up everyone. */
     MAX_COPIED = 1024 * 1024,
     /* Texts are taken on a full server too, while arriving bodies hold less than this. */
-    ALWAYS_ALLOWED = 2 * 1024 * 1024,
+    TEXTS_IN_MARGIN = 2 * 1024 * 1024,
 };
 
 struct body {
@@ -74,8 +74,9 @@ static void *grow_block(struct session *session, void *block, size_t size, size_
     size_t growth = new_size - size;
 
     make_room(session, growth);
-    if (service->body_bytes + growth > ALWAYS_ALLOWED &&
-        !memory_has_room(memory_of(service), growth))
+    if (!(service->body_bytes + growth <= TEXTS_IN_MARGIN
+              ? memory_has_margin(memory_of(service), growth)
+              : memory_has_room(memory_of(service), growth)))
         return NULL;
     block = memory_resize(memory_of(service), block, size, new_size);
     if (block)
