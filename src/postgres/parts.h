@@ -64,7 +64,7 @@ struct import {
     struct log *source; /* until it has been read, or found needless */
     bool is_unsaved;    /* it has been read, and is not all committed yet */
     struct log_position end;
-    uint64_t next_id;
+    uint64_t next_id, fingerprint;
 };
 
 struct channel_state {

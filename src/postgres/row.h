@@ -14,11 +14,14 @@ enum {
     ROW_NUMBER_COUNT = 12,
 
     ROW_IS_DRAINING = 1 << 0,
-    ROW_WAS_IMPORTED = 1 << 1,
 
     /* No server has this id. */
     SUCCESSOR_ANYONE = 1,
 };
+
+/* The part of the flags that is the fingerprint of the directory that was imported, or 0. */
+#define ROW_IMPORT_UNIT ((uint64_t)1 << 16)
+#define ROW_IMPORT_MASK (~(ROW_IMPORT_UNIT - 1))
 
 /* All zero stands for no row. */
 struct row {

@@ -197,7 +197,8 @@ void writer_take_over(struct cluster *cluster, bool rewrites)
     if (!cluster_is_writing(cluster)) {
         writer->first_epoch = cluster->highest_epoch + 1;
         writer->since = max(log->now + log->clock_offset, cluster->head.instant + 1);
-        writer->flags = last->flags | (cluster->import.is_unsaved ? ROW_WAS_IMPORTED : 0);
+        writer->flags =
+            last->flags | (cluster->import.is_unsaved ? cluster->import.fingerprint : 0);
         writer->clock_skew = last->clock_skew;
         log->first_free_id = max(last->next_id, cluster->import.next_id);
     }
@@ -261,7 +262,7 @@ bool writer_ask(struct cluster *cluster, struct request *request)
 
     struct pending_row *pending = oldest_row(writer);
     struct row *row = &pending->row;
-    if (pending == writer->open)
+    if (writer->open && pending->link.next == &writer->rows)
         close_row(cluster);
     row->previous = pending->takes_over && row->first == 0 ? 0 : cluster->last.checksum;
     row->checksum = row_checksum(row);

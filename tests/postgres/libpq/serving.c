@@ -105,8 +105,10 @@ TEST_EACH(imports_a_directory_once, 2)
 {
     struct scratch *scratch = scratch_start();
     const char *directory = make_directory();
-    if (_i == 1)
-        start_active(scratch); /* which makes way */
+    if (_i == 1) { /* another machine is first, with an empty directory, and makes way */
+        struct node *other = start_node_on(scratch->url, "default", test_directory());
+        RUN_UNTIL(node_is(other, CLUSTER_ACTIVE));
+    }
     struct node *node = start_node_on(scratch->url, "default", directory);
     RUN_UNTIL(node_is(node, CLUSTER_ACTIVE));
     struct peer *peer = connect_to(node);
@@ -120,6 +122,26 @@ TEST_EACH(imports_a_directory_once, 2)
     ck_assert_ptr_null(engine_find_job(node->engine, 1));
     nanos left = job_status(engine_find_job(node->engine, 2)).deadline - clock_now();
     ck_assert(left > 500 * SECOND && left < 601 * SECOND);
+
+    node = start_node_on(scratch->url, "default", make_directory());
+    RUN_UNTIL(node->has_failed);
+    assert_contains(logged(), "already been used");
+}
+
+TEST_EACH(an_empty_directory_is_no_import, 2)
+{
+    struct scratch *scratch = scratch_start();
+    struct node *active = start_active(scratch);
+    if (_i == 1)
+        exchange(connect_to(active), "put 0 0 60 1\r\nx", "INSERTED 1");
+    const char *directory = test_directory();
+    test_server_stop(test_server_start(test_format("-b %s", directory)));
+
+    struct node *node = start_node_on(scratch->url, "default", directory);
+    RUN_UNTIL(cluster_has_successor(active->cluster, NULL));
+    run_for(0.1);
+    ck_assert(!node->has_failed);
+    ck_assert_uint_eq(node->state->epoch, 1);
 }
 
 TEST(refuses_to_import_into_a_queue_that_has_been_used)

@@ -104,7 +104,7 @@ static bool run_append(const struct write_request *write)
             abort();
         for (size_t i = visible.count++; i > index; i--)
             visible.rows[i] = visible.rows[i - 1];
-        visible.rows[index] = row = keep(row);
+        visible.rows[index] = keep(row);
     }
     return may_write;
 }
