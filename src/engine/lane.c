@@ -96,6 +96,8 @@ void lane_update(struct engine *engine, struct lane *lane)
     struct offer offer = own_offer(engine, lane);
 
     lane->share.weight = (uint32_t)max(policy_of(tube)->values[POLICY_WEIGHT], 1);
+    if (counts[JOB_READY] > 0 && !lane->heads[JOB_READY].is_listed)
+        scheduler_wake(&lane->share);
     if (offer.at <= engine->now)
         scheduler_run(scheduler, &lane->share, offer.job->priority);
     else

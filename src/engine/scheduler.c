@@ -30,7 +30,13 @@ static uint64_t key_of(const struct share *share)
     return (uint64_t)share->priority << 32 | time.bits;
 }
 
-/* After its place in the order has changed. */
+static void count_runnable(const struct scheduler *scheduler, struct level *level)
+{
+    if (level->runnable_count++ == 0)
+        level->busy_since = scheduler->last_ticket;
+}
+
+/* Makes the share runnable, at the place that its priority and time now give it. */
 static void place(struct scheduler *scheduler, struct share *share)
 {
     if (share->state == SHARE_RUNNABLE) {
@@ -40,6 +46,7 @@ static void place(struct scheduler *scheduler, struct share *share)
     scheduler_stop(scheduler, share, NEVER);
     heap_push(&scheduler->runnable, &share->node, key_of(share), goes_before);
     share->state = SHARE_RUNNABLE;
+    count_runnable(scheduler, share->level);
 }
 
 static void leave_level(struct scheduler *scheduler, struct level *level)
@@ -76,6 +83,10 @@ static void change_level(struct scheduler *scheduler, struct share *share, uint3
         return;
     share->time += level->clock - share->level->clock;
     level->share_count++;
+    if (share->state == SHARE_RUNNABLE) {
+        share->level->runnable_count--;
+        count_runnable(scheduler, level);
+    }
     leave_level(scheduler, share->level);
     share->level = level;
 }
@@ -113,16 +124,23 @@ void scheduler_remove(struct scheduler *scheduler, struct share *share)
     heap_shrink(&scheduler->throttled, scheduler->memory, scheduler->share_count);
 }
 
+void scheduler_wake(struct share *share)
+{
+    const struct level *level = share->level;
+    if (level->runnable_count == 0 || (share->ticket & ~SERVED) < level->busy_since)
+        share->time = level->clock;
+}
+
 void scheduler_run(struct scheduler *scheduler, struct share *share, uint32_t priority)
 {
     if (share->state == SHARE_RUNNABLE && share->priority == priority)
         return;
+    share->ticket = ++scheduler->last_ticket;
     if (share->level->priority != priority)
         change_level(scheduler, share, priority);
     if (share->time < share->level->clock)
         share->time = share->level->clock;
     share->priority = priority;
-    share->ticket = ++scheduler->last_ticket;
     place(scheduler, share);
 }
 
@@ -140,10 +158,12 @@ void scheduler_run_by_id(struct scheduler *scheduler, struct share *share, uint3
 
 void scheduler_stop(struct scheduler *scheduler, struct share *share, nanos until)
 {
-    if (share->state == SHARE_RUNNABLE)
+    if (share->state == SHARE_RUNNABLE) {
         heap_remove(&scheduler->runnable, &share->node, goes_before);
-    else if (share->state == SHARE_THROTTLED)
+        share->level->runnable_count--;
+    } else if (share->state == SHARE_THROTTLED) {
         heap_remove(&scheduler->throttled, &share->node, NULL);
+    }
 
     share->state = until == NEVER ? SHARE_IDLE : SHARE_THROTTLED;
     if (until != NEVER)
@@ -216,6 +236,7 @@ void scheduler_reset(struct scheduler *scheduler)
 {
     scheduler->runnable.count = scheduler->throttled.count = 0;
     scheduler->first_level.clock = 0;
+    scheduler->first_level.runnable_count = 0;
 }
 
 void scheduler_reset_share(struct share *share)

@@ -19,7 +19,8 @@
 /* The shares whose next jobs have one priority. */
 struct level {
     struct table_node by_priority;
-    uint32_t priority, share_count;
+    uint32_t priority, share_count, runnable_count;
+    uint64_t busy_since; /* the last ticket when `runnable_count` rose from 0 */
     double clock;
 };
 
@@ -54,6 +55,9 @@ void scheduler_remove(struct scheduler *scheduler, struct share *share);
 /* Every share must have been removed. */
 void scheduler_free(struct scheduler *scheduler);
 
+/* The share had no jobs, and now has one. If there has been a moment since when no share of its
+ * priority was runnable, it owes the others nothing for its earlier jobs. */
+void scheduler_wake(struct share *share);
 /* The share has a job of this priority. */
 void scheduler_run(struct scheduler *scheduler, struct share *share, uint32_t priority);
 /* The same where nothing is shared out, and the lowest id goes first. */
@@ -72,7 +76,7 @@ void scheduler_start_job(struct scheduler *scheduler, struct share *share);
 /* Does nothing if no job was started. */
 void scheduler_end_job(struct scheduler *scheduler, struct share *share, nanos duration);
 
-/* Forgets all that has been shared out. The first is to be followed by the second, for each share.
- */
+/* Together these forget all that has been shared out, in a scheduler that has one priority. Call
+ * the first, and then the second for each share. */
 void scheduler_reset(struct scheduler *scheduler);
 void scheduler_reset_share(struct share *share);

@@ -60,6 +60,25 @@ TEST(a_newcomer_goes_next_but_has_saved_up_nothing)
     assert_within_a_tenth(seconds_worked(admin, "mail/idle"), 5);
 }
 
+/* Also beside a backlog that is less urgent, and so never competed with the lane. */
+TEST_EACH(time_that_no_other_lane_wanted_is_not_held_against_a_lane, 2)
+{
+    struct peer *admin = peer_with_lanes();
+
+    tell(admin, "set-policy mail/acme max-jobs 9", "POLICY_SET"); /* keeps it in being */
+    put_in(admin, "mail/acme", "0 0");
+    put_in(admin, "mail/background", _i ? "9 0" : "9 999");
+    tell(admin, "reserve", "RESERVED 1 0\r\n");
+    sim_wait(admin->sim, 50 * SECOND);
+    tell(admin, "delete 1", "DELETED");
+
+    for (int i = 0; i < 10; i++)
+        put_in(admin, "mail/flood", "0 0");
+    tell(admin, "reserve", "RESERVED 3 0\r\n");
+    put_in(admin, "mail/acme", "0 0");
+    tell(admin, "reserve", "RESERVED 13 0\r\n");
+}
+
 TEST(a_stream_of_newcomers_does_not_starve_a_busy_lane)
 {
     struct peer *admin = peer_with_lanes();
