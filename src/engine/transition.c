@@ -335,7 +335,9 @@ bool transition_add(struct engine *engine, struct job *job, struct target *to)
 void transition_remove(struct engine *engine, struct job *job)
 {
     struct tube *tube = job->tube;
-    bool has_tags = job_tags(job);
+    /* A backlog is left to the groups' timer, or a batch of deletions would run a slice for each.
+     */
+    bool frees_waiters = job_tags(job) && list_is_empty(&engine->done_groups);
 
     if (engine->journal)
         engine->journal->job_removed(engine->journal, job);
@@ -348,7 +350,7 @@ void transition_remove(struct engine *engine, struct job *job)
     job->state = JOB_DETACHED;
     job_free(engine, job);
     leave_tube(engine, tube);
-    if (has_tags && !engine->is_passive)
+    if (frees_waiters && !engine->is_passive)
         group_free_waiters(engine);
 }
 

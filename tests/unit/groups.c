@@ -111,6 +111,18 @@ TEST(those_freed_in_slices_do_not_wait_for_a_new_group_of_the_same_name)
     counts(peer, "stats-group g", "waiting-jobs", 1);
 }
 
+TEST(a_batch_of_deletions_frees_a_large_group_in_slices_too)
+{
+    struct peer *peer = peer_with_group();
+    put_timed(peer, "other", " con:k", 5, 1);
+    put_timed(peer, "last", " aft:g", 5 * ENGINE_SLICE, 1);
+    queue(peer, "delete-batch 1 2 4 5 6 7 8");
+    peer_turn(peer);
+    ck_assert(!list_is_empty(&peer->sim->engine->done_groups));
+    heard(peer);
+    counts(peer, "stats-tube last", "current-jobs-ready", 5 * ENGINE_SLICE + 1);
+}
+
 TEST(a_group_without_members_holds_nothing_up)
 {
     struct peer *peer = first_peer();
