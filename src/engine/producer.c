@@ -117,7 +117,9 @@ static enum result put(struct engine *engine, struct job *job, const struct put_
 {
     struct tube *tube = job->tube;
 
-    if (options->key.length > 0 && repeats_key(engine, job, options->key, outcome))
+    /* A dead letter had its key in its origin, and those from two tubes may have the same one. */
+    if (options->key.length > 0 && options->past.origin.length == 0 &&
+        repeats_key(engine, job, options->key, outcome))
         return RESULT_OK;
     if (tube->policy || tube->lane) {
         struct job *twin = find_twin(engine, job, options);

@@ -103,3 +103,11 @@ TEST(an_imported_key_stands_for_an_id_of_its_own_and_is_never_shortened)
     sim_wait(peer->sim, SECOND);
     tell(peer, "put 0 0 60 0 idp:k\r\n", "INSERTED 2");
 }
+
+TEST(dead_letters_from_two_tubes_are_both_imported_with_one_key)
+{
+    struct peer *peer = first_peer();
+    tell(peer, "import-job 0 0 60 1 idp:k origin:mail\r\na", "INSERTED 1");
+    tell(peer, "import-job 0 0 60 1 idp:k origin:sms\r\nb", "INSERTED 2");
+    tell(peer, "retry-job 1\r\nimport-job 0 0 60 1 idp:k\r\nc", "RETRIED 1\r\nINSERTED 2 READY");
+}

@@ -54,6 +54,8 @@ static bool answer_repeat(struct model *model, const struct action *action, bool
     const struct model_memo *memo = &action->client->used->memos[action->tags.key];
     struct model_job *job;
 
+    if (is_import && action->past.origin)
+        return false;
     if ((job = find_repeated(model, action, repeats_key))) {
         REPLY("INSERTED %" PRIu64 " %s\r\n", job->id, states[job->state]);
     } else if (memo->until > model->now) {
