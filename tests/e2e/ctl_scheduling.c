@@ -125,7 +125,27 @@ TEST(a_dump_that_would_let_a_job_run_early_fails)
     aim_at_new_server("");
     output_of(NULL, "$ctl put a x --group g; $ctl put b y --after g");
     expect_failure("$ctl dump b", 1, "the group g, which has jobs in a: dump that tube too");
-    expect_output("$ctl dump a b | grep -c body; $ctl dump a | grep -c body", "2\n1\n");
+    expect_failure("$ctl dump a", 1, "the group g, which jobs in b wait for: dump that tube too");
+    expect_output(
+        "$ctl dump a b | grep -c body; $ctl delete 2 >/dev/null; $ctl dump a | grep -c body",
+        "2\n1\n");
+}
+
+static const char *const lost_members[] = {
+    "{\"tube\":\"full\",\"group\":\"g\",\"body\":\"x\"}",
+    "{\"tube\":\"a\",\"group\":\"g\",\"body\":\"too big\"}",
+    "{\"tube\":\"a\",\"group\":\"g\",\"pri\":-1,\"body\":\"x\"}",
+};
+
+TEST_EACH(a_job_is_not_restored_without_the_members_that_it_waits_for, ROWS(lost_members))
+{
+    struct test_client *client = aim_at_new_server("-z 5");
+
+    output_of(NULL, "$ctl policy full max-jobs=1; $ctl put full x");
+    expect_failure(test_format("printf '%%s\\n' '%s' '%s' | $ctl restore", lost_members[_i],
+                               "{\"tube\":\"b\",\"after\":\"g\",\"body\":\"y\"}"),
+                   1, "line 2: not added: it waits for a group");
+    expect_field(client, "stats", "total-jobs", "1");
 }
 
 TEST(deleting_by_match_does_not_pass_a_group_off_as_done)

@@ -14,6 +14,7 @@ enum {
     BATCH_BYTES = 256 * 1024,
     /* This many bad lines before any good one mean that it is the wrong file. */
     MAX_LEADING_FAILURES = 10,
+    MAX_UNANSWERED_GROUPS = 10000,
 };
 
 /* Without import-job, a job is put with this delay and then buried, so no worker gets it first. */
@@ -43,6 +44,7 @@ struct loader loader_new(struct ctl *ctl, size_t line_limit)
     return (struct loader){.client = &ctl->client,
                            .lines = lines_new(&ctl->memory, STDIN_FILENO, line_limit),
                            .progress = progress_start("jobs in"),
+                           .unanswered_groups = allocated(json_object()),
                            .pending = buffer_new(&ctl->memory)};
 }
 
@@ -84,6 +86,7 @@ static void refuse(struct loader *loader, uint64_t line, const char *why)
     }
     loader->refused.last = line;
     loader->refused.why = why;
+    loader->has_refused_line = true;
     loader->failures++;
 }
 
@@ -214,6 +217,7 @@ void loader_sync(struct loader *loader)
     while (pending_count(loader) > 0 && read_reply(loader))
         continue;
     loader->in_flight = 0;
+    json_object_clear(loader->unanswered_groups);
     report_refused(loader);
 }
 
@@ -226,6 +230,27 @@ static void use(struct loader *loader, const char *tube)
     buffer_add_string(&loader->client->output, tube);
     buffer_add_string(&loader->client->output, "\r\n");
     add_step(loader, STEP_USE, loader->lines.number);
+}
+
+/* Without all the members of its group, a job would run too early. Any line that was refused may
+ * have been one, since a bad line does not say. */
+static bool has_whole_group(struct loader *loader, const struct job *job)
+{
+    struct text after = job->details[DETAIL_AFTER].text;
+
+    if (json_object_getn(loader->unanswered_groups, after.data, after.length))
+        loader_sync(loader);
+    return !loader->has_refused_line;
+}
+
+static void note_member(struct loader *loader, const struct job *job)
+{
+    struct text group = job->details[DETAIL_GROUP].text;
+
+    if (json_object_size(loader->unanswered_groups) == MAX_UNANSWERED_GROUPS)
+        loader_sync(loader);
+    if (json_object_setn_new(loader->unanswered_groups, group.data, group.length, json_true()) != 0)
+        allocated(NULL);
 }
 
 void loader_put(struct loader *loader, const struct job *job)
@@ -242,6 +267,13 @@ void loader_put(struct loader *loader, const struct job *job)
         refuse(loader, put.line, unsupported);
         return;
     }
+    if (loader->importing && job_has(job, DETAIL_AFTER) && !has_whole_group(loader, job)) {
+        refuse(loader, put.line,
+               "not added: it waits for a group, and an earlier line did not go in");
+        return;
+    }
+    if (loader->importing && job_has(job, DETAIL_GROUP))
+        note_member(loader, job);
     use(loader, job->tube);
     if (loader->importing && client_has(client, SERVER_2_1)) {
         job_queue_import(client, job);
@@ -334,6 +366,7 @@ int loader_finish(struct loader *loader, const struct ctl *ctl, const char *verb
                     !client_failed(loader->client);
     lines_free(&loader->lines);
     buffer_free(&loader->pending);
+    json_decref(loader->unanswered_groups);
     if (loader->prints_ids)
         log_line("%s %" PRIu64 " job%s", verb, loader->loaded, plural(loader->loaded));
     else

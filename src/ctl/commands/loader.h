@@ -26,6 +26,9 @@ struct loader {
     /* A `unique` tube answers a duplicate with the id of an earlier job, which is at most this. */
     uint64_t highest_id;
 
+    json_t *unanswered_groups; /* as keys: those with a member whose reply may be still to come */
+    bool has_refused_line;
+
     uint64_t queued, loaded, duplicates, failures;
     struct {
         uint64_t first, last;

@@ -28,6 +28,8 @@ struct dump {
     struct ids postponed; /* in rising order */
     bool *done;           /* for each of those */
     struct held_jobs held;
+    json_t
+        *awaited_elsewhere; /* by group: a tube that is not wanted, with a job that waits for it */
 };
 
 static bool is_wanted(const struct dump *dump, const char *tube)
@@ -103,6 +105,16 @@ static void write_pause(struct dump *dump, const char *tube, const json_t *stats
     record_write_tube(&dump->writer->output, tube, tube_pause_left(stats), NULL);
 }
 
+static void note_unwanted(struct dump *dump, const struct job *job)
+{
+    struct text after = job->details[DETAIL_AFTER].text;
+
+    if (job_has(job, DETAIL_AFTER) &&
+        json_object_setn_new(dump->awaited_elsewhere, after.data, after.length,
+                             json_string(job->tube)) != 0)
+        allocated(NULL);
+}
+
 /* Returns the next cursor, or 0 on passing the last id. */
 static uint64_t read_scan(struct dump *dump, struct text yaml, uint64_t last)
 {
@@ -115,8 +127,8 @@ static uint64_t read_scan(struct dump *dump, struct text yaml, uint64_t last)
         if (job->id > last)
             return 0;
         if (!is_wanted(dump, job->tube))
-            continue;
-        if (job_has(job, DETAIL_AFTER))
+            note_unwanted(dump, job);
+        else if (job_has(job, DETAIL_AFTER))
             held_add(&dump->held, job);
         else if (job->state == STATE_BURIED)
             ids_add(&dump->postponed, job->id);
@@ -224,7 +236,21 @@ static void write_postponed(struct dump *dump)
     write_by_id(dump, (struct ids){ids->items, left});
 }
 
-/* Restored without all the members of its group, a job would run too early. */
+/* A job would run too early if it were restored without all the members of its group, or were left
+ * behind when they are moved to another server. */
+static void check_member(const struct dump *dump, const struct job *job)
+{
+    struct text group = job->details[DETAIL_GROUP].text;
+    const json_t *waiting = json_object_getn(dump->awaited_elsewhere, group.data, group.length);
+
+    if (is_wanted(dump, job->tube) && waiting)
+        fail("some jobs are in the group %.*s, which jobs in %s wait for: dump that tube too",
+             TEXT_ARGS(group), json_string_value(waiting));
+    if (!is_wanted(dump, job->tube) && held_awaits(&dump->held, group))
+        fail("some jobs wait for the group %.*s, which has jobs in %s: dump that tube too",
+             TEXT_ARGS(group), job->tube);
+}
+
 static void check_groups_are_whole(struct dump *dump)
 {
     struct pager pager = pager_new("scan-jobs");
@@ -233,10 +259,8 @@ static void check_groups_are_whole(struct dump *dump)
     for (struct text page, item; pager_next(&pager, dump->client, &page);) {
         while (yaml_take_item(&page, &item)) {
             job_from_listing(&job, item);
-            if (job_has(&job, DETAIL_GROUP) && !is_wanted(dump, job.tube) &&
-                held_awaits(&dump->held, job.details[DETAIL_GROUP].text))
-                fail("some jobs wait for the group %.*s, which has jobs in %s: dump that tube too",
-                     TEXT_ARGS(job.details[DETAIL_GROUP].text), job.tube);
+            if (job_has(&job, DETAIL_GROUP))
+                check_member(dump, &job);
         }
     }
 }
@@ -273,7 +297,7 @@ static void write_all(struct dump *dump)
     else
         dump->postponed = probe_job_ids(client);
     write_postponed(dump);
-    if (is_partial && dump->held.job_count > 0)
+    if (is_partial && dump->held.job_count + json_object_size(dump->awaited_elsewhere) > 0)
         check_groups_are_whole(dump);
     write_by_id(dump, held_finish(&dump->held));
     if (client_has(client, SERVER_2_1))
@@ -289,7 +313,9 @@ int command_dump(struct ctl *ctl, char **operands)
     /* Before anything can fail, so that restore knows the output of a failed dump. */
     fputs(DUMP_BEGIN, stdout);
 
-    struct dump dump = {.client = ctl_connect(ctl), .wanted = allocated(json_array())};
+    struct dump dump = {.client = ctl_connect(ctl),
+                        .wanted = allocated(json_array()),
+                        .awaited_elsewhere = allocated(json_object())};
     dump.writer = writer_new(dump.client, &ctl->memory);
     for (char **tube = operands; *tube; tube++)
         add_wanted(&dump, *tube);
@@ -298,5 +324,6 @@ int command_dump(struct ctl *ctl, char **operands)
     writer_flush(dump.writer);
     writer_free(dump.writer);
     json_decref(dump.wanted);
+    json_decref(dump.awaited_elsewhere);
     return 0;
 }
