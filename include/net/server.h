@@ -45,9 +45,9 @@ void server_review_tokens(struct server *server);
 void server_set_request_taker(struct server *server, struct request_taker taker);
 
 /* Once the loop has ended, for a queue that goes on at another server: takes no more commands, but
- * leaves jobs reserved. It runs the loop again, for a second at most, until the replies are
- * committed and have been offered to their clients. */
-void server_settle(struct server *server);
+ * leaves jobs reserved. It runs the loop again, for a few seconds at most, until the replies are
+ * committed, and then for up to `patience` seconds until slow clients have taken them. */
+void server_settle(struct server *server, double patience);
 
 /* Once the loop has ended and the log is closed: takes no more commands, and runs the loop again,
  * for a second at most, until every client has been sent its replies. */

@@ -17,6 +17,10 @@
 
 /* How long a stop waits for the database to record the handover. */
 #define STOP_SECONDS 3.0
+/* How long slow clients get for their last replies: while the queue waits, and while it does not.
+ */
+#define BRIEF_SECONDS 0.25
+#define PATIENT_SECONDS 1.0
 
 struct life {
     struct member member;
@@ -99,9 +103,10 @@ static void relay_clients(struct life *life)
         run_until(life, has_followed);
     } while (role_of(life) == CLUSTER_FENCED && !life->has_failed && !daemon->is_stopping);
 
-    if (role_of(life) == CLUSTER_PROMOTED)
+    bool is_promoted = role_of(life) == CLUSTER_PROMOTED;
+    if (is_promoted)
         uplink_aim(life->member.uplink, "", NULL);
-    server_settle(daemon->server);
+    server_settle(daemon->server, is_promoted ? BRIEF_SECONDS : PATIENT_SECONDS);
 }
 
 /* Until it is promoted, or stops. */
@@ -156,7 +161,7 @@ static void hand_over(struct life *life)
 
     /* The replies go first: once another server is active, standbys drop their links to this. */
     life->member.is_handing_over = true;
-    server_settle(daemon->server);
+    server_settle(daemon->server, BRIEF_SECONDS);
     cluster_hand_over(life->member.cluster, member_successor(&life->member));
 
     turn_set_timer(daemon->loop, &life->stop_timer, STOP_SECONDS);
@@ -200,7 +205,7 @@ static void lead(struct life *life)
     if (!life->has_failed) {
         run_until(life, has_led);
         if (is_fenced(life))
-            log_line("another server has taken over: closing all connections, and loading again");
+            log_line("this server is no longer the active one: closing all connections");
         else
             hand_over(life);
     }

@@ -27,7 +27,14 @@ static void send_request(struct forward *forward)
 static void take_body(struct exchange *exchange, struct text piece)
 {
     struct forward *forward = exchange->state;
+    const struct service *service = exchange->http->service;
 
+    /* A body can come faster than the link takes it. There is room for one of any size. */
+    if (forward->request.memory->buffered >
+        service_buffer_budget(service) + 2 * exchange->body_size) {
+        exchange_answer(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "out of memory");
+        return;
+    }
     buffer_add_text(&forward->request, piece);
     exchange->text.failed |= forward->request.failed;
     if (!forward->request.failed)

@@ -39,12 +39,15 @@ enum {
 
 /* How long a stop waits for clients to take their last replies. */
 #define FINISH_SECONDS 1.0
+/* How long a change of role waits for the last commands to be committed. */
+#define SETTLE_SECONDS 3.0
 
 struct server {
     struct acceptor acceptor;
     struct downlinks *downlinks;            /* NULL unless standbys can call */
     uint64_t next_to_review, next_to_check; /* connections' ids: for tokens, and for dead peers */
     uint64_t seen_committed;
+    uint64_t settles_at; /* the journal's position after the last command */
     uint64_t work_at_tick, work_at_trim;
 
     ev_prepare run_phase, reply_phase;
@@ -184,7 +187,12 @@ static bool send_to_links(struct server *server)
 static bool has_finished(const struct server *server)
 {
     const struct pool *pool = &server->pool;
-    return pool->count == (server->is_settling ? pool->counts[CONNECTION_STALLED] : 0);
+    const struct journal *journal = engine_of(server)->journal;
+
+    if (!server->is_settling)
+        return pool->count == 0;
+    return pool->count == pool->counts[CONNECTION_STALLED] &&
+           (!journal || journal->committed >= server->settles_at);
 }
 
 static void set_alarm(struct server *server, nanos deadline, nanos now)
@@ -323,19 +331,19 @@ static void end_sessions(struct server *server, bool only_waiting)
     }
 }
 
-static void run_until_finished(struct server *server)
+static void run_until_finished(struct server *server, double seconds)
 {
     acceptor_stop(&server->acceptor);
     if (server->downlinks)
         server->downlinks->is_closing = true;
     ev_now_update(server->pool.loop);
-    ev_timer_init(&server->finish_timer, on_finish_timer, FINISH_SECONDS, 0);
+    ev_timer_init(&server->finish_timer, on_finish_timer, seconds, 0);
     ev_timer_start(server->pool.loop, &server->finish_timer);
     ev_run(server->pool.loop, 0);
     ev_timer_stop(server->pool.loop, &server->finish_timer);
 }
 
-void server_settle(struct server *server)
+void server_settle(struct server *server, double patience)
 {
     struct pool *pool = &server->pool;
     uint64_t next_id = 0;
@@ -347,16 +355,20 @@ void server_settle(struct server *server)
         if (!connection_is_relayed(connection))
             connection_cut_off(connection);
     }
+    const struct journal *journal = engine_of(server)->journal;
+    server->settles_at = journal ? journal->appended : 0;
     server->is_settling = true;
-    run_until_finished(server);
+    run_until_finished(server, SETTLE_SECONDS);
     server->is_settling = false;
+    if (pool->count > 0)
+        run_until_finished(server, patience);
 }
 
 void server_finish(struct server *server)
 {
     end_sessions(server, true); /* or they would be handed the jobs that the others give back */
     end_sessions(server, false);
-    run_until_finished(server);
+    run_until_finished(server, FINISH_SECONDS);
 }
 
 void server_stop(struct server *server)

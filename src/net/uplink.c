@@ -34,6 +34,26 @@ static void ping(struct uplink *uplink)
     uplink->pings++;
 }
 
+static void take_pong(struct uplink *uplink, struct text obstacle)
+{
+    if (uplink->pongs++ == 0)
+        log_line("relaying clients to the active server at %s", uplink->address);
+    uplink->peer_is_gone = uplink->has_complained = false;
+    snprintf(uplink->obstacle, sizeof uplink->obstacle, "%.*s", (int)obstacle.length,
+             obstacle.data);
+}
+
+static void take_frames(struct uplink *uplink)
+{
+    link_receive(uplink->link);
+    for (struct frame frame; link_take_frame(uplink->link, &frame);) {
+        if (frame.type == FRAME_PONG)
+            take_pong(uplink, frame.payload);
+        else
+            streams_deliver(uplink->link, &frame);
+    }
+}
+
 static void hang_up(struct uplink *uplink)
 {
     if (uplink->link) {
@@ -116,6 +136,11 @@ void uplink_aim(struct uplink *uplink, const char *address, struct tls_key *key)
 {
     if (key == uplink->key && strcmp(address, uplink->address) == 0)
         return;
+    /* The database can tell of a handover before the loop has seen the last replies arrive. */
+    if (is_up(uplink)) {
+        uplink->link->has_news = true;
+        take_frames(uplink);
+    }
     hang_up(uplink);
     snprintf(uplink->address, sizeof uplink->address, "%s", address);
     snprintf(uplink->obstacle, sizeof uplink->obstacle, "calling the active server at %s", address);
@@ -141,26 +166,11 @@ const char *uplink_obstacle(const struct uplink *uplink)
     return uplink->obstacle[0] ? uplink->obstacle : NULL;
 }
 
-static void take_pong(struct uplink *uplink, struct text obstacle)
-{
-    if (uplink->pongs++ == 0)
-        log_line("relaying clients to the active server at %s", uplink->address);
-    uplink->peer_is_gone = uplink->has_complained = false;
-    snprintf(uplink->obstacle, sizeof uplink->obstacle, "%.*s", (int)obstacle.length,
-             obstacle.data);
-}
-
 void uplink_receive(struct uplink *uplink)
 {
     if (!uplink->link)
         return;
-    link_receive(uplink->link);
-    for (struct frame frame; link_take_frame(uplink->link, &frame);) {
-        if (frame.type == FRAME_PONG)
-            take_pong(uplink, frame.payload);
-        else
-            streams_deliver(uplink->link, &frame);
-    }
+    take_frames(uplink);
     if (uplink->link->failure)
         drop_failed_link(uplink);
 }

@@ -85,6 +85,29 @@ TEST_EACH(jobs_stay_reserved_when_their_workers_standby_goes, 2)
     ask(other, about("delete", id), "DELETED");
 }
 
+/* A producer that is not told of a stored job would put it a second time. */
+TEST_EACH(every_put_that_a_planned_stop_keeps_has_been_acknowledged, 3)
+{
+    static const struct {
+        int dialled, stopped;
+    } rows[] = {{0, 0}, {1, 0}, {1, 1}};
+    struct rig *rig = rig_start_nodes(2, "");
+    struct test_server *stopped = rig->nodes[rows[_i].stopped].server;
+    struct test_client *producer = dial_node(&rig->nodes[rows[_i].dialled]);
+    long acknowledged = 0;
+
+    pid_t writer = test_spawn("exec yes \"$(printf 'put 0 0 60 1\\r\\nx\\r')\" 2>/dev/null",
+                              STDIN_FILENO, producer->fd, STDERR_FILENO);
+    while (hear_unless_closed(producer)) {
+        if (++acknowledged == 1000)
+            kill(stopped->pid, SIGTERM);
+    }
+    test_wait(writer);
+    ck_assert_int_eq(test_server_wait(stopped), 0);
+    ck_assert_int_eq(ask_number(dial_node(rig_await_settled(rig)), "stats", "current-jobs-ready"),
+                     acknowledged);
+}
+
 TEST(a_client_that_comes_while_the_active_server_is_silent_is_held)
 {
     struct rig *rig = rig_start_nodes(2, "");
