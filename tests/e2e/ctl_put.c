@@ -257,7 +257,7 @@ TEST(the_manual_has_every_command_and_option)
                   "  grep -q -- \"$option\" man/beanstalkctl.1 || echo $option; done;"
                   "for c in $commands; do grep -q \"Cm.* $c\" man/beanstalkctl.1 || echo $c; done;"
                   "echo $commands | wc -w",
-                  "28\n");
+                  "29\n");
 }
 
 static const struct {
