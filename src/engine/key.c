@@ -167,8 +167,12 @@ void key_replace(struct engine *engine, struct job *job, struct key *key)
 void key_outlive(struct engine *engine, struct job *job)
 {
     struct key *key = job_key(job);
+    /* A move can bring a job to a tube that remembers its key, and for longer. */
+    const struct key *earlier = key->span > 0 ? find_equal(engine, key, false) : NULL;
+
     job_extras(job)->key = NULL;
-    if (key->span > 0 && !engine->is_passive) {
+    if (key->span > 0 && !engine->is_passive &&
+        !(earlier && key_deadline(engine, earlier) >= engine->now + key->span)) {
         unpublish(engine, key);
         remember(engine, key, engine->now + key->span, NEED_DELETION);
     } else {

@@ -111,3 +111,13 @@ TEST(dead_letters_from_two_tubes_are_both_imported_with_one_key)
     tell(peer, "import-job 0 0 60 1 idp:k origin:sms\r\nb", "INSERTED 2");
     tell(peer, "retry-job 1\r\nimport-job 0 0 60 1 idp:k\r\nc", "RETRIED 1\r\nINSERTED 2 READY");
 }
+
+TEST(a_job_that_is_moved_in_does_not_shorten_the_memory_of_its_key)
+{
+    struct peer *peer = first_peer();
+
+    answer_to(peer, "use other\r\nput 0 0 60 0 idp:k:1\r\n\r\nuse default");
+    answer_to(peer, "put 0 0 60 0 idp:k:60\r\n\r\ndelete 2\r\nmove-job 1 default\r\ndelete 1");
+    sim_wait(peer->sim, 59 * SECOND);
+    tell(peer, "put 0 0 60 0 idp:k\r\n", "INSERTED 2 DELETED");
+}

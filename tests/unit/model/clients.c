@@ -59,7 +59,7 @@ static bool answer_repeat(struct model *model, const struct action *action, bool
     if ((job = find_repeated(model, action, repeats_key))) {
         REPLY("INSERTED %" PRIu64 " %s\r\n", job->id, states[job->state]);
     } else if (memo->until > model->now) {
-        REPLY("INSERTED %" PRIu64 " DELETED\r\n", memo->job_id);
+        REPLY("INSERTED %s DELETED\r\n", model_memo_id(memo));
     } else if (!is_import && (job = find_repeated(model, action, repeats_body))) {
         merge(model, job, action);
         REPLY("INSERTED %" PRIu64 "\r\n", job->id);

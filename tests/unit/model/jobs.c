@@ -139,9 +139,11 @@ static void end_group(struct model *model, int group, bool has_failed)
 
 void model_delete(struct model *model, struct model_job *job, bool is_lost)
 {
-    if (job->tags.key && job->tags.key_span > 0)
-        job->tube->memos[job->tags.key] =
-            (struct model_memo){job->id, model->now + job->tags.key_span};
+    struct model_memo *memo = &job->tube->memos[job->tags.key];
+    nanos until = model->now + job->tags.key_span;
+
+    if (job->tags.key && until >= memo->until)
+        *memo = (struct model_memo){until == memo->until ? 0 : job->id, until};
     job->tube = NULL;
     job->holder = NULL;
     if (job->tags.group && (is_lost || model_members(model, job->tags.group, ANY_STATE) == 0))

@@ -68,7 +68,7 @@ struct model_policy {
 
 /* An idempotency key that has outlived its job. */
 struct model_memo {
-    uint64_t job_id;
+    uint64_t job_id; /* 0 if two jobs went at once, and it may be either's */
     nanos until;
 };
 
@@ -103,7 +103,7 @@ struct model_client {
     uint64_t watch_turns[MODEL_TUBES];
     bool is_worker, is_weighted;
     struct model_wait wait;
-    struct buffer expected; /* what it should have heard; `?` stands for the rest of a line */
+    struct buffer expected; /* what it should have heard; `?` is any word, or rest of a line */
 };
 
 struct model {
@@ -176,6 +176,8 @@ const char *model_heard(struct model_client *client);
 uint64_t model_heard_number(struct model_client *client, const char *word, unsigned n);
 void model_compare(struct model *model, struct model_client *client);
 _Noreturn void model_fail(struct model *model, const char *format, ...) PRINTF_LIKE(2);
+/* The memo's id, or `?`. */
+const char *model_memo_id(const struct model_memo *memo);
 /* Expects NOT_FOUND unless it is. */
 bool model_found(const struct action *action, bool is_found);
 void model_show(struct model_client *client, const char *word, const struct model_job *job);

@@ -369,9 +369,9 @@ COMMAND(scan_keys)
         for (int key = 1; key <= MODEL_NAMES; key++) {
             const struct model_memo *memo = &tube->memos[key];
             if (memo->until > model->now)
-                model_add_item(&items,
-                               "- tube: %s\n  key: k%d\n  id: %" PRIu64 "\n  time-left: %g\n",
-                               tube->name, key, memo->job_id, seconds_until(model, memo->until));
+                model_add_item(&items, "- tube: %s\n  key: k%d\n  id: %s\n  time-left: %g\n",
+                               tube->name, key, model_memo_id(memo),
+                               seconds_until(model, memo->until));
         }
     }
     model_expect_items(action->client, "next: 0\nkeys:", &items);

@@ -58,7 +58,7 @@ void model_compare(struct model *model, struct model_client *client)
 
     while (*got || *wanted) {
         if (*wanted == '?') {
-            got += strcspn(got, "\r\n");
+            got += strcspn(got, wanted[1] == ' ' ? " " : "\r\n");
             wanted++;
         } else if (*got++ != *wanted++) {
             model_fail(model, "client %" PRIu64 " heard\n%.*s[%.60s]\ninstead of [%.60s]",
@@ -69,6 +69,11 @@ void model_compare(struct model *model, struct model_client *client)
     }
     buffer_consume(&client->peer->heard, buffer_length(&client->peer->heard));
     buffer_consume(&client->expected, buffer_length(&client->expected));
+}
+
+const char *model_memo_id(const struct model_memo *memo)
+{
+    return memo->job_id ? test_format("%" PRIu64, memo->job_id) : "?";
 }
 
 bool model_found(const struct action *action, bool is_found)
