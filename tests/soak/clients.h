@@ -14,10 +14,7 @@ struct soak {
     struct rng rng;
 };
 
-enum { CLIENT_COUNT = 13 };
-
-/* Sets the policies that the clients rely on, which also bound the number of jobs. */
-void clients_prepare(struct test_client *client);
+enum { CLIENT_COUNT = 14 };
 
 /* Starts the client for a seat, from 0 to CLIENT_COUNT - 1. */
 pid_t client_start(struct soak *soak, int seat);

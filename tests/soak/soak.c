@@ -1,9 +1,9 @@
-/* Runs the server under mixed clients for $SOAK_SECONDS. In the first and last quarter it is killed
- * or stopped every few seconds; for the half between them it stays up, and must not grow. After
- * each restart, all that it holds is compared with the ledger. $SOAK_SEED fixes the dice, not the
- * timing.
- */
-#include "clients.h"
+/* Runs the server under mixed clients for $SOAK_SECONDS, while its memory and its disk fill and
+ * empty. In the first and last quarter it is killed or stopped every few seconds; for the half
+ * between them it stays up, and must not grow. After each restart, all that it holds is compared
+ * with the ledger. $SOAK_SEED fixes the dice, not the timing. */
+#include "base/minmax.h"
+#include "shortage.h"
 #include "support/test.h"
 
 #include <signal.h>
@@ -13,13 +13,14 @@
 
 enum { FILE_SIZE = 256 << 10, MB = 1 << 20 };
 
-/* Sums of samples, in bytes. */
+/* The least of each that was seen, in bytes. */
 struct usage {
-    double samples, memory, resident, disk;
+    uint64_t memory, resident, disk;
 };
 
 struct run {
     struct soak soak;
+    struct shortage shortage;
     const char *flags;
     pid_t clients[CLIENT_COUNT];
     int kills, stops;
@@ -60,7 +61,7 @@ static struct usage load(struct run *run, double seconds)
 {
     struct soak *soak = &run->soak;
     struct test_client *observer = dial(soak->tls.server);
-    struct usage usage = {0};
+    struct usage usage = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
     double end = test_now() + seconds;
 
     for (int tick = 0; tick == 0 || test_now() < end; tick++, test_sleep(0.02)) {
@@ -70,11 +71,12 @@ static struct usage load(struct run *run, double seconds)
         if (rng_one_in(&soak->rng, 100))
             kill(soak->tls.server->pid, SIGHUP);
         if (tick % 25 == 0) {
-            usage.samples++;
-            usage.memory += (double)ask_number(observer, "stats", "memory-used");
-            usage.resident += (double)test_server_resident_bytes(soak->tls.server);
-            usage.disk += (double)disk_bytes(soak);
+            usage.memory = min(usage.memory, ask_number(observer, "stats", "memory-used"));
+            usage.resident = min(usage.resident, test_server_resident_bytes(soak->tls.server));
+            usage.disk = min(usage.disk, disk_bytes(soak));
         }
+        if (tick % 5 == 0)
+            shortage_step(&run->shortage, soak, observer);
     }
     hang_up(observer);
     return usage;
@@ -86,8 +88,10 @@ static void audit(struct soak *soak)
     long live = ledger_audit(soak->ledger, auditor);
 
     hang_up(auditor);
-    /* The promise of doc/storage.md, and two files for the keys of deleted jobs. */
-    AWAIT_MSG(disk_bytes(soak) <= 2 * live + 8 * FILE_SIZE, "%ld bytes on disk for %ld live",
+    if (soak->ledger->disk_period % 2 == 0)
+        return;
+    /* The promise of doc/storage.md, and four files for the keys of deleted jobs. */
+    AWAIT_MSG(disk_bytes(soak) <= 2 * live + 10 * FILE_SIZE, "%ld bytes on disk for %ld live",
               disk_bytes(soak), live);
 }
 
@@ -126,24 +130,23 @@ static void keep_restarting(struct run *run, double seconds)
     }
 }
 
-static void expect_flat(const char *what, double early, double late, double slack)
+static void expect_flat(const char *what, uint64_t early, uint64_t late, double slack)
 {
-    printf("%s: %.2f MB, then %.2f MB\n", what, early / MB, late / MB);
+    printf("%s: %.2f MB, then %.2f MB\n", what, (double)early / MB, (double)late / MB);
     fflush(stdout);
-    DEMAND(late <= early * 1.1 + slack, "%s has grown", what);
+    DEMAND((double)late <= (double)early * 1.1 + slack, "%s has grown", what);
 }
 
 static void stay_up(struct run *run, double seconds)
 {
     load(run, seconds / 3);
     struct usage early = load(run, seconds / 3), late = load(run, seconds / 3);
-    /* The mean of a few samples depends on how many large jobs happened to be there. */
+    /* The least of a few samples depends on how many large jobs happened to be there. */
     double slack = (0.5 + 100 / seconds) * MB;
 
-    expect_flat("memory-used", early.memory / early.samples, late.memory / late.samples, slack);
-    expect_flat("disk", early.disk / early.samples, late.disk / late.samples, 2 * slack);
-    expect_flat("resident", early.resident / early.samples, late.resident / late.samples,
-                2 * slack);
+    expect_flat("memory-used", early.memory, late.memory, slack);
+    expect_flat("disk", early.disk, late.disk, 2 * slack);
+    expect_flat("resident", early.resident, late.resident, 2 * slack);
     restart(run, false); /* only a clean exit looks for leaks */
 }
 
@@ -159,7 +162,15 @@ static void report(const struct run *run)
            ledger->reserved, ledger->timed_out, ledger->closed, ledger->scrapes);
     printf("%d kills, %d stops; %ld records compacted; %.1f s of the server's CPU\n", run->kills,
            run->stops, run->migrated, run->cpu_seconds);
-    DEMAND(ledger->deleted && ledger->flushed && ledger->scrapes && run->migrated,
+    printf("memory filled %d times, and the disk %d; %ld reservations kept across a restart\n",
+           run->shortage.memory_fills, run->shortage.disk_fills, ledger->kept);
+    printf("%ld sightings of a job whose tube, state and priority were all sure; %ld reservations "
+           "at a limit, and %ld after a group\n",
+           ledger->sure_sightings, ledger->at_limit, ledger->after_groups);
+    fflush(stdout);
+    DEMAND(ledger->deleted && ledger->flushed && ledger->scrapes && run->migrated && ledger->kept &&
+               ledger->at_limit && ledger->after_groups && run->shortage.memory_fills &&
+               run->shortage.disk_fills,
            "part of the load never ran");
 }
 
@@ -171,6 +182,32 @@ static long setting(const char *name)
     return value ? strtol(value, NULL, 10) : 0;
 }
 
+static const char *write_policy_file(void)
+{
+    const char *path = test_format("%s/policies", test_directory());
+    FILE *file = fopen(path, "we");
+
+    ck_assert(file && fputs(tube_policies, file) >= 0 && fclose(file) == 0);
+    return path;
+}
+
+static void start(struct run *run)
+{
+    struct soak *soak = &run->soak;
+
+    run->shortage.switches = test_directory();
+    soak->tls = tls_server_start(test_format(
+        "-b %s -s %d -z %d --max-memory %d --policy-file %s --no-spin --http 127.0.0.1:%d",
+        soak->directory, FILE_SIZE, MAX_BODY, MAX_MEMORY, write_policy_file(), soak->http_port));
+    run->flags = soak->tls.server->flags;
+    /* By default, ASan holds on to 256 MB of freed memory, which would hide a leak. */
+    soak->tls.server->program =
+        test_format("env LD_PRELOAD=$BUILD/disk-faults.so DISK_FAULTS=%s "
+                    "ASAN_OPTIONS=verify_asan_link_order=0:quarantine_size_mb=4 $BUILD/beanstalkd",
+                    run->shortage.switches);
+    restart(run, false);
+}
+
 TEST(every_job_is_accounted_for)
 {
     double seconds = (double)setting("SOAK_SECONDS");
@@ -179,14 +216,7 @@ TEST(every_job_is_accounted_for)
                                .directory = test_directory(),
                                .rng = {setting("SOAK_SEED")}}};
 
-    /* By default, ASan holds on to 256 MB of freed memory, which would hide a leak. */
-    setenv("ASAN_OPTIONS", "quarantine_size_mb=4", false);
-    run.soak.tls =
-        tls_server_start(test_format("-b %s -s %d -z %d --no-spin --http 127.0.0.1:%d",
-                                     run.soak.directory, FILE_SIZE, MAX_BODY, run.soak.http_port));
-    run.flags = run.soak.tls.server->flags;
-    clients_prepare(dial(run.soak.tls.server));
-
+    start(&run);
     keep_restarting(&run, seconds / 4);
     stay_up(&run, seconds / 2);
     keep_restarting(&run, seconds / 4);
