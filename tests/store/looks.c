@@ -5,7 +5,7 @@
         (struct text){(const char *)(uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__})}, \
         0)
 
-const char JOB_KIND[] = "job";
+const char JOB_KIND[] = "job", LIMIT_KIND[] = "concurrency limit";
 
 static uint64_t hash_of(struct text text)
 {
@@ -22,10 +22,8 @@ static uint64_t hash_counts(struct job_status status)
 
 static uint64_t hash_failure(const struct job_status *status, nanos offset)
 {
-    if (status->failure == CAUSE_NONE)
-        return 0;
-    return HASH(status->failure, status->failed_at + offset, hash_of(status->failed_by),
-                hash_of(status->origin));
+    return HASH(status->failure, status->failure ? status->failed_at + offset : 0,
+                hash_of(status->failed_by), hash_of(status->origin));
 }
 
 static uint64_t hash_names(const struct job *job)
@@ -33,7 +31,8 @@ static uint64_t hash_names(const struct job *job)
     const struct key *key = job_key(job);
     struct tag_names tags = job_tag_names(job);
     return HASH(hash_of(tube_name(job->tube)), key ? HASH(hash_of(key_name(key)), key->span) : 0,
-                hash_of(tags.concurrency_key), hash_of(tags.group), hash_of(job_note(job)));
+                hash_of(tags.concurrency_key), hash_of(tags.group), tags.group_id,
+                hash_of(tags.after), tags.after_id, hash_of(job_note(job)));
 }
 
 struct thing look_at_job(const struct machine *machine, const struct job *job)
@@ -53,6 +52,22 @@ struct thing look_at_job(const struct machine *machine, const struct job *job)
     return (struct thing){JOB_KIND, job->id, look};
 }
 
+struct thing look_at_limit(const struct job *job)
+{
+    struct tag_names tags = job_tag_names(job);
+    return (struct thing){
+        LIMIT_KIND, hash_of(tags.concurrency_key), {.facts = tags.concurrency_limit}};
+}
+
+/* The last two seconds are not promised. */
+struct thing look_at_rate(const struct machine *machine, const struct tube *tube)
+{
+    struct thing thing = {"rate", hash_of(tube_name(tube)), {0}};
+    if (tube->rate_used_until > 0)
+        thing.look.until = tube->rate_used_until + machine->wall_offset - 2 * SECOND;
+    return thing;
+}
+
 static struct thing look_at_tube(const struct tube *tube, nanos offset)
 {
     struct thing thing = {"tube", hash_of(tube_name(tube)), {0}};
@@ -64,7 +79,7 @@ static struct thing look_at_tube(const struct tube *tube, nanos offset)
 static struct thing look_at_rule(const struct policy_rule *rule)
 {
     const struct policy_settings *settings = &rule->settings;
-    struct thing thing = {"policy", hash_of(policy_rule_name(rule)), {0}};
+    struct thing thing = {"policy", hash_of(policy_rule_name(rule)), {.facts = rule->from_file}};
     for (int key = 0; key < POLICY_KEY_COUNT; key++)
         thing.look.facts += settings->values[key] ? HASH(key, settings->values[key]) : 0;
     thing.look.facts += settings->values[POLICY_RATE] ? settings->rate_period : 0;
@@ -94,10 +109,16 @@ void look_at_all(const struct machine *machine, void (*visit)(void *context, str
 {
     const struct engine *engine = machine->engine;
     for (const struct job *job = engine_find_job_from(engine, 0); job;
-         job = engine_find_job_from(engine, job->id + 1))
+         job = engine_find_job_from(engine, job->id + 1)) {
         visit(context, look_at_job(machine, job));
-    list_for_each (link, &engine->tubes)
-        visit(context, look_at_tube(container_of(link, struct tube, link), machine->wall_offset));
+        if (job_tag_names(job).concurrency_limit > 0)
+            visit(context, look_at_limit(job));
+    }
+    list_for_each (link, &engine->tubes) {
+        const struct tube *tube = container_of(link, struct tube, link);
+        visit(context, look_at_tube(tube, machine->wall_offset));
+        visit(context, look_at_rate(machine, tube));
+    }
     for (const struct policy_rule *rule = policy_rule_find_from(engine, 0); rule;
          rule = policy_rule_find_from(engine, rule->serial + 1))
         visit(context, look_at_rule(rule));

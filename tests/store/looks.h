@@ -17,9 +17,12 @@ struct thing {
     struct look look;
 };
 
-extern const char JOB_KIND[];
+extern const char JOB_KIND[], LIMIT_KIND[];
 
 struct thing look_at_job(const struct machine *machine, const struct job *job);
+/* Of its concurrency key, which it must have. */
+struct thing look_at_limit(const struct job *job);
+struct thing look_at_rate(const struct machine *machine, const struct tube *tube);
 struct thing look_at_item(const struct machine *machine, const struct journal_item *item);
 
 /* Visits every job and item. */

@@ -1,5 +1,6 @@
 #include "model.h"
 
+#include "engine/group.h"
 #include "looks.h"
 
 #include <assert.h>
@@ -65,6 +66,8 @@ static void job_added(struct journal *journal, struct job *job)
 {
     store_of(journal)->job_added(store_of(journal), job);
     note(journal, look_at_job(machine_of(journal), job), NEED_AGREED);
+    if (job_tag_names(job).concurrency_limit > 0)
+        note(journal, look_at_limit(job), NEED_AGREED);
 }
 
 static void job_changed(struct journal *journal, struct job *job, struct job_change change)
@@ -83,6 +86,9 @@ static void item_changed(struct journal *journal, struct journal_item *item, enu
 {
     store_of(journal)->item_changed(store_of(journal), item, need);
     note(journal, look_at_item(machine_of(journal), item), need);
+    if (item->kind == ITEM_TUBE)
+        note(journal, look_at_rate(machine_of(journal), container_of(item, struct tube, item)),
+             need);
 }
 
 static void item_removed(struct journal *journal, struct journal_item *item)
@@ -146,31 +152,43 @@ static bool is_same_thing(const struct thing *a, const struct thing *b)
     return a->kind == b->kind && a->name == b->name;
 }
 
-/* The versions from `old_count` on are what the restart brought back. */
-static bool is_allowed(const struct model *model, const struct thing *thing, size_t old_count,
-                       size_t promised, nanos now)
+/* How many versions the log must have had, for the thing to come back as it has; SIZE_MAX if it
+ * breaks a promise. The versions from `old_count` on are what the restart brought back. */
+static size_t versions_needed(const struct model *model, const struct thing *thing,
+                              size_t old_count, size_t promised, nanos now)
 {
     struct look found = {0};
+    size_t needed = SIZE_MAX;
+
     for (size_t i = old_count; i < model->count; i++) {
         if (is_same_thing(&model->versions[i].thing, thing))
             found = model->versions[i].thing.look;
     }
+    if (thing->kind == LIMIT_KIND && found.facts == 0)
+        return 0; /* it goes with its last job */
     for (size_t i = old_count; i-- > 0;) {
         const struct version *version = &model->versions[i];
         if (!is_same_thing(&version->thing, thing))
             continue;
         if (looks_agree(version->thing.look, found, now))
-            return true;
+            needed = i + 1;
         if (i < promised && version->is_binding)
-            return false;
+            return needed;
     }
-    return looks_agree((struct look){0}, found, now);
+    return looks_agree((struct look){0}, found, now) ? 0 : needed;
 }
 
 static bool complain(struct model *model, const char *what, uint64_t name)
 {
     snprintf(model->complaint, sizeof model->complaint, "wrong %s %" PRIu64, what, name);
     return false;
+}
+
+/* Of the groups with one name, only one has members. */
+static bool is_in_its_group(const struct engine *engine, const struct job *job)
+{
+    struct tag_names tags = job_tag_names(job);
+    return tags.group.length == 0 || group_find(engine, tags.group)->id == tags.group_id;
 }
 
 static bool check_jobs(struct model *model, const struct machine *machine)
@@ -183,6 +201,8 @@ static bool check_jobs(struct model *model, const struct machine *machine)
          job = engine_find_job_from(engine, job->id + 1)) {
         if (job->id >= model->first_own_id && !machine_has_job(machine, job->id))
             return complain(model, "body in job", job->id);
+        if (!is_in_its_group(engine, job))
+            return complain(model, "group of job", job->id);
         if (job->state == JOB_BURIED && job->link.next != &job->tube->jobs[JOB_BURIED] &&
             container_of(job->link.next, struct job, link)->history->burial < job->history->burial)
             return complain(model, "place among the buried of job", job->id);
@@ -200,10 +220,18 @@ bool model_check(struct model *model, struct machine *machine, enum promise prom
     size_t old_count = model->count;
     size_t promised = promise == PROMISE_SYNCED ? model->synced : model->acknowledged;
     look_at_all(machine, add_present, model);
-    for (size_t i = 0; i < model->count; i++) {
-        const struct thing *thing = &model->versions[i].thing;
-        if (!is_allowed(model, thing, old_count, promised, machine->wall))
-            return complain(model, thing->kind, thing->name);
+
+    /* A change that has come back promises all those before it. So a member of a group cannot be
+     * gone, say, without the burials that its loss caused. */
+    for (size_t checked = SIZE_MAX; checked != promised;) {
+        checked = promised;
+        for (size_t i = 0; i < model->count; i++) {
+            const struct thing *thing = &model->versions[i].thing;
+            size_t needed = versions_needed(model, thing, old_count, promised, machine->wall);
+            if (needed == SIZE_MAX)
+                return complain(model, thing->kind, thing->name);
+            promised = max(promised, needed);
+        }
     }
     return true;
 }

@@ -1,6 +1,6 @@
 /* What a restart may bring back. It listens between the engine and the store, and keeps each
  * version of each job and item. After a crash, each must be in the last version that was
- * promised, or in a later one. */
+ * promised, or in a later one, and all must be as they were at one moment. */
 #pragma once
 
 #include "sim/machine.h"

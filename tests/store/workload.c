@@ -1,7 +1,10 @@
 #include "workload.h"
 
 #include "engine/bulk.h"
+#include "engine/lanes.h"
 #include "support/test.h"
+
+#include <assert.h>
 
 #define TEN "0123456789"
 #define FIFTY TEN TEN TEN TEN TEN
@@ -21,7 +24,8 @@ static uint32_t below(uint32_t bound)
 
 static struct text any_tube(void)
 {
-    static const char *const names[] = {"default", "a", "a/lane", "dead", FIFTY FIFTY FIFTY FIFTY};
+    static const char *const names[] = {"default", "a",    "a/lane",
+                                        "a/other", "dead", FIFTY FIFTY FIFTY FIFTY};
     return text_of(names[below(ROWS(names))]);
 }
 
@@ -66,6 +70,22 @@ static void delete_any(struct actor a)
     client_delete(a.engine, a.client, any_job(a.engine));
 }
 
+static void invent_past(struct actor a, struct put_options *options)
+{
+    struct job_status *past = &options->past;
+
+    options->is_import = true;
+    options->note = maybe_name(2);
+    past->state = below(2) == 0 ? JOB_BURIED : JOB_READY;
+    past->counts[below(JOB_COUNTER_COUNT)] = any_priority();
+    past->origin = below(2) == 0 ? any_tube() : text_of("");
+    past->restarts_attempts = past->origin.length > 0;
+    past->failure = below(CAUSE_LAST_FAILURE + 1);
+    past->failed_at = a.engine->now - any_duration();
+    past->failed_by = maybe_name(2);
+    past->failed_by.length = min(past->failed_by.length, JOB_MAX_ADDRESS);
+}
+
 static void put(struct actor a)
 {
     if (state_counts_total(&a.engine->counts) >= a.most_jobs) {
@@ -79,23 +99,53 @@ static void put(struct actor a)
     job->ttr = 1 + below(4);
 
     struct put_options options = {.key = maybe_name(5), .key_span = any_duration()};
-    options.tags.concurrency_key = maybe_name(8);
+    uint32_t odds = a.most_jobs % 3 == 0 ? 2 : 8; /* some runs are full of tags */
+    options.tags.concurrency_key = maybe_name(odds);
     options.tags.concurrency_limit = options.tags.concurrency_key.length > 0 ? 1 + below(2) : 0;
-    options.tags.group = maybe_name(8);
-    options.tags.after = maybe_name(12);
+    options.tags.group = maybe_name(odds);
+    options.tags.after = maybe_name(odds);
+    if (below(12) == 0)
+        invent_past(a, &options);
     client_put(a.engine, a.client, job, &options, &(struct put_outcome){0});
+}
+
+static bool must_be_kept(const struct job *job)
+{
+    const struct tube *parent = lanes_parent(job->tube);
+    return job_tag_names(job).concurrency_limit > 0 ||
+           policy_of(job->tube)->values[POLICY_MAX_RESERVED] ||
+           (parent && policy_of(parent)->values[POLICY_MAX_RESERVED]);
+}
+
+static void reserve(struct actor a)
+{
+    struct job *jobs[3];
+    struct job_batch batch = {jobs, below(4) == 0 ? ROWS(jobs) : 1};
+
+    if (client_reserve(a.engine, a.client, 0, &batch) != RESULT_OK)
+        return;
+    for (size_t i = 0; i < batch.count; i++)
+        assert(job_is_kept(jobs[i]) || !must_be_kept(jobs[i]));
+}
+
+/* Sometimes one that was kept across the restart. */
+static uint64_t any_held_job(struct actor a)
+{
+    struct heap_node *node = heap_top(below(6) == 0 ? &a.engine->unclaimed->held : &a.client->held);
+    return node ? container_of(node, struct job, node)->id : 0;
 }
 
 static void work(struct actor a)
 {
-    struct heap_node *node = heap_top(&a.client->held);
-    uint64_t id = node ? container_of(node, struct job, node)->id : 0;
+    uint64_t id = any_held_job(a);
     struct job *job;
 
     if (id == 0 && below(2) == 0)
-        client_reserve(a.engine, a.client, 0, &(struct job_batch){.jobs = &job, .count = 1});
+        reserve(a);
     else if (id == 0 || below(6) == 0)
         client_reserve_job(a.engine, a.client, any_job(a.engine), &job);
+    else if (below(8) == 0)
+        client_touch(a.engine, a.client, id);
     else if (below(2) == 0)
         client_delete(a.engine, a.client, id);
     else if (below(3) == 0)
@@ -132,16 +182,20 @@ static uint64_t any_policy_value(enum policy_key key)
 
 static void set_policies(struct actor a)
 {
-    struct policy_change *change =
-        policy_change_new(a.engine, below(8) == 0 ? POLICY_REPLACE : POLICY_MERGE, false);
+    static const char *const patterns[] = {"*", "a*", "a/*"};
+    enum policy_mode mode = below(8) == 0   ? POLICY_REPLACE
+                            : below(5) == 0 ? POLICY_FILE
+                                            : POLICY_MERGE;
+    struct policy_change *change = policy_change_new(a.engine, mode, false);
+
     for (uint32_t line = 1, count = 1 + below(3); line <= count; line++) {
         enum policy_key key = below(POLICY_KEY_COUNT);
         struct policy_settings settings = {0};
         settings.values[key] = any_policy_value(key);
-        settings.rate_period = settings.values[POLICY_RATE] ? SECOND : 0;
+        settings.rate_period = settings.values[POLICY_RATE] ? (below(2) ? 1 : 20) * SECOND : 0;
         settings.dead_letter = settings.values[POLICY_DEAD_LETTER] ? any_tube() : text_of("");
-        policy_change_add(a.engine, change, below(6) == 0 ? text_of("a*") : any_tube(), 1U << key,
-                          &settings, line);
+        struct text name = below(4) == 0 ? text_of(patterns[below(ROWS(patterns))]) : any_tube();
+        policy_change_add(a.engine, change, name, 1U << key, &settings, line);
     }
     policy_change_start(a.engine, change, a.client);
 }
@@ -183,6 +237,16 @@ static void move_job(struct actor a)
     engine_move_job(a.engine, any_job(a.engine), any_tube());
 }
 
+static void retry_job(struct actor a)
+{
+    engine_retry_job(a.engine, any_job(a.engine));
+}
+
+static void import_key(struct actor a)
+{
+    key_import(a.engine, any_tube(), maybe_name(1), any_duration());
+}
+
 static void change_tubes(struct actor a)
 {
     client_use(a.engine, a.client, any_tube());
@@ -205,9 +269,10 @@ static const struct {
     uint32_t share;
     void (*run)(struct actor actor);
 } commands[] = {
-    {35, put},     {7, delete_any}, {40, work},        {2, annotate},  {3, set_policies},
-    {1, kick},     {1, move},       {1, retry},        {1, flush},     {1, pause_tube},
-    {1, kick_job}, {2, move_job},   {6, change_tubes}, {2, reconnect},
+    {35, put},         {7, delete_any}, {40, work},     {2, annotate},
+    {3, set_policies}, {1, kick},       {1, move},      {1, retry},
+    {1, flush},        {1, pause_tube}, {1, kick_job},  {2, move_job},
+    {6, change_tubes}, {2, reconnect},  {1, retry_job}, {1, import_key},
 };
 
 void workload_command(struct machine *machine, uint32_t most_jobs)
