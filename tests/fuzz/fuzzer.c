@@ -24,6 +24,7 @@ enum event {
     EVENT_FAULT,
     EVENT_JOURNAL,
     EVENT_SYNC,
+    EVENT_MANY_TUBES,
     EVENT_COUNT,
 };
 
@@ -54,6 +55,20 @@ static void change_journal(struct sim *sim, int variant)
         sim_use_journal(sim);
     sim->disk_is_full = variant == 1;
     sim->journal.congested = variant == 2;
+}
+
+/* More than a client watches without an index, and more than a concurrency key wakes at once. */
+static void use_many_tubes(struct peer *peer, int variant)
+{
+    static const char *const puts[] = {"con:k", "aft:a"};
+
+    for (int i = 0; i < 18; i++) {
+        if (variant < 2)
+            buffer_printf(&peer->input, "use default/%d\r\nput 0 0 1 0 %s\r\n\r\n", i,
+                          puts[variant]);
+        else
+            buffer_printf(&peer->input, "%s default/%d\r\n", variant == 2 ? "watch" : "ignore", i);
+    }
 }
 
 static void happen(struct scene *scene, enum event event, int variant)
@@ -94,10 +109,13 @@ static void happen(struct scene *scene, enum event event, int variant)
         sim->memory.limit = variant == 0 ? SIZE_MAX : sim->memory.used + (size_t)variant * 2500;
         break;
     case EVENT_FAULT:
-        faults_start(&sim->memory, 2 + variant, 1);
+        faults_start(&sim->memory, 1 + variant * 3 + (int)(sim->engine->next_id % 3), 1);
         break;
     case EVENT_JOURNAL:
         change_journal(sim, variant);
+        break;
+    case EVENT_MANY_TUBES:
+        use_many_tubes(peer, variant);
         break;
     default:
         sim_sync(sim);
