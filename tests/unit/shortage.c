@@ -100,7 +100,9 @@ TEST(an_engine_or_session_that_cannot_start_leaks_nothing)
 }
 
 /* The actor holds 1 in `ruled` and 4 in `default`. 2 is delayed, with a key, and 3 is buried; 5 and
- * 6 are ready, and 7 is ready and big. Somebody waits on `empty`. */
+ * 6 are ready, and 7 is ready and big. In the lane `m/1`, the actor holds 8, which has the
+ * concurrency key that 9 waits for, and is the group that 10 waits for. 11 is a dead letter from a
+ * tube that is gone. Somebody waits on `empty`, which has lanes. */
 static const char world[] =
     "set-policy ruled ttl 100\r\nset-policy ruled unique on\r\n"
     "set-policy ruled backoff 1\r\nset-policy strict max-attempts 1\r\n"
@@ -108,7 +110,15 @@ static const char world[] =
     "use ruled\r\nput 0 0 60 1\r\na\r\nuse default\r\n"
     "put 0 50 60 1 idp:k:5\r\nb\r\nput 0 0 60 1\r\nc\r\nput 0 0 60 1\r\nd\r\n"
     "put 0 0 60 1\r\ne\r\nput 0 0 60 1\r\nf\r\nput 0 0 60 5000\r\n%5000s\r\n"
-    "reserve-job 1\r\nreserve-job 3\r\nbury 3 0\r\nreserve-job 4";
+    "reserve-job 1\r\nreserve-job 3\r\nbury 3 0\r\nreserve-job 4\r\n"
+    "set-policy m lanes on\r\nset-policy empty lanes on\r\nset-policy p* ttl 100 unique on\r\n"
+    "use m/1\r\nput 0 0 60 1 con:c grp:g\r\ng\r\nput 0 0 60 1 con:c idp:k\r\nh\r\n"
+    "put 0 0 60 1 grp:h aft:g\r\ni\r\nreserve-job 8\r\nuse default\r\n"
+    "import-job 0 0 60 2 state:buried origin:past con:d idp:i:5 note:1\r\njn";
+
+#define MANY_WATCHES                                                                               \
+    "watch 1\r\nwatch 2\r\nwatch 3\r\nwatch 4\r\nwatch 5\r\nwatch 6\r\nwatch 7\r\nwatch 8\r\n"     \
+    "watch 9\r\nwatch 10\r\nwatch 11\r\nwatch 12\r\nwatch 13\r\nwatch 14\r\nwatch m"
 
 static const struct {
     const char *preparation, *command;
@@ -129,7 +139,7 @@ static const struct {
     {"", "bury 4 5"},
     {"", "delete 2"},
     {"", "kick 5"},
-    {"use new\r\nput 0 9 60 0\r\n", "kick-job 8"},
+    {"use new\r\nput 0 9 60 0\r\n", "kick-job 12"},
     {"use new\r\nput 0 9 60 0\r\n\r\nput 0 9 60 0\r\n", "kick 5"},
     {"", "move-job 2 new"},
     {"", "move-job 2 ruled"},
@@ -145,17 +155,68 @@ static const struct {
     {"", "list-connections"},
     {"", "stats"},
     {"", "help"},
+
+    {"", "put 0 0 60 1 con:new:2 grp:new aft:h idp:new:5\r\nx"},
+    {"", "put 0 5 60 1 con:c:3 grp:g\r\nx"},
+    {"use ruled", "put 0 0 60 1 con:c:3 grp:new aft:g\r\nx"},
+    {"use empty/1", "put 7 0 60 1 con:new\r\nx"},
+    {"move-job 2 p\r\nuse p", "put 0 5 60 1\r\nb"},
+    {"use p", "import-job 0 0 60 2 state:buried reserves:300 origin:o cause:timeout failed-by:x "
+              "note:1 con:c:2 grp:g idp:j:5\r\nxn"},
+    {"", "import-key new k 5"},
+    {"", "use m/new"},
+    {"", "use past/new"},
+    {"set-policy n* lanes on", "use new/1"},
+    {"", "watch new 5"},
+    {"", "watch default 5"},
+    {MANY_WATCHES, "watch new"},
+    {MANY_WATCHES "\r\nwatch new", "reserve-batch 5"},
+    {"", "reserve-mode weighted"},
+    {"watch m\r\nreserve-mode weighted-fair", "reserve"},
+    {"", "reserve-batch 5"},
+    {"", "delete-batch 8 2 99"},
+    {"", "release 8 5 5"},
+    {"set-policy m max-attempts 1 dead-letter past", "release 8 0 0"},
+    {"set-policy m* max-crashes 1 dead-letter empty/1", "quit"},
+    {"set-policy m backoff 5", "quit"},
+    {"", "annotate-job 5 1\r\nx"},
+    {"", "annotate-job 11 2\r\nxy"},
+    {"", "retry-job 11"},
+    {"", "retry-jobs default buried 5"},
+    {"", "retry-jobs default ready 5"},
+    {"", "move-job 9 past"},
+    {"", "move-job 10 empty/1"},
+    {"", "move-jobs m/1 m/new ready 5"},
+    {"", "kick-job 10"},
+    {"use m\r\nbury 8 0", "kick 5"},
+    {"", "flush-tube m/1 reserved"},
+    {"", "set-policy m ttl 100 unique on dead-letter new"},
+    {"", "set-policy m lanes off"},
+    {"move-job 5 default/1", "set-policy default lanes on max-reserved 5"},
+    {"", "set-policy * unique on rate 5 burst 5"},
+    {"", "set-policies merge 33\r\nnew dead-letter=newer\nm/* ttl=100"},
+    {"", "set-policies replace 11\r\nm unique=on"},
+    {"", "check-policy * ttl 1"},
+    {"", "check-policies replace 11\r\nm unique=on"},
+    {"", "list-policies"},
+    {"", "describe-job 11"},
+    {"", "find-jobs default ready 1 0 1\r\ne"},
+    {"", "list-lanes m 5"},
+    {"", "list-groups 5"},
+    {"delete 2", "scan-keys 5"},
 };
 
 static const char *snapshot(struct peer *observer)
 {
-    static const char *const tubes[] = {"default", "ruled", "strict", "empty", "new"};
+    static const char *const tubes[] = {"default", "ruled", "strict", "empty",
+                                        "new",     "m",     "m/1",    "p"};
 
-    queue(observer, "list-tubes\r\nscan-jobs 100");
+    queue(observer,
+          "list-tubes\r\nscan-jobs 100\r\nlist-policies\r\nlist-groups 100\r\nscan-keys 100");
     for (int i = 0; i < ROWS(tubes); i++)
-        queue(observer, "stats-tube %s\r\nstats-policy %s", tubes[i], tubes[i]);
-    for (int id = 1; id <= 9; id++)
-        queue(observer, "stats-job %d", id);
+        queue(observer, "stats-tube %1$s\r\nstats-policy %1$s\r\nlist-lanes %1$s 100", tubes[i]);
+    for (int id = 1; id <= 13; id++)
+        queue(observer, "describe-job %d", id);
     return heard(observer);
 }
 
@@ -173,7 +234,7 @@ static bool fail_within(int row, int successes, int failures)
     const char *command = attempts[row].command;
 
     answer_to(another_peer(actor), "watch empty\r\nignore default\r\nreserve");
-    answer_to(actor, world, "");
+    ck_assert(!strstr(answer_to(actor, world, ""), "_F"));
     answer_to(actor, "%s", attempts[row].preparation);
     const char *before = snapshot(observer);
     uint64_t jobs_before = jobs_in(sim);
@@ -192,9 +253,11 @@ static bool fail_within(int row, int successes, int failures)
                       "%s was refused after %d allocations, but changed something", command,
                       successes);
     }
+    ck_assert_msg(!strstr(reply, "NOT_FOUND") && !strstr(reply, "BAD_FORMAT"), "%s got %s", command,
+                  reply);
     ck_assert_msg(*reply || session_is_over(&actor->session), "%s got no reply", command);
     if (!test_starts_with(command, "delete") && !test_starts_with(command, "flush"))
-        ck_assert_uint_ge(jobs_in(sim), jobs_before + test_starts_with(reply, "INSERTED"));
+        ck_assert_uint_ge(jobs_in(sim), jobs_before + test_starts_with(reply, "INSERTED 12"));
     return has_struck;
 }
 
