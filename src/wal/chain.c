@@ -25,6 +25,15 @@ bool chain_read_header(struct disk *disk, struct file_name name, struct segment_
     return has_header;
 }
 
+/* A run lies in the cache of the processor that read it. This asks for `size` bytes that are a few
+ * frames ahead. */
+static void prefetch(struct text frames, size_t size)
+{
+    enum { AHEAD = 1024, CACHE_LINE = 64 };
+    for (size_t at = AHEAD; at < min(AHEAD + min(size, AHEAD), frames.length); at += CACHE_LINE)
+        __builtin_prefetch(frames.data + at);
+}
+
 /* `start` is the count at which the segment begins. */
 static void replay_run(struct walk *walk, struct text frames, uint64_t start)
 {
@@ -32,6 +41,7 @@ static void replay_run(struct walk *walk, struct text frames, uint64_t start)
     for (size_t size; frames.length > 0; frames = text_after(frames, size), end->offset += size) {
         struct log_position at = {end->segment, start, start + end->offset};
         size = FRAME_HEADER + frame_length(frames.data);
+        prefetch(frames, size);
         if (!replay_frame(walk->replay, frames.data, at)) {
             walk->is_unreadable = true;
             return;

@@ -1,5 +1,5 @@
 /* Reads a segment's frames in runs. While the caller replays one run, an I/O thread reads the next
- * and checks its sums, which is a quarter of the work of a start. */
+ * and checks its sums. */
 #pragma once
 
 #include "base/text.h"
