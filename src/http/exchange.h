@@ -11,6 +11,9 @@
 
 #include <microhttpd.h>
 
+/* No name of libmicrohttpd's for it is both in 0.9.72 and still current. */
+enum { HTTP_CONTENT_TOO_LARGE = 413 };
+
 struct http {
     struct ev_loop *loop;
     struct service *service;

@@ -46,7 +46,7 @@ static unsigned status_of(enum outcome outcome)
     case OUTCOME_NOT_IGNORED:
         return MHD_HTTP_CONFLICT;
     case OUTCOME_TOO_BIG:
-        return MHD_HTTP_CONTENT_TOO_LARGE;
+        return HTTP_CONTENT_TOO_LARGE;
     case OUTCOME_DRAINING:
     case OUTCOME_NO_ROOM:
     case OUTCOME_TIMED_OUT:

@@ -129,7 +129,7 @@ static bool check_size(struct exchange *exchange, const struct route *route)
     if (exchange_header(exchange, "Transfer-Encoding"))
         return refuse(exchange, MHD_HTTP_LENGTH_REQUIRED, "A body needs a Content-Length.");
     if (length && !number_parse(text_of(length), limit, &exchange->body_size))
-        return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE, why);
+        return refuse(exchange, HTTP_CONTENT_TOO_LARGE, why);
     return true;
 }
 

@@ -28,7 +28,7 @@ static json_t *server_statistics(const struct service *service, bool strings)
 
     for (const struct statistic *row = rows; row < rows + count; row++) {
         if (statistic_is_string(row) == strings)
-            json_object_setn_new(object, row->key.data, row->key.length, value_of(row));
+            json_object_set_new(object, row->key.data, value_of(row)); /* a literal */
     }
     return object;
 }

@@ -1,7 +1,10 @@
 /* After each run, libmicrohttpd says which sockets it waits for, and each gets a watcher. */
 #include "sockets.h"
 
+#include "http/http.h"
+
 #include <stdlib.h>
+#include <sys/select.h>
 
 const unsigned HTTP_SOCKETS_FLAGS = MHD_NO_FLAG;
 
@@ -17,17 +20,35 @@ static void on_ready(struct ev_loop *loop, ev_io *watcher, int events)
     *(bool *)watcher->data = true;
 }
 
+struct sets {
+    fd_set reads, writes, errors;
+    MHD_socket highest;
+};
+
+/* At its limit libmicrohttpd would accept a connection only to close it. Left in the backlog, that
+ * one is served as soon as there is room. */
+static void get_sets(struct MHD_Daemon *daemon, struct sets *sets)
+{
+    unsigned count =
+        MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
+
+    FD_ZERO(&sets->reads);
+    FD_ZERO(&sets->writes);
+    FD_ZERO(&sets->errors);
+    sets->highest = MHD_INVALID_SOCKET;
+    MHD_get_fdset(daemon, &sets->reads, &sets->writes, &sets->errors, &sets->highest);
+    if (count >= HTTP_MAX_CONNECTIONS)
+        FD_CLR(MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_LISTEN_FD)->listen_fd, &sets->reads);
+}
+
 static void watch(struct http_sockets *sockets, struct ev_loop *loop)
 {
-    fd_set reads, writes, errors;
-    MHD_socket highest = MHD_INVALID_SOCKET;
+    struct sets sets;
 
-    FD_ZERO(&reads);
-    FD_ZERO(&writes);
-    FD_ZERO(&errors);
-    MHD_get_fdset(sockets->daemon, &reads, &writes, &errors, &highest);
-    for (int fd = 0; fd <= highest; fd++) {
-        int events = (FD_ISSET(fd, &reads) ? EV_READ : 0) | (FD_ISSET(fd, &writes) ? EV_WRITE : 0);
+    get_sets(sockets->daemon, &sets);
+    for (int fd = 0; fd <= sets.highest; fd++) {
+        int events =
+            (FD_ISSET(fd, &sets.reads) ? EV_READ : 0) | (FD_ISSET(fd, &sets.writes) ? EV_WRITE : 0);
         if (!events)
             continue;
         ev_io *watcher = &sockets->watchers[sockets->count++];
@@ -62,7 +83,12 @@ void http_sockets_stop(struct http_sockets *sockets, struct ev_loop *loop)
 
 void http_sockets_run(struct http_sockets *sockets, struct ev_loop *loop)
 {
+    struct sets sets;
+
     unwatch(sockets, loop);
-    MHD_run(sockets->daemon);
+    get_sets(sockets->daemon, &sets);
+    if (select(sets.highest + 1, &sets.reads, &sets.writes, &sets.errors, &(struct timeval){0}) >=
+        0)
+        MHD_run_from_select(sockets->daemon, &sets.reads, &sets.writes, &sets.errors);
     watch(sockets, loop);
 }

@@ -57,7 +57,7 @@ TEST(an_announced_body_takes_no_memory_until_it_arrives)
 TEST(when_the_system_refuses_memory_puts_fail_and_workers_drain)
 {
     struct test_server *server =
-        test_server_start_as("prlimit --as=48000000 $BUILD/beanstalkd", "--max-memory 1G");
+        test_server_start_as("prlimit --as=56000000 $BUILD/beanstalkd", "--max-memory 1G");
     struct test_client *producer = dial(server), *worker = dial(server);
     int jobs = 0;
 

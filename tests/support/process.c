@@ -1,5 +1,6 @@
 #include "support/process.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -8,6 +9,20 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* musl and older glibc have no closefrom. */
+static void close_the_rest_on_exec(void)
+{
+    DIR *list = opendir("/proc/self/fd");
+
+    for (struct dirent *entry; list && (entry = readdir(list));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO)
+            fcntl(fd, F_SETFD, FD_CLOEXEC);
+    }
+    if (list)
+        closedir(list);
+}
 
 pid_t test_spawn(const char *command, int in, int out, int err)
 {
@@ -20,7 +35,7 @@ pid_t test_spawn(const char *command, int in, int out, int err)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
         setenv("BUILD", "build", false) == 0 && dup2(in, STDIN_FILENO) >= 0 &&
         dup2(out, STDOUT_FILENO) >= 0 && dup2(err, STDERR_FILENO) >= 0) {
-        closefrom(STDERR_FILENO + 1);
+        close_the_rest_on_exec();
         execl("/bin/sh", "sh", "-c", command, (char *)NULL);
     }
     _exit(127);

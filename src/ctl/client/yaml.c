@@ -140,7 +140,7 @@ json_t *yaml_to_json(struct text yaml)
 {
     json_t *object = allocated(json_object());
     for (struct field field; yaml_take_field(&yaml, &field);)
-        json_object_setn_new(object, field.key.data, field.key.length, field_to_json(field));
+        json_object_set_new(object, JSON_KEY(field.key), field_to_json(field));
     return object;
 }
 

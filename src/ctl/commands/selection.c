@@ -95,8 +95,8 @@ static void add_ids(const struct selection *selection, struct client *client,
             ids_add(ids, job.id);
             struct text group = job.details[DETAIL_GROUP].text;
             if (selection->groups && job_has(&job, DETAIL_GROUP))
-                json_object_setn_new(selection->groups, group.data, group.length,
-                                     json_integer((json_int_t)job.id));
+                json_object_set_new(selection->groups, JSON_KEY(group),
+                                    json_integer((json_int_t)job.id));
         }
     }
 }

@@ -5,6 +5,8 @@
  * Jobs and groups are numbered from 1, and 0 is none. */
 #include "held.h"
 
+#include "../util/json.h"
+
 struct held_job {
     uint64_t id;
     uint32_t group; /* that it is a member of */
@@ -18,8 +20,7 @@ struct held_group {
 
 static uint32_t find_group(const struct held_jobs *held, struct text name)
 {
-    return (uint32_t)json_integer_value(
-        json_object_getn(held->group_numbers, name.data, name.length));
+    return (uint32_t)json_integer_value(json_object_get(held->group_numbers, JSON_KEY(name)));
 }
 
 static uint32_t add_group(struct held_jobs *held, struct text name)
@@ -32,8 +33,8 @@ static uint32_t add_group(struct held_jobs *held, struct text name)
         held->group_numbers = allocated(json_object());
     held->groups = array_grow(held->groups, held->group_count, sizeof *held->groups);
     held->groups[held->group_count++] = (struct held_group){0};
-    if (json_object_setn_new(held->group_numbers, name.data, name.length,
-                             json_integer((json_int_t)held->group_count)) != 0)
+    if (json_object_set_new(held->group_numbers, JSON_KEY(name),
+                            json_integer((json_int_t)held->group_count)) != 0)
         allocated(NULL);
     return (uint32_t)held->group_count;
 }

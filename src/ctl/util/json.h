@@ -17,6 +17,15 @@ static inline const char *json_name(const json_t *object, const char *key)
     return json_text(json_object_get(object, key)).data;
 }
 
+/* A name as an object's key. Jansson before 2.14 takes only keys that end in a NUL. */
+#define JSON_KEY(name) json_key((char[NAME_MAX_LENGTH + 1]){0}, name)
+
+static inline const char *json_key(char space[static NAME_MAX_LENGTH + 1], struct text name)
+{
+    name_copy(space, name);
+    return space;
+}
+
 static inline json_int_t json_count(const json_t *object, const char *key)
 {
     return json_integer_value(json_object_get(object, key));

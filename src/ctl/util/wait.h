@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* A timeout as poll takes it. */
 int poll_timeout(nanos timeout);

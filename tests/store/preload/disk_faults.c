@@ -76,7 +76,7 @@ ssize_t pwritev(int file, const struct iovec *pieces, int count, off_t offset)
         return fail(EIO);
     if (is_log(file) && is_on("write-finds-no-room"))
         return fail(ENOSPC);
-    return pwritev2(file, pieces, count, offset, 0);
+    return syscall(SYS_pwritev, file, pieces, count, (long)offset, (long)(offset >> 32));
 }
 
 int posix_fallocate(int file, off_t offset, off_t count)
