@@ -15,8 +15,8 @@ struct storage *storage_new(struct ev_loop *loop);
 /* Its store must be closed. */
 void storage_free(struct storage *storage);
 
-/* Asks for a turn of the loop. For a log's threads. */
-void storage_wake(void *storage);
+/* Asks for a turn of the loop. For a log's threads; `context` is the storage. */
+void storage_wake(void *context);
 
 /* The log of -b, not yet loaded. */
 struct log *storage_open_directory(struct storage *storage, const struct options *options,

@@ -146,6 +146,6 @@ bool remote_requests_are_due(struct http *http)
 
 void remote_requests_close(struct http *http)
 {
-    while (!list_is_empty(&http->remote_requests))
-        free_request(container_of(http->remote_requests.next, struct remote_request, link));
+    for (struct list *link; (link = list_pop(&http->remote_requests));)
+        free_request(container_of(link, struct remote_request, link));
 }

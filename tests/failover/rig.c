@@ -3,17 +3,24 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #define SCRATCH "tests/postgres/scratch-postgres"
 #define HOSTS "127.0.0.1,127.0.0.10,127.0.0.11,127.0.0.12"
 
 #define POLL_SECONDS 0.02
 
+/* Unlike test_run it waits for as long as the test may take: on a busy machine, initdb is slow. */
 static const char *must_run(const char *command)
 {
-    struct test_run run = test_run(NULL, "%s", command);
-    ck_assert_msg(run.status == 0, "'%.300s' failed: %.2000s", command, run.err);
-    return run.out;
+    int out = test_capture(""), err = test_capture(""), status = -1;
+
+    waitpid(test_spawn(command, STDIN_FILENO, out, err), &status, 0);
+    ck_assert_msg(status == 0, "'%.300s' failed: %.2000s", command, test_captured(err, NULL));
+    const char *output = test_captured(out, NULL);
+    close(out);
+    close(err);
+    return output;
 }
 
 static bool is_accepting(int port)
