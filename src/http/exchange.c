@@ -179,9 +179,10 @@ static bool add_headers(const struct exchange *exchange, struct MHD_Response *re
     for (size_t i = 0; i < sizeof security_headers / sizeof *security_headers; i++)
         added &= MHD_add_response_header(response, security_headers[i][0], security_headers[i][1]);
     /* By this the dashboard tells the server's answers from a proxy's. */
-    added &= MHD_add_response_header(response, "Beanstalkd-Run",
-                                     exchange->relayed.run[0] ? exchange->relayed.run
-                                                              : exchange->http->service->facts.id);
+    if (!exchange->relayed.is_in_doubt)
+        added &= MHD_add_response_header(
+            response, "Beanstalkd-Run",
+            exchange->relayed.run[0] ? exchange->relayed.run : exchange->http->service->facts.id);
     if (exchange->status == MHD_HTTP_UNAUTHORIZED)
         added &= MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
     if (exchange->status == MHD_HTTP_METHOD_NOT_ALLOWED)

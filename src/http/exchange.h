@@ -74,6 +74,7 @@ struct exchange {
     struct {
         char content_type[RELAYED_HEADER_SIZE], duplicate[RELAYED_HEADER_SIZE];
         char run[RELAYED_HEADER_SIZE];
+        bool is_in_doubt; /* the answer does not say whether the action was done */
     } relayed;
 };
 

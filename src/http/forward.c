@@ -24,6 +24,14 @@ static void send_request(struct forward *forward)
                    stream_write(forward->stream, buffer_text(&forward->request)));
 }
 
+/* This request was not run. But a browser sends a POST again if its connection is cut, and the
+ * first may have been, which only the active server can say. */
+static void refuse(struct exchange *exchange, const char *why)
+{
+    exchange->relayed.is_in_doubt = exchange->is_post;
+    exchange_answer(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, why);
+}
+
 static void take_body(struct exchange *exchange, struct text piece)
 {
     struct forward *forward = exchange->state;
@@ -32,7 +40,7 @@ static void take_body(struct exchange *exchange, struct text piece)
     /* A body can come faster than the link takes it. There is room for one of any size. */
     if (forward->request.memory->buffered >
         service_buffer_budget(service) + 2 * exchange->body_size) {
-        exchange_answer(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "out of memory");
+        refuse(exchange, "out of memory");
         return;
     }
     buffer_add_text(&forward->request, piece);
@@ -82,8 +90,7 @@ static void produce(struct exchange *exchange)
         forward->has_head = true;
     }
     if (!forward->has_head && stream->has_ended) {
-        exchange_answer(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
-                        "The active server is handing over, or was started without --http.");
+        refuse(exchange, "The active server is handing over, or was started without --http.");
         return;
     }
     if (forward->has_head) {
@@ -118,7 +125,7 @@ void forward_request(struct exchange *exchange, const char *path)
     forward->stream = uplink_begin_request(exchange->http->settings.uplink, exchange->role, peer);
     if (!forward->stream) {
         const char *why = service_obstacle_text(exchange->http->service);
-        exchange_answer(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, why ? why : "out of memory");
+        refuse(exchange, why ? why : "out of memory");
         return;
     }
 

@@ -232,5 +232,9 @@ TEST(http_on_a_standby_says_so_if_the_active_server_has_none)
     put_job(dial(active), "job");
     struct node *standby = rig_launch_node(rig, "");
     expect_field(dial_node(standby), "stats", "total-jobs", "1");
-    expect_response(post(standby->site, "delete 1", ""), 503, "without --http");
+    struct response refusal = post(standby->site, "delete 1", "");
+    expect_response(refusal, 503, "without --http");
+    /* With this header, the dashboard would take the action for not done. */
+    ck_assert_ptr_null(strstr(refusal.head, "Beanstalkd-Run"));
+    assert_contains(get(standby->site, "/api/overview").head, "Beanstalkd-Run");
 }
