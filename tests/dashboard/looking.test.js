@@ -247,3 +247,34 @@ pageTest("a Laravel or Symfony job shows its class", async ({ client, page, open
     ],
   );
 });
+
+/** What list-servers answered in a real group of two. */
+const RECORDED_SERVERS = `OK 149\r
+---
+- address: "127.0.0.1:39547"
+  role: active
+  version: "2.1.0"
+  lag: 0
+- address: "127.0.0.1:39933"
+  role: standby
+  version: "2.1.0"
+  lag: 0
+\r
+`;
+
+pageTest("a failover group's servers are listed", async ({ column, page, open, see }) => {
+  const group = page.getByRole("region", { name: "Failover group" });
+  await open("#/server");
+  await see("cmd-put");
+  assert.equal(await group.isVisible(), false);
+
+  let body = RECORDED_SERVERS;
+  const headers = { "Beanstalkd-Run": "recorded" };
+  await page.route(/line=list-servers/, (route) => route.fulfill({ headers, body }));
+  await eventually(column("Address", group), ["127.0.0.1:39547", "127.0.0.1:39933"]);
+  assert.deepEqual(await column("Role", group)(), ["active", "standby"]);
+  assert.deepEqual(await column("Version", group)(), ["2.1.0", "2.1.0"]);
+
+  body = body.replace("lag: 0\n\r", "lag: 2048\n\r");
+  await eventually(column("Lag", group), ["0 B", "2 KiB"]);
+});
