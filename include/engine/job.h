@@ -155,8 +155,8 @@ nanos job_deadline(const struct job *job);
 
 struct tag_names job_tag_names(const struct job *job);
 
-/* The bytes of its body, its note and all the names that go with it. */
-uint64_t job_text_size(const struct job *job);
+/* Of a job that has a history: the bytes of the note and the names in that. */
+uint64_t job_history_text_size(const struct job *job);
 
 static inline struct text job_body(const struct job *job)
 {

@@ -101,3 +101,10 @@ static inline uint64_t tube_job_count(const struct tube *tube)
 {
     return state_counts_total(&tube->counts);
 }
+
+/* The bytes of the job's body, its note and all the names that go with it. */
+static inline uint64_t job_text_size(const struct job *job)
+{
+    return (uint64_t)job->size + job->tube->name_length +
+           (job->has_history ? job_history_text_size(job) : 0);
+}

@@ -41,8 +41,9 @@ bool concurrency_open(struct engine *engine);
 /* Every job must be gone. Also takes what did not open. */
 void concurrency_close(struct engine *engine);
 
-/* Makes room for one more job in the queue of that key and tube. NULL if memory ran out. */
-struct concurrency_queue *concurrency_acquire(struct engine *engine, struct text key,
+/* Makes room for one more job in that tube's queue of the key of that name. NULL if memory ran out.
+ */
+struct concurrency_queue *concurrency_acquire(struct engine *engine, struct text name,
                                               struct tube *tube);
 void concurrency_release(struct engine *engine, struct concurrency_queue *queue);
 

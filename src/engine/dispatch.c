@@ -65,7 +65,7 @@ void dispatch_spread_change(struct engine *engine, struct tube *tube)
 
 static bool is_better(const struct engine *engine, struct offer a, struct offer b)
 {
-    if (a.at > engine->now || b.at > engine->now)
+    if (!a.job || !b.job || latest(a.at, b.at) > engine->now)
         return a.at < b.at;
     return a.job->priority != b.job->priority ? a.job->priority < b.job->priority
                                               : a.job->id < b.job->id;
@@ -73,7 +73,7 @@ static bool is_better(const struct engine *engine, struct offer a, struct offer 
 
 /* As watch_index_best, for any client. */
 static inline bool find_best(struct engine *engine, struct client *client, uint64_t start,
-                      struct offer *best, struct tube **from)
+                             struct offer *best, struct tube **from)
 {
     if (client->index)
         return watch_index_best(engine, client, start, best, from);
@@ -145,7 +145,7 @@ static enum result take_one(struct engine *engine, struct client *client, struct
     do {
         if (!find_best(engine, client, start, &offer, &from))
             return RESULT_PENDING;
-        if (offer.at > engine->now) {
+        if (!offer_is_due(engine, offer)) {
             *next_chance = earliest(offer.at, concurrency_next_waking(engine));
             return RESULT_NOT_FOUND;
         }
@@ -247,7 +247,7 @@ static struct watch *next_in_turn(struct engine *engine, struct watch *watch)
     struct tube *from = NULL;
 
     while (!list_is_empty(&engine->to_dispatch) && !watch->client->index &&
-           find_best(engine, watch->client, engine->work, &offer, &from) &&
+           find_best(engine, watch->client, engine->work, &offer, &from) && from &&
            first_waiter(from)->client != watch->client)
         watch = first_waiter(from);
     return watch;
@@ -269,7 +269,8 @@ enum result dispatch_serve(struct engine *engine, struct client *client, nanos *
 /* False once there is nothing more to do for the tube. */
 static bool serve_one(struct engine *engine, struct tube *tube)
 {
-    struct watch *watch = tube_offer(engine, tube).at <= engine->now ? first_waiter(tube) : NULL;
+    struct watch *watch =
+        offer_is_due(engine, tube_offer(engine, tube)) ? first_waiter(tube) : NULL;
     nanos next_chance;
 
     if (watch) {

@@ -41,7 +41,7 @@ void job_free(struct engine *engine, struct job *job)
 
 bool job_pin(struct engine *engine, struct job *job)
 {
-    if (!history_ensure(engine, job) || job->history->pins == (1 << JOB_PIN_BITS) - 1)
+    if (!history_ensure(engine, job) || job->history->pins == (1U << JOB_PIN_BITS) - 1)
         return false;
     job->history->pins++;
     return true;
@@ -50,7 +50,8 @@ bool job_pin(struct engine *engine, struct job *job)
 void job_unpin(struct engine *engine, struct job *job)
 {
     assert(job->history->pins > 0);
-    if (--job->history->pins == 0 && job->state == JOB_DETACHED)
+    job->history->pins--;
+    if (job->history->pins == 0 && job->state == JOB_DETACHED)
         job_free(engine, job);
 }
 
@@ -102,11 +103,9 @@ nanos job_deadline(const struct job *job)
     return 0;
 }
 
-uint64_t job_text_size(const struct job *job)
+uint64_t job_history_text_size(const struct job *job)
 {
-    uint64_t size = (uint64_t)job->size + job->tube->name_length;
-    if (job->has_history)
-        size += symbol_text(job->history->failed_by).length;
+    uint64_t size = symbol_text(job->history->failed_by).length;
     if (!job_extras(job))
         return size;
 

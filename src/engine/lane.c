@@ -98,7 +98,7 @@ void lane_update(struct engine *engine, struct lane *lane)
     lane->share.weight = (uint32_t)max(policy_of(tube)->values[POLICY_WEIGHT], 1);
     if (counts[JOB_READY] > 0 && !lane->heads[JOB_READY].is_listed)
         scheduler_wake(&lane->share);
-    if (offer.at <= engine->now)
+    if (offer_is_due(engine, offer))
         scheduler_run(scheduler, &lane->share, offer.job->priority);
     else
         scheduler_stop(scheduler, &lane->share, offer.at);

@@ -13,6 +13,11 @@ static inline struct offer offer_of(struct job *job, nanos at)
     return job && at != NEVER ? (struct offer){job, at} : (struct offer){NULL, NEVER};
 }
 
+static inline bool offer_is_due(const struct engine *engine, struct offer offer)
+{
+    return offer.job && offer.at <= engine->now;
+}
+
 /* Over its lanes too, and within all the limits that apply. */
 struct offer tube_offer(const struct engine *engine, const struct tube *tube);
 

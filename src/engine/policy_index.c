@@ -54,8 +54,9 @@ void policy_index_move(struct engine *engine, struct job *job)
     struct policy_entry *old = entry_of(job);
     struct policy_entry *entry = memory_move(engine->memory, old, sizeof *entry);
 
-    if (entry)
-        entry->job = job;
+    if (!entry)
+        return;
+    entry->job = job;
     if (entry == old)
         return;
     job_extras(job)->policy_entry = entry;

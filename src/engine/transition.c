@@ -231,6 +231,7 @@ static bool prepare_move(struct engine *engine, struct job *job, struct target *
 bool transition_prepare(struct engine *engine, struct job *job, struct target *to)
 {
     struct tube *tube = to->tube;
+    assert(tube && (to->holder || to->state != JOB_RESERVED));
     struct heap *heap = to->state == JOB_DELAYED    ? &tube->delayed
                         : to->state == JOB_RESERVED ? &to->holder->held
                                                     : NULL;

@@ -154,7 +154,7 @@ static void examine(struct engine *engine, struct watch_index *index, struct wat
 
     list_remove(&entry->link);
     list_append(&tube->listeners, &entry->link);
-    if (offer.at > engine->now)
+    if (!offer_is_due(engine, offer))
         scheduler_stop(&index->scheduler, &entry->share, offer.at);
     else if (index->mode == RESERVE_FIFO)
         scheduler_run_by_id(&index->scheduler, &entry->share, offer.job->priority, offer.job->id);
@@ -182,7 +182,7 @@ bool watch_index_best(struct engine *engine, struct client *client, uint64_t sta
         struct watch_entry *entry = container_of(share, struct watch_entry, share);
         *from = entry->watch->tube;
         *offer = tube_offer(engine, *from);
-        if (offer->at <= engine->now || (offer->job && share->state == SHARE_THROTTLED))
+        if (offer_is_due(engine, *offer) || (offer->job && share->state == SHARE_THROTTLED))
             return true;
         examine(engine, index, entry);
     }
