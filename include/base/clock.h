@@ -1,3 +1,4 @@
+/* The two clocks, and arithmetic on times. */
 #pragma once
 
 #include "base/minmax.h"

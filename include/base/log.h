@@ -1,3 +1,4 @@
+/* The process's log, on standard error. */
 #pragma once
 
 /* Writes one line to standard error, after the program's name. Control bytes in it are replaced,

@@ -1,3 +1,4 @@
+/* The engine's timers, which run on its own clock. */
 #pragma once
 
 #include "base/clock.h"

@@ -9,7 +9,7 @@ enum turn_phase {
     TURN_RUN = EV_MAXPRI - 1,     /* run HTTP requests, now that closed connections are gone */
     TURN_STORE = 0,               /* hand the turn's changes to the log */
     TURN_ROLE = -1,               /* act on what the log has learnt about the other servers */
-    TURN_REPLY = EV_MINPRI,       /* send the replies whose changes are settled */
+    TURN_REPLY = EV_MINPRI,       /* send the replies whose changes are committed */
 };
 
 /* Starts a timer afresh, whether or not it is running. */

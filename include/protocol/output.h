@@ -14,7 +14,8 @@ struct output {
     size_t body_sent;   /* of the first attachment */
     size_t body_length; /* unsent, in all attachments */
 
-    /* Replies go once the journal has settled what they depend on. Under steady pipelining `awaits`
+    /* Replies go once the journal has committed what they depend on. Under steady pipelining
+     * `awaits`
      * never stops moving, so what was there earlier waits behind a gate that stays put. */
     uint64_t awaits;
     size_t released; /* bytes at the front that may be sent */
@@ -47,7 +48,7 @@ void output_add_body(struct output *output, struct job *job);
 /* Whether a body that it has yet to send is all that is left of a job. */
 bool output_keeps_deleted_job(const struct output *output);
 
-/* Holds back everything added so far until the journal has settled all that it has now. */
+/* Holds back everything added so far until the journal has committed all that it has. */
 static inline void output_await_journal(struct output *output)
 {
     if (output->engine->journal)

@@ -1,3 +1,4 @@
+/* A standby's side of a relayed API request: see relayed.h. */
 #include "relayed.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Writes and reads the head of a relayed request or response: see relayed.h. */
 #include "base/codec.h"
 #include "relayed.h"
 

@@ -54,7 +54,7 @@ void downlinks_stop(struct downlinks *downlinks)
     free(downlinks);
 }
 
-/* Strangers cannot keep a standby out: the oldest of them goes. */
+/* Peers without the key cannot keep a standby out: the oldest of them goes. */
 static bool make_room(struct downlinks *downlinks)
 {
     for (int i = 0; downlinks->count == SERVER_MAX_LINKS && i < downlinks->count; i++) {

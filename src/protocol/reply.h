@@ -30,7 +30,7 @@ void reply_refusal_because(struct session *session, enum outcome outcome, struct
 /* The usual reply for anything but RESULT_OK and RESULT_PENDING. */
 void reply_failure(struct session *session, enum result result);
 
-/* For a command that changes what is stored: `success` waits until that is settled. So does a
+/* For a command that changes what is stored: `success` waits until that is committed. So does a
  * failure, which may be due to another client's change. */
 static inline void reply_to_change(struct session *session, enum result result, const char *success)
 {

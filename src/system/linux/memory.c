@@ -1,3 +1,4 @@
+/* The Linux side of system/memory.h. */
 #include "system/memory.h"
 
 #include <malloc.h>

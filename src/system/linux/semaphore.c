@@ -1,3 +1,4 @@
+/* The Linux side of system/semaphore.h. */
 #include "system/semaphore.h"
 
 #include <semaphore.h>

@@ -1,3 +1,4 @@
+/* The Linux side of system/sockets.h. */
 #include "system/sockets.h"
 
 #include "system/socket_option.h"

@@ -1,3 +1,4 @@
+/* The POSIX side of system/files.h. */
 #include "system/files.h"
 
 #include <errno.h>

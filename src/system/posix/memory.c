@@ -1,3 +1,4 @@
+/* The POSIX side of system/memory.h. */
 #include "system/memory.h"
 
 #include <sys/mman.h>

@@ -1,3 +1,4 @@
+/* The POSIX side of system/process.h. */
 #include "system/process.h"
 
 #include "../exit_thread.h"

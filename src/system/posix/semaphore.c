@@ -1,3 +1,4 @@
+/* The POSIX side of system/semaphore.h. */
 #include "system/semaphore.h"
 
 #include <pthread.h>

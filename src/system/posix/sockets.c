@@ -1,3 +1,4 @@
+/* The POSIX side of system/sockets.h. */
 #include "system/sockets.h"
 
 #include "descriptors.h"
