@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 enum { CASES = 12, RUNS_PER_CASE = 6, STEPS_PER_RUN = 300 };
+enum { M = 1 }; /* in model_names, followed by m/a and m/b */
 
 struct run {
     struct rng rng;
@@ -18,6 +19,7 @@ struct run {
     uint64_t commands;          /* a bit for each that is in use */
     uint32_t policy_keys, tags; /* likewise */
     uint32_t tube_count;
+    bool is_about_lanes; /* it keeps to the tube m, with lanes on, and two of its lanes */
 };
 
 #define ONE_OF(rng, ...)                                                                           \
@@ -25,7 +27,8 @@ struct run {
 
 static struct model_tube *pick_tube(struct run *run)
 {
-    return &run->model.tubes[rng_below(&run->rng, run->tube_count)];
+    return &run->model.tubes[run->is_about_lanes ? M + rng_below(&run->rng, 3)
+                                                 : rng_below(&run->rng, run->tube_count)];
 }
 
 static uint64_t pick_policy_value(struct run *run, enum policy_key key)
@@ -55,11 +58,15 @@ static struct model_edit pick_edit(struct run *run)
     struct model_edit edit = {.rule = pick_tube(run)->index};
 
     if (rng_one_in(rng, 3))
-        edit.rule = rng_one_in(rng, 3) ? 1 : MODEL_TUBES + (int)rng_below(rng, MODEL_PATTERNS);
+        edit.rule = rng_one_in(rng, 3) ? M : MODEL_TUBES + (int)rng_below(rng, MODEL_PATTERNS);
     while (!edit.keys || rng_one_in(rng, 2))
         edit.keys |= run->policy_keys & 1U << rng_below(rng, POLICY_KEY_COUNT);
     for (int key = 0; key < POLICY_KEY_COUNT; key++)
         edit.policy.values[key] = pick_policy_value(run, key);
+    if (run->is_about_lanes && edit.rule == M) {
+        edit.keys |= 1U << POLICY_LANES;
+        edit.policy.values[POLICY_LANES] = 1;
+    }
     edit.policy.period = ONE_OF(rng, 1000, 1000, 430, 3100) * MILLISECOND;
     return edit;
 }
@@ -206,6 +213,7 @@ static void start(struct run *run)
     run->policy_keys = (uint32_t)rng_next(rng) | 1U << POLICY_LANES;
     run->tags = (uint32_t)rng_next(rng);
     run->tube_count = ONE_OF(rng, 1, 3, 4, 4, 5, 7, MODEL_TUBES);
+    run->is_about_lanes = rng_one_in(rng, 3);
 
     *model = (struct model){.now = CLOCK_ORIGIN, .turn = 1};
     sim_start(&model->sim);

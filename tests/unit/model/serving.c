@@ -155,19 +155,26 @@ static bool is_next_for(struct model *model, const struct model_client *client,
     return true;
 }
 
-/* Nobody that still waits has waited longer for the same job. A client with weights or many watches
- * keeps its place in a line between waits, and a lane's own workers go before its parent's. */
+static bool watch_alike(const struct model_client *a, const struct model_client *b,
+                        const struct model_tube *tube)
+{
+    for (; tube; tube = tube->parent) {
+        if (!a->watch_turns[tube->index] != !b->watch_turns[tube->index])
+            return false;
+    }
+    return true;
+}
+
+/* Nobody that still waits has waited longer in the same line. A lane and its parent each have a
+ * line, and a client with weights or many watches keeps its place between waits. */
 static void check_turn(struct model *model, const struct model_client *client,
                        const struct model_job *job)
 {
-    bool is_direct = client->watch_turns[job->tube->index];
-
     if (client->peer->session.client->index)
         return;
     for_each_client (other, model) {
         if (other->wait.turn && other->wait.turn < client->wait.turn && !*model_heard(other) &&
-            model_watches(other, job->tube) &&
-            is_direct == (other->watch_turns[job->tube->index] > 0))
+            watch_alike(client, other, job->tube))
             model_fail(model, "client %" PRIu64 " got job %" PRIu64 " before client %" PRIu64,
                        client->id, job->id, other->id);
     }
