@@ -46,7 +46,7 @@ static void put_all(struct client *client, struct entry **jobs, int count)
 
 void produce(struct client *client)
 {
-    struct entry *batch[16];
+    struct entry *batch[16] = {0};
     enum tube tube = roll(client, TUBE_COUNT);
     int count = 1 + roll(client, ROWS(batch));
 
@@ -62,7 +62,7 @@ void produce(struct client *client)
         batch[i] = ledger_add(client->ledger, order);
     }
     put_all(client, batch, count);
-    if (tube == KEYED && batch[0]->id)
+    if (tube == KEYED && batch[0] && batch[0]->id)
         put_all(client, batch, 1);
     test_sleep(0.03);
 }
