@@ -1,8 +1,10 @@
 #include "guard.h"
 
 #include <arpa/inet.h>
+#include <netinet/in.h>
 #include <stdio.h>
 #include <strings.h>
+#include <sys/socket.h>
 
 enum { HOST_SIZE = 256 };
 

@@ -3,7 +3,9 @@
 #include "base/number.h"
 
 #include <arpa/inet.h>
+#include <netinet/in.h>
 #include <stdio.h>
+#include <sys/socket.h>
 
 enum { IPV4_BITS = 32, IPV6_BITS = 128 };
 

@@ -274,7 +274,7 @@ TEST(the_job_size_limits_puts)
 }
 
 static const char *const bad_flags[][2] = {
-    {"--colour", "--colour"},
+    {"--colour", "colour"},
     {"-Q", "Q"},
     {"-z", "z"},
     {"stray", "stray"},

@@ -59,7 +59,7 @@ TEST(by_default_the_memory_limit_is_below_the_machines_memory)
     long limit = ask_number(dial_new_server(""), "stats", "max-memory");
 
     ck_assert_int_gt(limit, 0);
-    ck_assert_int_lt(limit, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    ck_assert_int_lt(limit, (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
 }
 
 TEST(a_connection_over_the_limit_is_refused_at_once)

@@ -112,7 +112,7 @@ TEST_EACH(nothing_is_acknowledged_after_a_failure, ROWS(failures))
     say(client, "put 0 0 60 1\r\nb");
     expect_closed(client);
     ck_assert_int_eq(test_server_wait(faulty.server), 1);
-    assert_contains(test_server_log(faulty.server), "Input/output error");
+    assert_contains(test_server_log(faulty.server), strerror(EIO));
 
     set_fault(faulty, failures[_i], false);
     test_server_restart(faulty.server);

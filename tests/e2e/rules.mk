@@ -12,3 +12,7 @@ $(BUILD)/wall-clock.so: tests/e2e/preload/wall_clock.c
 $(BUILD)/hasty-tcp.so: tests/e2e/preload/hasty_tcp.c
 $(BUILD)/wall-clock.so $(BUILD)/hasty-tcp.so: $(BUILD)/flags
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $(filter %.c,$^)
+
+$(BUILD)/test-e2e: | $(BUILD)/now
+$(BUILD)/now: tests/e2e/preload/now.c $(BUILD)/flags
+	$(CC) $(LANGUAGE) $(WARNINGS) -o $@ $<

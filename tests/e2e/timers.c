@@ -118,7 +118,7 @@ TEST_EACH(moving_the_wall_clock_has_no_effect, ROWS(wall_clock_shifts))
     ask(worker, "put 0 0.1 60 1\r\ne", "INSERTED 5");
 
     ck_assert_int_eq(symlink(test_format("%ld", wall_clock_shifts[_i]), link), 0);
-    long seen = strtol(test_run(NULL, "%s date +%%s", shifted).out, NULL, 10);
+    long seen = strtol(test_run(NULL, "%s $BUILD/now", shifted).out, NULL, 10);
     ck_assert_int_lt(labs(seen - time(NULL) - wall_clock_shifts[_i]), 60);
 
     ask(worker, "reserve", "RESERVED 5 1\r\ne");

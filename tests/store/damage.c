@@ -122,7 +122,7 @@ TEST(an_unreadable_block_costs_only_its_jobs)
     ck_assert(machine_stop(machine));
     sim_find("log.")->bad_offset = 5000;
 
-    expect_refusal(machine, "Input/output error; start once with --salvage");
+    expect_refusal(machine, test_format("%s; start once with --salvage", strerror(EIO)));
     int count = salvage(machine);
     ck_assert_int_lt(count, JOBS);
     ck_assert_int_ge(count, JOBS - 4096 / BODY);

@@ -202,7 +202,7 @@ void put_jobs(struct test_client *client, int count, int size)
     enum { BATCH = 500 };
     const char *put = test_format("put 0 0 60 %d\r\n%*s\r\n", size, size, "");
     size_t length = strlen(put);
-    char *puts = test_keep(malloc(length * BATCH));
+    char *puts = test_keep(malloc(length * (count < BATCH ? count + 1 : BATCH)));
 
     for (int i = 0; i < BATCH && i < count; i++)
         memcpy(puts + i * length, put, length);
