@@ -122,6 +122,6 @@ bool cluster_has_successor(const struct cluster *cluster, const char *address);
  * successor, so that the next start need not wait. It lasts as long as the database is down. */
 void cluster_hand_over(struct cluster *cluster, const char *address);
 
-/* Sets `is_draining` for all servers, across takeovers and restarts, if this one is ACTIVE. Replies
- * wait until that is committed. */
-void cluster_set_draining(struct cluster *cluster, bool is_draining);
+/* Sets `is_draining` for all servers, across takeovers and restarts, and raises `awaited` to the
+ * position whose commit makes that so. False unless this server is ACTIVE. */
+bool cluster_set_draining(struct cluster *cluster, bool is_draining, uint64_t *awaited);

@@ -32,7 +32,8 @@ struct failover {
     const char *(*obstacle)(const struct failover *failover);
     /* Asks that another server take over soon. False if none is ready to. */
     bool (*hand_over)(struct failover *failover);
-    void (*set_draining)(struct failover *failover, bool is_draining);
+    /* Appends the change to the journal. False if this server no longer writes. */
+    bool (*set_draining)(struct failover *failover, bool is_draining);
 
     bool is_standby; /* the service's engine is not the queue, and its clients are relayed */
 };

@@ -58,8 +58,8 @@ static inline bool service_is_standby(const struct service *service)
     return service->failover && service->failover->is_standby;
 }
 
-/* With failover, it is stored, and holds for every server. */
-void service_set_draining(struct service *service, bool is_draining);
+/* With failover, it is stored, and holds for every server. False if it cannot be stored. */
+bool service_set_draining(struct service *service, bool is_draining);
 
 /* In seconds. */
 static inline uint32_t service_uptime(const struct service *service)

@@ -28,11 +28,10 @@ static void on_drain_signal(struct ev_loop *loop, ev_signal *watcher, int events
 {
     struct service *service = &container_of(watcher, struct daemon, drain)->service;
 
-    if (service_is_standby(service)) {
+    if (!service_set_draining(service, true)) {
         log_line("SIGUSR1 is ignored by a standby: 'beanstalkctl drain' drains the whole queue");
         return;
     }
-    service_set_draining(service, true);
     log_line("draining: new jobs are refused");
 }
 

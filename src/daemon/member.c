@@ -92,9 +92,12 @@ static bool hand_over(struct failover *hook)
     return true;
 }
 
-static void set_draining(struct failover *hook, bool is_draining)
+static bool set_draining(struct failover *hook, bool is_draining)
 {
-    cluster_set_draining(member_of(hook)->cluster, is_draining);
+    struct member *member = member_of(hook);
+
+    return cluster_set_draining(member->cluster, is_draining,
+                                &member->daemon->engine->journal->appended);
 }
 
 void member_init(struct member *member)

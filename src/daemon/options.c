@@ -304,7 +304,7 @@ static enum options_outcome apply(struct options *options, const struct flag *fl
 /* The table, in the form that getopt_long takes. */
 struct grammar {
     struct option long_forms[FLAG_COUNT + 1];
-    char letters[2 * FLAG_COUNT + 1];
+    char letters[2 * FLAG_COUNT + 2];
 };
 
 static void write_grammar(struct grammar *grammar)
@@ -312,6 +312,7 @@ static void write_grammar(struct grammar *grammar)
     struct option *long_form = grammar->long_forms;
     char *letter = grammar->letters;
 
+    *letter++ = ':'; /* keeps getopt_long quiet */
     for (const struct flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
         if (flag->name)
             *long_form++ = (struct option){flag->name, flag->value != NULL, NULL, code_of(flag)};
@@ -332,6 +333,26 @@ static int find_flag(int code)
     return -1;
 }
 
+/* How much of an argument may be shown. What follows an = or a : can be a password. */
+static int shown_length(const char *argument)
+{
+    return (int)strcspn(argument, "=:");
+}
+
+/* Says what getopt_long would, whose own message repeats the flag's value. */
+static enum options_outcome refuse_flag(int code, const char *argument)
+{
+    const char *why = code == ':' ? "needs a value" : "is not a flag of this server";
+
+    if (optopt && find_flag(optopt) < 0)
+        log_line("-%c %s", optopt, why);
+    else if (optopt && code != ':')
+        log_line("%.*s takes no value", shown_length(argument), argument);
+    else
+        log_line("%.*s %s", shown_length(argument), argument, why);
+    return OPTIONS_WRONG;
+}
+
 static enum options_outcome read_flags(struct options *options, int argc, char **argv)
 {
     struct grammar grammar = {0};
@@ -344,7 +365,7 @@ static enum options_outcome read_flags(struct options *options, int argc, char *
            (code = getopt_long(argc, argv, grammar.letters, grammar.long_forms, NULL)) != -1) {
         int index = find_flag(code);
         if (index < 0)
-            return OPTIONS_WRONG; /* getopt_long has said why */
+            return refuse_flag(code, argv[optind - 1]);
         const struct flag *flag = &flags[index];
 
         if (flag->kind == FLAG_NEVER)
@@ -410,7 +431,7 @@ enum options_outcome options_parse(struct options *options, int argc, char **arg
         if (options->postgres)
             log_line("unexpected argument: if --postgres has spaces in its value, quote it");
         else
-            log_line("unexpected argument '%s'", argv[optind]);
+            log_line("unexpected argument '%.*s'", shown_length(argv[optind]), argv[optind]);
         outcome = OPTIONS_WRONG;
     } else if (outcome == OPTIONS_RUN && find_conflict(options)) {
         log_line("%s", find_conflict(options));

@@ -15,15 +15,18 @@ enum { TABLE_FORMAT = 1 };
 /* schema.sql, which rules.mk turns into C. */
 extern const char postgres_schema[];
 
-/* A password with an @ or a / that is not escaped ends up in these, which errors quote. */
+/* A password ends up in these, which errors quote, if it has an @ or a / that is not escaped, or
+ * follows the wrong separator. */
 static bool is_misread(const PQconninfoOption *option)
 {
     const char *value = option->val ? option->val : "";
     if (strcmp(option->keyword, "port") == 0)
         return value[strspn(value, "0123456789,")] != '\0';
     if (strcmp(option->keyword, "host") == 0)
-        return *value && strchr(value + 1, '@');
-    return strcmp(option->keyword, "dbname") == 0 && strchr(value, '@');
+        return *value && strpbrk(value + 1, "@=");
+    if (strcmp(option->keyword, "user") == 0)
+        return strchr(value, '=');
+    return strcmp(option->keyword, "dbname") == 0 && strpbrk(value, "@=");
 }
 
 bool connection_check_url(const char *url)

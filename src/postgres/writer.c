@@ -236,15 +236,19 @@ void cluster_hand_over(struct cluster *cluster, const char *address)
     end_if_asked(cluster);
 }
 
-void cluster_set_draining(struct cluster *cluster, bool is_draining)
+bool cluster_set_draining(struct cluster *cluster, bool is_draining, uint64_t *awaited)
 {
     struct writer *writer = &cluster->writer;
-    if (cluster->state.role != CLUSTER_ACTIVE || is_draining == cluster->state.is_draining)
-        return;
-    cluster->state.is_draining = is_draining;
-    writer->flags ^= ROW_IS_DRAINING;
-    open_row(cluster);
-    cluster->log.awaited = cluster->log.end.bytes;
+    if (cluster->state.role != CLUSTER_ACTIVE)
+        return false;
+    if (is_draining != cluster->state.is_draining) {
+        cluster->state.is_draining = is_draining;
+        writer->flags ^= ROW_IS_DRAINING;
+        open_row(cluster);
+        cluster->log.awaited = cluster->log.end.bytes;
+    }
+    *awaited = max(*awaited, cluster->log.awaited);
+    return true;
 }
 
 bool writer_ask(struct cluster *cluster, struct request *request)

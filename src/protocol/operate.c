@@ -125,7 +125,8 @@ void run_pause_tube(struct session *session, const struct request *request)
 
 static void set_draining(struct session *session, bool is_draining, const char *reply)
 {
-    service_set_draining(session->service, is_draining);
+    if (!service_set_draining(session->service, is_draining))
+        reply = "OUT_OF_MEMORY";
     if (session->service->failover)
         output_await_journal(session->output);
     reply_line(session, reply);

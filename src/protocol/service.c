@@ -61,9 +61,10 @@ const char *service_obstacle_text(const struct service *service)
                                                    : words[cause];
 }
 
-void service_set_draining(struct service *service, bool is_draining)
+bool service_set_draining(struct service *service, bool is_draining)
 {
+    if (service->failover && !service->failover->set_draining(service->failover, is_draining))
+        return false;
     service->draining = is_draining;
-    if (service->failover)
-        service->failover->set_draining(service->failover, is_draining);
+    return true;
 }

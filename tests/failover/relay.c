@@ -78,7 +78,8 @@ static void flood(struct test_client *client, const char *command)
     for (int refusals = 0; refusals < 3;) {
         ssize_t sent = send(client->fd, commands + offset, size - offset, MSG_DONTWAIT);
         refusals = sent < 0 ? refusals + 1 : 0;
-        offset = sent < 0 ? offset : (offset + (size_t)sent) % size;
+        offset += sent < 0 ? 0 : (size_t)sent;
+        offset = offset == size ? 0 : offset;
         if (sent < 0)
             test_sleep(0.01);
     }

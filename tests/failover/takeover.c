@@ -152,10 +152,28 @@ TEST(a_server_waits_for_its_database_and_says_why)
     ck_assert(!reply || strcmp(reply, "OUT_OF_MEMORY") == 0);
 }
 
+TEST(drain_is_not_acknowledged_before_it_is_committed)
+{
+    struct rig *rig = rig_start_nodes(1, "");
+    struct test_client *client = dial_node(&rig->nodes[0]);
+
+    put_job(client, "job");
+    database_stop(&rig->database, SIGQUIT);
+    say(client, "drain");
+    expect_silence(client, 0.3);
+    database_run(rig, &rig->database, rig->port);
+    expect(client, "DRAINING");
+}
+
 TEST(bad_flags_are_refused_without_showing_a_password)
 {
     static const char *const rows[][2] = {
         {"--postgres 'postgresql://u:sesame@127.0.0.1:1/q?what=1'", "malformed"},
+        {"--postgres 'host=127.0.0.1;password=sesame'", "malformed"},
+        {"--postgres 'host=127.0.0.1 user=u,password=sesame'", "malformed"},
+        {"--postgres 'postgresql://127.0.0.1:1/q&password=sesame'", "malformed"},
+        {"--postgresql=postgresql://u:sesame@127.0.0.1:1/q", "--postgresql"},
+        {"postgresql://u:sesame@127.0.0.1:1/q", "unexpected argument"},
         {"--postgres host=127.0.0.1 password=sesame", "quote it"},
         {"--postgres ' password=sesame -z 1'", "holds more flags"},
         {"--postgres password=sesame --queue 'a b'", "a queue's name is"},

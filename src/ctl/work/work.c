@@ -119,6 +119,8 @@ int command_work(struct ctl *ctl, char **operands)
                  .kill_after = option_duration(options, OPTION_KILL_AFTER, DEFAULT_KILL_AFTER),
                  .until_empty = ctl_given(ctl, OPTION_UNTIL_EMPTY)},
         .running = count,
+        .done = {-1, -1},
+        .interrupt = {-1, -1},
     };
 
     split_operands(&threads.pool, options, operands);

@@ -8,20 +8,16 @@
 
 enum { BATCH = 64 };
 
-static void note_hangup(void *has_hung_up)
-{
-    *(bool *)has_hung_up = true;
-}
-
 bool system_has_hung_up(int fd)
 {
-    bool has_hung_up = false;
+    struct kevent event;
     int set = system_hangups_open();
 
     if (set < 0)
         return false;
-    if (system_hangups_add(set, fd, &has_hung_up))
-        system_hangups_report(set, note_hangup);
+    bool has_hung_up = system_hangups_add(set, fd, NULL) &&
+                       kevent(set, NULL, 0, &event, 1, &(struct timespec){0}) == 1 &&
+                       (event.flags & EV_EOF);
     close(set);
     return has_hung_up;
 }

@@ -182,7 +182,7 @@ static void check_tube_at_rest(const struct engine *engine, const struct tube *t
     nanos turn = tube->policy ? policy_opens_at(tube) : 0;
 
     check_timer(engine, &tube->timer, heap_top_key(&tube->delayed));
-    if (ttl > 0 && tube->policy->by_age.count > 0)
+    if (ttl > 0 && tube->policy && tube->policy->by_age.count > 0)
         check_timer(engine, &tube->timer, heap_top_key(&tube->policy->by_age) + ttl);
     if (tube->paused_until > 0)
         check_timer(engine, &tube->timer, tube->paused_until);
