@@ -61,9 +61,8 @@ void produce(struct client *client)
             order.state = roll(client, 2) ? LONG_DELAYED : BURIED;
         batch[i] = ledger_add(client->ledger, order);
     }
-    const struct entry *first = count > 0 ? batch[0] : NULL;
     put_all(client, batch, count);
-    if (tube == KEYED && first && first->id)
+    if (tube == KEYED && batch[0] && batch[0]->id)
         put_all(client, batch, 1);
     test_sleep(0.03);
 }

@@ -13,10 +13,10 @@ struct hold {
     enum tube tube; /* if it is counted */
 };
 
-static void count_against(struct ledger *ledger, atomic_int *count, int change, int limit,
+static void count_against(struct ledger *ledger, _Atomic int *count, int change, int limit,
                           const char *what)
 {
-    int held = *count += change;
+    int held = atomic_fetch_add(count, change) + change;
 
     DEMAND(limit == 0 || held <= limit, "workers hold %d jobs of %s", held, what);
     ledger->at_limit += change > 0 && held == limit;

@@ -119,8 +119,6 @@ int command_work(struct ctl *ctl, char **operands)
                  .kill_after = option_duration(options, OPTION_KILL_AFTER, DEFAULT_KILL_AFTER),
                  .until_empty = ctl_given(ctl, OPTION_UNTIL_EMPTY)},
         .running = count,
-        .done = {-1, -1},
-        .interrupt = {-1, -1},
     };
 
     split_operands(&threads.pool, options, operands);
@@ -135,7 +133,7 @@ int command_work(struct ctl *ctl, char **operands)
         fail("cannot start work: %s", error_text(errno));
     threads.pool.interrupted = threads.interrupt[0];
     int signals = take_over_signals();
-    pthread_t ids[POOL_SIZE_MAX];
+    pthread_t ids[POOL_SIZE_MAX] = {0};
     start_threads(&threads, ids);
     wait_for_end(&threads, signals);
     for (size_t i = 0; i < count; i++)
