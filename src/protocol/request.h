@@ -4,7 +4,7 @@
 #include "protocol/command.h"
 
 struct argument {
-    uint64_t number; /* durations are in nanos, and a state is its enum job_state */
+    uint64_t number;  /* durations are in nanos, and a state is its enum job_state */
     struct text text; /* of one that is not a number */
 };
 
