@@ -33,7 +33,7 @@ TEST(passes_on_reservations_policies_and_draining)
     exchange(peer, "put 0 0 60 3\r\none", "INSERTED 1");
     exchange(peer, "reserve", "RESERVED 1");
     exchange(peer, "pause-tube default 600", "PAUSED");
-    cluster_set_draining(first->cluster, true);
+    ck_assert(cluster_set_draining(first->cluster, true, &(uint64_t){0}));
 
     RUN_UNTIL(cluster_has_successor(first->cluster, "node:2") && second->state->is_draining &&
               second->state->server_count == 2);
