@@ -78,14 +78,14 @@ function controlsOf(page, url) {
 }
 
 /**
- * `flags` are the server's and `screen` the browser's. A test that `isDirect` is left out behind
+ * `flags` are the server's and `screen` the browser's. A test that `isDirect` is skipped behind
  * nginx, where it would show nothing more.
  */
 export function pageTest(name, body, { flags, screen, isDirect } = {}) {
   const isProxied = process.env.VIA === "nginx";
-  if (isProxied && isDirect) return;
 
-  test(name, async () => {
+  // Skipped, not left out: `after` closes the browser only in a file that has a test.
+  test(name, { skip: isProxied && isDirect }, async () => {
     const server = await startServer(flags);
     let proxy, page;
     try {
