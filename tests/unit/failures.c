@@ -40,7 +40,7 @@ TEST(a_job_that_never_failed_pays_nothing_and_a_retried_one_56_bytes)
 
     size_t before = worker->sim->memory.used;
     tell(worker, "reserve-job 2\r\nrelease 2 0 0", "RESERVED 2 6\r\n000002\r\nRELEASED");
-    ck_assert_uint_eq(worker->sim->memory.used - before, 56);
+    ck_assert_uint_eq(worker->sim->memory.used - before, 48 + sizeof(void *));
 }
 
 TEST(dead_letters_go_home_as_good_as_new)

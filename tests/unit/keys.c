@@ -75,12 +75,12 @@ TEST(a_scan_finds_each_remembered_key_once_while_others_come_and_go)
 {
     struct peer *peer = first_peer();
     int seen[500] = {0}, round = 0;
-    long cursor = 0;
+    long long cursor = 0;
 
     for (int i = 0; i < ROWS(seen); i++)
         queue(peer, "import-key t k%d 3600", i);
     do {
-        const char *page = answer_to(peer, "scan-keys 7 %ld", cursor);
+        const char *page = answer_to(peer, "scan-keys 7 %lld", cursor);
         cursor = number_in(page, "next");
         for (const char *at = page; (at = strstr(at, "key: k")); at++)
             seen[strtol(at + 6, NULL, 10)]++;

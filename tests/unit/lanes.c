@@ -138,9 +138,9 @@ TEST(a_list_of_lanes_has_each_once_whatever_the_size_of_a_page)
     for (int i = 0; i < 50; i++)
         put_in(peer, test_format("mail/%d", i), "0 0");
     for (int size = 1; size <= 64; size *= 4) {
-        long cursor = 0, count = 0;
+        long long cursor = 0, count = 0;
         do {
-            const char *page = answer_to(peer, "list-lanes mail %d %ld", size, cursor);
+            const char *page = answer_to(peer, "list-lanes mail %d %lld", size, cursor);
             cursor = number_in(page, "next");
             for (; (page = strstr(page, "- name: ")); page++)
                 count++;

@@ -11,8 +11,8 @@ static const char *page(struct peer *peer, const char *command)
 {
     const char *reply = answer_to(peer, "%s", command), *summary = "";
     for (const char *at = reply; (at = strstr(at, "\n- id: ")); at++)
-        summary = test_format("%s%ld ", summary, number_in(at, "- id"));
-    return test_format("%s> %ld", summary, number_in(reply, "next"));
+        summary = test_format("%s%lld ", summary, number_in(at, "- id"));
+    return test_format("%s> %lld", summary, number_in(reply, "next"));
 }
 
 TEST(a_page_can_be_asked_for_again_and_outlives_its_last_job)

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <wchar.h>
+#include <wctype.h>
 
 /* One character, as it is shown. */
 struct glyph {
@@ -18,7 +19,8 @@ static struct glyph take_glyph(struct text *text)
     wchar_t c = 0;
     size_t size = mbrtowc(&c, text->data, text->length, &(mbstate_t){0});
 
-    if (size > 0 && size <= MB_LEN_MAX && wcwidth(c) >= 0 && !body_starts_with_control(*text)) {
+    if (size > 0 && size <= MB_LEN_MAX && iswprint((wint_t)c) && wcwidth(c) >= 0 &&
+        !body_starts_with_control(*text)) {
         memcpy(glyph.bytes, text->data, size);
         glyph.width = (size_t)wcwidth(c);
     } else {

@@ -51,11 +51,11 @@ char *answer_to(struct peer *peer, const char *format, ...)
     return heard(peer);
 }
 
-long number_in(const char *reply, const char *key)
+long long number_in(const char *reply, const char *key)
 {
     const char *label = test_format("\n%s: ", key);
     assert_contains(reply, label);
-    return strtol(strstr(reply, label) + strlen(label), NULL, 10);
+    return strtoll(strstr(reply, label) + strlen(label), NULL, 10);
 }
 
 static void hear_many(struct peer *peer, const char *word, int count)

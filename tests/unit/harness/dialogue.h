@@ -25,7 +25,7 @@ char *heard(struct peer *peer);
 char *answer_to(struct peer *peer, const char *format, ...) PRINTF_LIKE(2);
 
 /* The number after "<key>: " in a reply. */
-long number_in(const char *reply, const char *key);
+long long number_in(const char *reply, const char *key);
 
 /* Puts jobs with priority 0, a TTR of 60, and bodies that differ. */
 void put_many(struct peer *peer, int count, int delay);
