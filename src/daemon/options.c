@@ -365,7 +365,7 @@ static enum options_outcome read_flags(struct options *options, int argc, char *
            (code = getopt_long(argc, argv, grammar.letters, grammar.long_forms, NULL)) != -1) {
         int index = find_flag(code);
         if (index < 0)
-            return refuse_flag(code, argv[optind - 1]);
+            return refuse_flag(code, argv[min(optind, argc) - 1]); /* musl can count past argc */
         const struct flag *flag = &flags[index];
 
         if (flag->kind == FLAG_NEVER)

@@ -30,7 +30,7 @@ static void play(char **page)
         const char *heard = strtok_r(unread, "\r\n", &unread);
         ck_assert_msg(agrees(line, heard), "'%s' gives '%s', not '%s'", client->said, heard, line);
     }
-    ck_assert_pstr_eq(unread, "");
+    ck_assert_str_eq(unread ? unread : "", "");
     say(client, "quit");
     expect_closed(client);
 }
