@@ -145,11 +145,11 @@ TEST(a_job_that_changes_meanwhile_is_written_once)
 TEST(a_dump_does_not_chase_producers)
 {
     struct test_client *client = aim_at_new_server("");
-    long last = 0;
     pid_t pid;
 
     put_jobs(client, 5000, 200);
     FILE *dump = start_stalled_dump(&pid);
+    long last = next_id(dump); /* the header can come before the scan has begun */
     put_jobs(client, 200, 200);
     for (long id; (id = next_id(dump)) > 0;)
         last = id;
