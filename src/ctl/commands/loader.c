@@ -2,6 +2,7 @@
 #include "loader.h"
 
 #include "../util/fail.h"
+#include "../util/json.h"
 #include "../util/wait.h"
 #include "base/log.h"
 
@@ -238,7 +239,7 @@ static bool has_whole_group(struct loader *loader, const struct job *job)
 {
     struct text after = job->details[DETAIL_AFTER].text;
 
-    if (json_object_getn(loader->unanswered_groups, after.data, after.length))
+    if (json_object_get(loader->unanswered_groups, JSON_KEY(after)))
         loader_sync(loader);
     return !loader->has_refused_line;
 }
@@ -249,7 +250,7 @@ static void note_member(struct loader *loader, const struct job *job)
 
     if (json_object_size(loader->unanswered_groups) == MAX_UNANSWERED_GROUPS)
         loader_sync(loader);
-    if (json_object_setn_new(loader->unanswered_groups, group.data, group.length, json_true()) != 0)
+    if (json_object_set_new(loader->unanswered_groups, JSON_KEY(group), json_true()) != 0)
         allocated(NULL);
 }
 

@@ -12,6 +12,7 @@
 #include "../client/tubes.h"
 #include "../client/yaml.h"
 #include "../commands/commands.h"
+#include "../util/json.h"
 #include "base/log.h"
 #include "held.h"
 #include "probe.h"
@@ -110,8 +111,7 @@ static void note_unwanted(struct dump *dump, const struct job *job)
     struct text after = job->details[DETAIL_AFTER].text;
 
     if (job_has(job, DETAIL_AFTER) &&
-        json_object_setn_new(dump->awaited_elsewhere, after.data, after.length,
-                             json_string(job->tube)) != 0)
+        json_object_set_new(dump->awaited_elsewhere, JSON_KEY(after), json_string(job->tube)) != 0)
         allocated(NULL);
 }
 
@@ -241,7 +241,7 @@ static void write_postponed(struct dump *dump)
 static void check_member(const struct dump *dump, const struct job *job)
 {
     struct text group = job->details[DETAIL_GROUP].text;
-    const json_t *waiting = json_object_getn(dump->awaited_elsewhere, group.data, group.length);
+    const json_t *waiting = json_object_get(dump->awaited_elsewhere, JSON_KEY(group));
 
     if (is_wanted(dump, job->tube) && waiting)
         fail("some jobs are in the group %.*s, which jobs in %s wait for: dump that tube too",
