@@ -107,6 +107,8 @@ TEST_EACH(ids_only_rise, ROWS(sync_modes))
     crash(server);
     test_server_stop(server);
     test_server_restart(server);
+    /* It listens before it has opened the log, and a kill in the middle of that may skip ids. */
+    ask(dial(server), "list-tube-used", "USING default");
     ck_assert_int_eq(put_job(crash(server), "b"), id + 1);
 }
 
