@@ -96,6 +96,8 @@ static bool set_draining(struct failover *hook, bool is_draining)
 {
     struct member *member = member_of(hook);
 
+    if (hook->is_standby) /* it may have no engine yet */
+        return false;
     return cluster_set_draining(member->cluster, is_draining,
                                 &member->daemon->engine->journal->appended);
 }

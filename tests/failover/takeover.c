@@ -138,6 +138,8 @@ TEST(a_server_waits_for_its_database_and_says_why)
     expect_response(get(node->site, "/healthz"), 200, "ok");
     expect_response(get(node->site, "/api/overview"), 503, "Connection refused");
     test_server_await_log(node->server, "Connection refused");
+    kill(node->server->pid, SIGUSR1);
+    test_server_await_log(node->server, "SIGUSR1 is ignored");
 
     database_run(rig, &rig->database, rig->port);
     expect(client, "INSERTED 1");
