@@ -2,7 +2,7 @@
 
 #include "bookmarks.h"
 #include "concurrency.h"
-#include "cursor.h"
+#include "engine/cursor.h"
 #include "engine/lanes.h"
 #include "policy_limits.h"
 #include "tags.h"

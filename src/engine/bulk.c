@@ -1,11 +1,11 @@
 #include "engine/bulk.h"
 
 #include "engine/lanes.h"
+#include "engine/walk.h"
 #include "group_table.h"
 #include "task.h"
 #include "transition.h"
 #include "tube_timer.h"
-#include "walk.h"
 
 #include <assert.h>
 

@@ -11,11 +11,11 @@
  * Steps 2 and 4 go a slice at a time. Each tube changes all its keys at one moment. */
 #include "engine/lanes.h"
 #include "engine/restore.h"
+#include "engine/walk.h"
 #include "policy_index.h"
 #include "policy_rule.h"
 #include "policy_tube.h"
 #include "task.h"
-#include "walk.h"
 
 /* If the system refuses memory in step 4, the change waits this long and goes on. */
 #define MEMORY_RETRY (100 * MILLISECOND)

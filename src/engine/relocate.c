@@ -5,7 +5,7 @@
 #include "relocate.h"
 
 #include "concurrency.h"
-#include "cursor.h"
+#include "engine/cursor.h"
 #include "engine/group.h"
 #include "engine/policy.h"
 #include "history.h"

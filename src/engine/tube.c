@@ -1,5 +1,5 @@
-#include "cursor.h"
 #include "dispatch.h"
+#include "engine/cursor.h"
 #include "lane.h"
 #include "policy_failure.h"
 #include "policy_limits.h"

@@ -1,4 +1,4 @@
-#include "walk.h"
+#include "engine/walk.h"
 
 void walk_start(struct walk *walk, struct tube *tube, unsigned states)
 {

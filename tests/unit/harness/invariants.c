@@ -1,11 +1,11 @@
 #include "invariants.h"
 
 #include "../../../src/engine/concurrency.h"
-#include "../../../src/engine/cursor.h"
 #include "../../../src/engine/lane.h"
 #include "../../../src/engine/policy_limits.h"
 #include "../../../src/engine/ready.h"
 #include "../../../src/engine/tags.h"
+#include "engine/cursor.h"
 #include "engine/group.h"
 #include "engine/key.h"
 

@@ -2,7 +2,7 @@
  * time, and in each only the jobs that were there when it came to that state. */
 #pragma once
 
-#include "cursor.h"
+#include "engine/cursor.h"
 
 struct walk {
     struct tube *tube;
