@@ -6,6 +6,20 @@
 /* A cursor lasts until this many newer ones have been given out. */
 enum { BROWSE_CURSORS = 4096 };
 
+/* How far a search of one job's body has got. All zero is the start. */
+struct search_position {
+    uint64_t job_id; /* in any other job, the search starts afresh */
+    uint32_t offset; /* no match begins before this */
+};
+
+enum search_result { SEARCH_FOUND, SEARCH_NOT_FOUND, SEARCH_UNFINISHED };
+
+/* Looks for `needle` in the body from `position` on, and moves that to the match, or to where the
+ * search is to go on. It spends at least some of `*budget`, a number of bytes, and stops when that
+ * is used up. An empty needle is found at once, and costs nothing. */
+enum search_result job_search(const struct job *job, struct text needle,
+                              struct search_position *position, size_t *budget);
+
 struct page {
     struct job **jobs; /* the caller's, with room for `count` */
     size_t count;      /* in: the most wanted; out: how many there are */

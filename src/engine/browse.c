@@ -8,9 +8,10 @@
 #include "tags.h"
 
 enum {
-    /* A search looks at this much for one page: about a millisecond's worth. */
-    SEARCH_BYTES = 4 << 20,
-    SEARCH_BYTES_PER_JOB = 512, /* as if each had that much more */
+    /* A search looks at this much for one page. That takes 0.2 ms, or up to 8 ms if the bodies
+     * and the needle repeat the same byte. */
+    SEARCH_BYTES = 2 << 20,
+    SEARCH_BYTES_PER_JOB = 256, /* as if each had that much more */
     /* A page ends once the notes and names of its jobs come to this. */
     PAGE_TEXT_BYTES = 256 * 1024,
 };
@@ -20,8 +21,7 @@ enum {
 struct bookmark {
     struct job_cursor cursor; /* unlinked if its tube has gone */
     uint64_t tube_hash;
-    uint64_t partial_id; /* of a job whose body has been searched only this far: */
-    uint32_t offset;
+    struct search_position position;
     enum job_state state;
 };
 
@@ -56,8 +56,7 @@ static uint64_t add_bookmark(struct engine *engine, struct job *next, uint32_t o
     list_insert_after(next->link.previous, &bookmark->cursor.link);
     bookmark->tube_hash = next->tube->by_name.hash;
     bookmark->state = next->state;
-    bookmark->partial_id = next->id;
-    bookmark->offset = offset;
+    bookmark->position = (struct search_position){next->id, offset};
     return bookmarks->last_cursor;
 }
 
@@ -92,17 +91,24 @@ static void add_job(struct engine *engine, struct filling *filling, struct job *
     engine->work++;
 }
 
-/* Looks for the needle from `*offset` on, as far as the budget goes. If that is not to the end and
- * there is no match, `*offset` is where to go on; otherwise it is 0. */
-static bool search(const struct job *job, struct text needle, uint32_t *offset, size_t *budget)
+enum search_result job_search(const struct job *job, struct text needle,
+                              struct search_position *position, size_t *budget)
 {
-    struct text rest = text_after(job_body(job), *offset);
-    size_t length = min(rest.length, *budget + needle.length);
-    bool is_found = memmem(rest.data, length, needle.data, needle.length);
+    if (position->job_id != job->id || needle.length == 0)
+        *position = (struct search_position){job->id, 0};
+    if (needle.length == 0)
+        return SEARCH_FOUND;
 
-    *offset = is_found || length == rest.length ? 0 : *offset + (uint32_t)*budget;
-    *budget = saturating_sub(*budget, length + SEARCH_BYTES_PER_JOB);
-    return is_found;
+    struct text rest = text_after(job_body(job), position->offset);
+    size_t length = min(rest.length, *budget + needle.length);
+    const char *match = memmem(rest.data, length, needle.data, needle.length);
+    size_t passed = match ? (size_t)(match - rest.data) : min(length, *budget);
+
+    position->offset += (uint32_t)passed;
+    *budget = saturating_sub(*budget, passed + SEARCH_BYTES_PER_JOB);
+    if (match)
+        return SEARCH_FOUND;
+    return length == rest.length ? SEARCH_NOT_FOUND : SEARCH_UNFINISHED;
 }
 
 enum result engine_browse(struct engine *engine, struct tube *tube, enum job_state state,
@@ -120,21 +126,22 @@ enum result engine_browse(struct engine *engine, struct tube *tube, enum job_sta
     }
 
     struct job *job = cursor_next_job(bookmark ? &bookmark->cursor.link : end, end);
-    uint32_t offset = bookmark && job && needle.length > 0 && job->id == bookmark->partial_id
-                          ? bookmark->offset
-                          : 0;
+    struct search_position position = bookmark ? bookmark->position : (struct search_position){0};
+    enum search_result result = SEARCH_NOT_FOUND;
     struct filling filling = start_filling(page);
     size_t budget = SEARCH_BYTES;
 
     while (job && budget > 0 && !is_full(&filling)) {
         __builtin_prefetch(job->link.next);
-        if (needle.length == 0 || search(job, needle, &offset, &budget))
+        result = job_search(job, needle, &position, &budget);
+        if (result == SEARCH_FOUND)
             add_job(engine, &filling, job);
-        if (offset == 0)
+        if (result != SEARCH_UNFINISHED)
             job = cursor_next_job(&job->link, end);
     }
     engine->work += (SEARCH_BYTES - budget) / (ENGINE_BYTES_PER_WORK / 2);
 
+    uint32_t offset = result == SEARCH_UNFINISHED ? position.offset : 0;
     page->cursor = job ? add_bookmark(engine, job, offset) : 0;
     return job && page->cursor == 0 ? RESULT_NO_ROOM : RESULT_OK;
 }

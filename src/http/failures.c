@@ -78,7 +78,7 @@ static void produce_summary(struct exchange *exchange)
     struct summary *summary = exchange->state;
 
     if (!summary->selection.has_ended) {
-        const struct job *job = selection_next(&summary->selection, exchange);
+        const struct job *job = selection_next(&summary->selection, exchange_engine(exchange));
         if (job)
             count_job(summary, job);
         summary->unsent = json_object_iter(summary->places);
@@ -94,16 +94,17 @@ static void produce_summary(struct exchange *exchange)
 
 static void end_summary(struct exchange *exchange)
 {
+    selection_close(exchange);
     json_decref(((struct summary *)exchange->state)->places);
 }
 
 /* A line for each group, and then one with the totals. */
 void serve_failures(struct exchange *exchange)
 {
-    static const struct source source = {.produce = produce_summary, .close = end_summary};
-    struct summary *summary = api_stream(exchange, &source, sizeof *summary);
+    static const struct source source = {produce_summary, end_summary, selection_is_waiting, NULL};
+    struct summary *summary = selection_stream(exchange, &source, sizeof *summary);
 
-    if (!summary || !selection_begin(&summary->selection, exchange))
+    if (!summary)
         return;
     summary->selection.only_failed = true;
     summary->places = json_object();

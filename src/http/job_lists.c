@@ -11,22 +11,14 @@ struct listing {
     struct selection selection;
     uint64_t skip, count; /* which of the jobs to describe */
     uint64_t found;
-    uint64_t known_total; /* of a whole list */
+    uint64_t size; /* see selection_size */
 };
 
-/* The start of the body, or the part with the match if that is found at a glance. */
-static struct text preview_of(const struct job *job, struct text match)
+/* The preview is of the start of the body, or of the part with the match. */
+static json_t *describe(const struct job *job, nanos now, uint32_t match_offset)
 {
-    struct text body = job_body(job);
-    const char *found =
-        match.length > 0 ? memmem(body.data, min(body.length, UINT16_MAX), match.data, match.length)
-                         : NULL;
-    return found ? text_after(body, saturating_sub(found - body.data, PREVIEW_BEFORE_MATCH)) : body;
-}
-
-static json_t *describe(const struct job *job, nanos now, struct text match)
-{
-    struct text preview = preview_of(job, match);
+    struct text preview =
+        text_after(job_body(job), saturating_sub(match_offset, PREVIEW_BEFORE_MATCH));
     char class_name[JOB_CLASS_SIZE];
 
     job_class_of(job_body(job), class_name);
@@ -56,56 +48,49 @@ static json_t *describe(const struct job *job, nanos now, struct text match)
     return row;
 }
 
-static void end_listing(struct exchange *exchange, uint64_t total)
-{
-    api_add_line(exchange, json_pack("{sI}", "total", (json_int_t)total));
-    exchange->is_complete = true;
-}
-
 static void produce_page(struct exchange *exchange)
 {
+    const struct engine *engine = exchange_engine(exchange);
     struct listing *listing = exchange->state;
     struct selection *selection = &listing->selection;
-    const struct job *job = selection_next(selection, exchange);
+    bool knows_size = listing->size != UINT64_MAX;
+    bool is_full = saturating_sub(listing->found, listing->skip) >= listing->count;
 
-    if (job && listing->found >= listing->skip && listing->found - listing->skip < listing->count)
-        api_add_line(exchange, describe(job, exchange_engine(exchange)->now, selection->match));
-    listing->found += job != NULL;
-    if (selection->has_ended)
-        end_listing(exchange, max(listing->found, listing->known_total));
-}
+    if (selection->has_ended || (knows_size && is_full)) {
+        uint64_t total = max(listing->found, knows_size ? listing->size : 0);
+        api_add_line(exchange, json_pack("{sI}", "total", (json_int_t)total));
+        exchange->is_complete = true;
+        return;
+    }
 
-static void produce_ids(struct exchange *exchange)
-{
-    struct listing *listing = exchange->state;
-    const struct job *job = selection_next(&listing->selection, exchange);
-
-    if (job)
-        api_add_line(exchange, api_id(job->id));
-    exchange->is_complete = listing->selection.has_ended;
+    const struct job *job = selection_next(selection, engine);
+    if (job && listing->found++ >= listing->skip && !is_full)
+        api_add_line(exchange, describe(job, engine->now, selection->position.offset));
 }
 
 /* A line for each of `count` jobs after the first `skip`, and then one with the total. */
 void serve_jobs(struct exchange *exchange)
 {
-    static const struct source source = {.produce = produce_page};
-    struct listing *listing = api_stream(exchange, &source, sizeof *listing);
+    static const struct source source = {produce_page, selection_close, selection_is_waiting, NULL};
+    struct listing *listing = selection_stream(exchange, &source, sizeof *listing);
 
-    if (!listing || !selection_begin(&listing->selection, exchange) ||
-        !api_read_number(exchange, "skip", &listing->skip) ||
-        !api_read_number(exchange, "count", &listing->count))
-        return;
-    if (selection_is_whole_list(&listing->selection)) {
-        listing->known_total = listing->selection.left;
-        listing->selection.left = min(listing->known_total, listing->skip + listing->count);
-    }
+    if (listing && api_read_number(exchange, "skip", &listing->skip) &&
+        api_read_number(exchange, "count", &listing->count))
+        listing->size = selection_size(&listing->selection, exchange_engine(exchange));
+}
+
+static void produce_id(struct exchange *exchange)
+{
+    struct selection *selection = exchange->state;
+    const struct job *job = selection_next(selection, exchange_engine(exchange));
+
+    if (job)
+        api_add_line(exchange, api_id(job->id));
+    exchange->is_complete = selection->has_ended;
 }
 
 void serve_job_ids(struct exchange *exchange)
 {
-    static const struct source source = {.produce = produce_ids};
-    struct listing *listing = api_stream(exchange, &source, sizeof *listing);
-
-    if (listing)
-        selection_begin(&listing->selection, exchange);
+    static const struct source source = {produce_id, selection_close, selection_is_waiting, NULL};
+    selection_stream(exchange, &source, sizeof(struct selection));
 }

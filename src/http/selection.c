@@ -1,6 +1,5 @@
 #include "selection.h"
 
-#include "engine/browse.h"
 #include "json_api.h"
 
 enum { JOBS_PER_SLICE = 64, BYTES_PER_SLICE = 64 * 1024 };
@@ -21,19 +20,12 @@ struct failure failure_of(const struct job *job)
     };
 }
 
-static bool follows_list(const struct selection *selection)
-{
-    return selection->tube.length > 0 && selection->state != JOB_STATE_COUNT;
-}
-
-bool selection_is_whole_list(const struct selection *selection)
-{
-    return follows_list(selection) && selection->match.length == 0 && !selection->only_failed;
-}
-
-bool selection_begin(struct selection *selection, struct exchange *exchange)
+void *selection_stream(struct exchange *exchange, const struct source *source, size_t state_size)
 {
     const struct engine *engine = exchange_engine(exchange);
+    struct selection *selection = api_stream(exchange, source, state_size);
+    if (!selection)
+        return NULL;
 
     selection->state = JOB_STATE_COUNT;
     selection->match = exchange_parameter(exchange, "match");
@@ -42,62 +34,70 @@ bool selection_begin(struct selection *selection, struct exchange *exchange)
         !api_read_name(exchange, "origin", &selection->origin) ||
         !api_read_name(exchange, "cause", &selection->cause) ||
         !api_read_state(exchange, "state", &selection->state))
-        return false;
+        return NULL;
 
-    if (follows_list(selection)) {
-        const struct tube *tube = tube_find(engine, selection->tube);
-        selection->left = tube ? tube->counts.in_state[selection->state] : 0;
-    } else {
-        selection->left = engine->next_id;
+    if (selection->tube.length == 0 || selection->state == JOB_STATE_COUNT) {
+        selection->end_id = engine->next_id;
+        return selection;
     }
-    return true;
-}
-
-static void read_list(struct selection *selection, struct exchange *exchange)
-{
-    struct engine *engine = exchange_engine(exchange);
     struct tube *tube = tube_find(engine, selection->tube);
-    struct job *jobs[SELECTION_PIECE];
-    struct page page = {
-        .jobs = jobs,
-        .count = min(selection->left, SELECTION_PIECE),
-        .cursor = selection->cursor,
-    };
-
-    if (!tube)
-        return;
-    if (engine_browse(engine, tube, selection->state, text_of(""), &page) != RESULT_OK) {
-        exchange->text.failed = true; /* what was found so far must not pass for all */
-        return;
-    }
-    while (selection->id_count < page.count) {
-        selection->ids[selection->id_count] = jobs[selection->id_count]->id;
-        selection->id_count++;
-    }
-    selection->cursor = page.cursor;
-    selection->left = page.cursor > 0 ? selection->left - page.count : 0;
+    if (tube)
+        walk_start(&selection->walk, tube_hold(tube), 1U << selection->state);
+    return selection;
 }
 
-static void read_ids(struct selection *selection, const struct engine *engine)
+bool selection_is_waiting(struct exchange *exchange)
 {
-    while (selection->id_count < JOBS_PER_SLICE) {
-        const struct job *job = engine_find_job_from(engine, selection->cursor);
-        if (!job || job->id - selection->cursor >= selection->left)
-            return;
-        selection->ids[selection->id_count++] = job->id;
-        selection->left -= job->id + 1 - selection->cursor;
-        selection->cursor = job->id + 1;
+    const struct selection *selection = exchange->state;
+    return selection->awaits > 0 &&
+           selection->awaits > exchange_engine(exchange)->journal->committed;
+}
+
+void selection_close(struct exchange *exchange)
+{
+    struct walk *walk = &((struct selection *)exchange->state)->walk;
+
+    if (walk->tube) {
+        walk_stop(walk);
+        tube_release(exchange_engine(exchange), walk->tube);
     }
 }
 
-static void read_piece(struct selection *selection, struct exchange *exchange)
+uint64_t selection_size(const struct selection *selection, const struct engine *engine)
 {
-    selection->id_count = selection->position = 0;
-    if (selection->left > 0 && follows_list(selection))
-        read_list(selection, exchange);
-    else if (selection->left > 0)
-        read_ids(selection, exchange_engine(exchange));
-    selection->has_ended = selection->id_count == 0;
+    if (selection->match.length > 0 || selection->only_failed)
+        return UINT64_MAX;
+
+    const struct state_counts *counts = &engine->counts;
+    if (selection->tube.length > 0) {
+        const struct tube *tube = tube_find(engine, selection->tube);
+        if (!tube)
+            return 0;
+        counts = &tube->counts;
+    }
+    return selection->state == JOB_STATE_COUNT ? state_counts_total(counts)
+                                               : counts->in_state[selection->state];
+}
+
+/* NULL at the end. */
+static struct job *step_forward(struct selection *selection, const struct engine *engine)
+{
+    if (selection->walk.tube)
+        return walk_next(&selection->walk);
+
+    struct job *job = engine_find_job_from(engine, selection->next_id);
+    if (!job || job->id >= selection->end_id)
+        return NULL;
+    selection->next_id = job->id + 1;
+    return job;
+}
+
+static void step_back(struct selection *selection, struct job *job)
+{
+    if (selection->walk.tube)
+        walk_back(&selection->walk, job);
+    else
+        selection->next_id = job->id;
 }
 
 static bool allows(struct text wanted, struct text actual)
@@ -115,38 +115,36 @@ static bool is_candidate(const struct selection *selection, const struct job *jo
             allows(selection->cause, failure_of(job).cause));
 }
 
-/* Looks for a match that begins in the body's next `count` bytes. */
-static bool search(struct selection *selection, const struct job *job, size_t count)
+/* True, having noted what to wait for, if the job's put may not have been committed yet. */
+static bool await_commit(struct selection *selection, const struct journal *journal,
+                         const struct job *job)
 {
-    struct text rest = text_after(job_body(job), selection->searched);
-    struct text match = selection->match;
-
-    selection->searched += count;
-    return memmem(rest.data, min(rest.length, count + match.length), match.data, match.length);
+    if (!journal || job->id <= journal->committed_id || journal->committed >= journal->appended)
+        return false;
+    selection->awaits = journal->appended;
+    return true;
 }
 
-const struct job *selection_next(struct selection *selection, struct exchange *exchange)
+const struct job *selection_next(struct selection *selection, const struct engine *engine)
 {
-    size_t bytes_left = BYTES_PER_SLICE;
+    size_t budget = BYTES_PER_SLICE;
 
-    if (selection->position == selection->id_count)
-        read_piece(selection, exchange);
-    for (int i = 0; i < JOBS_PER_SLICE && selection->position < selection->id_count; i++) {
-        const struct job *job =
-            engine_find_job(exchange_engine(exchange), selection->ids[selection->position]);
-        bool is_selected = job && is_candidate(selection, job);
+    for (int i = 0; i < JOBS_PER_SLICE && budget > 0; i++) {
+        struct job *job = step_forward(selection, engine);
+        selection->has_ended = !job;
+        if (!job)
+            return NULL;
+        if (!is_candidate(selection, job))
+            continue;
 
-        if (is_selected && selection->match.length > 0) {
-            size_t count = min(job->size - selection->searched, bytes_left);
-            bytes_left -= count;
-            is_selected = search(selection, job, count);
-            if (!is_selected && selection->searched < job->size)
-                return NULL;
-        }
-        selection->position++;
-        selection->searched = 0;
-        if (is_selected)
+        enum search_result result =
+            job_search(job, selection->match, &selection->position, &budget);
+        if (result == SEARCH_NOT_FOUND)
+            continue;
+        if (result == SEARCH_FOUND && !await_commit(selection, engine->journal, job))
             return job;
+        step_back(selection, job);
+        return NULL;
     }
     return NULL;
 }

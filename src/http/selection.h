@@ -6,14 +6,14 @@
  *   origin, cause Those of them that failed in that tube, or for that cause
  *
  * With both a tube and a state, the walk follows that list of the tube, in its order. Otherwise it
- * goes through all jobs by id. Between steps it keeps only ids, so it holds on to nothing. It meets
- * every job that stays as it is throughout, and ends however many are put meanwhile. */
+ * goes through all jobs by id. It meets every job that stays as it is throughout, and ends however
+ * many are put meanwhile. As in the protocol's replies, a job appears only once its put has been
+ * committed, since a crash could otherwise give its id to another. */
 #pragma once
 
+#include "engine/browse.h"
+#include "engine/walk.h"
 #include "exchange.h"
-
-/* Each piece of a tube's list uses up one of the engine's cursors, so the pieces are large. */
-enum { SELECTION_PIECE = 4096 };
 
 struct selection {
     /* Each is empty, or JOB_STATE_COUNT, to allow any. The texts are the request's. */
@@ -21,22 +21,24 @@ struct selection {
     enum job_state state;
     bool only_failed;
 
+    struct walk walk; /* through a tube's list; if it has no tube, the walk is by id: */
+    uint64_t next_id, end_id;
+    struct search_position position; /* of the match, in the job that was given last */
+    uint64_t awaits;                 /* the journal's position that the next job waits for */
     bool has_ended;
-    uint64_t cursor; /* the engine's in a list, or else the next id */
-    uint64_t left;   /* of the list's jobs, or else of the ids */
-    uint64_t ids[SELECTION_PIECE];
-    size_t id_count, position;
-    size_t searched; /* bytes of the current job's body that do not begin a match */
 };
 
-/* `selection` must be all zero. False, having refused the request, if a parameter is malformed. */
-bool selection_begin(struct selection *selection, struct exchange *exchange);
+/* As api_stream, for a state that begins with a selection, which it sets up. NULL, having refused
+ * the request, if a parameter is malformed. `source` must use the next two. */
+void *selection_stream(struct exchange *exchange, const struct source *source, size_t state_size);
+bool selection_is_waiting(struct exchange *exchange);
+void selection_close(struct exchange *exchange);
 
-/* Whether it is one of a tube's lists, whole. Its size is then known without a walk: `left`. */
-bool selection_is_whole_list(const struct selection *selection);
+/* How many jobs it has, or UINT64_MAX if only walking them all can tell. */
+uint64_t selection_size(const struct selection *selection, const struct engine *engine);
 
 /* The next job. NULL at the end, and also when a slice of work has found none. */
-const struct job *selection_next(struct selection *selection, struct exchange *exchange);
+const struct job *selection_next(struct selection *selection, const struct engine *engine);
 
 bool job_has_failed(const struct job *job);
 

@@ -163,7 +163,7 @@ TEST(a_search_goes_on_in_pages_that_may_be_empty)
 /* The needle lies across each place near where a page's search stops. */
 TEST(a_search_can_stop_inside_a_huge_body)
 {
-    enum { SIZE = 9 << 20, STOP = 4 << 20 };
+    enum { SIZE = 5 << 20, STOP = 2 << 20 };
     struct peer *peer = first_peer();
     int pages;
 
