@@ -128,8 +128,10 @@ bool exchange_is_waiting(struct exchange *exchange)
 void exchange_resume(struct exchange *exchange)
 {
     list_remove(&exchange->link);
-    deadline_restart(exchange->deadline);
-    MHD_resume_connection(exchange->connection);
+    if (exchange->connection) {
+        deadline_restart(exchange->deadline);
+        MHD_resume_connection(exchange->connection);
+    }
 }
 
 bool exchange_produce(struct exchange *exchange)
@@ -145,14 +147,17 @@ bool exchange_produce(struct exchange *exchange)
     return exchange->is_complete || text->failed || buffer_length(text) > 0;
 }
 
-/* False, having parked the exchange until a later turn, if there is nothing to send yet. */
-static bool fill(struct exchange *exchange)
+bool exchange_produce_or_park(struct exchange *exchange)
 {
+    if (!list_is_empty(&exchange->link))
+        return false;
     if (exchange_produce(exchange))
         return true;
     list_append(&exchange->http->parked, &exchange->link);
-    deadline_pause(exchange->deadline);
-    MHD_suspend_connection(exchange->connection);
+    if (exchange->connection) {
+        deadline_pause(exchange->deadline);
+        MHD_suspend_connection(exchange->connection);
+    }
     return false;
 }
 
@@ -160,7 +165,7 @@ static ssize_t read_body(void *context, uint64_t position, char *to, size_t room
 {
     struct exchange *exchange = context;
 
-    if (!fill(exchange))
+    if (!exchange_produce_or_park(exchange))
         return 0;
     if (exchange->text.failed)
         return MHD_CONTENT_READER_END_WITH_ERROR;
@@ -194,7 +199,7 @@ static bool add_headers(const struct exchange *exchange, struct MHD_Response *re
 
 enum MHD_Result exchange_respond(struct exchange *exchange)
 {
-    bool can_begin = fill(exchange);
+    bool can_begin = exchange_produce_or_park(exchange);
 
     receipt_update(exchange);
     if (!can_begin)

@@ -27,7 +27,7 @@ struct http {
     bool is_due, has_run;
 
     nanos slice_ends;            /* responses grow no further in this turn of the loop */
-    struct list parked;          /* exchanges whose connections are suspended */
+    struct list parked;          /* exchanges with nothing to send, the next to be served first */
     struct list remote_requests; /* see relayed.h */
 };
 
@@ -103,6 +103,8 @@ void *exchange_stream(struct exchange *exchange, const struct source *source, si
 
 /* Has the source write some more. False if there is nothing to send yet. */
 bool exchange_produce(struct exchange *exchange);
+/* The same, but false also means that it is parked until there is. */
+bool exchange_produce_or_park(struct exchange *exchange);
 
 /* For libmicrohttpd's request handler, which is called again if the response cannot begin yet. */
 enum MHD_Result exchange_respond(struct exchange *exchange);

@@ -2,7 +2,8 @@
  *
  * In a turn's run phase, MHD_run reads requests and writes responses, if a socket or a timer has
  * made that due. A response that has to wait, for the disk or for its next time slice, is "parked":
- * its connection is suspended. The reply phase resumes those that can go on. */
+ * its connection is suspended until it has something to send. Parked responses take turns at the
+ * time slice, so a long one cannot hold up a short one. */
 #include "base/log.h"
 #include "net/listen.h"
 #include "net/turn.h"
@@ -119,6 +120,31 @@ static void on_alarm(struct ev_loop *loop, ev_timer *timer, int events)
     container_of(timer, struct http, alarm)->is_due = true;
 }
 
+/* Those that get no time keep their place, ahead of those that do. */
+static void serve_parked(struct http *http)
+{
+    struct list served;
+
+    list_init(&served);
+    while (!list_is_empty(&http->parked) && clock_now() < http->slice_ends) {
+        struct exchange *exchange = container_of(list_pop(&http->parked), struct exchange, link);
+        if (exchange_produce(exchange))
+            exchange_resume(exchange);
+        else
+            list_append(&served, &exchange->link);
+    }
+    list_append_all(&http->parked, &served);
+}
+
+static bool parked_are_due(struct http *http)
+{
+    list_for_each (link, &http->parked) {
+        if (!exchange_is_waiting(container_of(link, struct exchange, link)))
+            return true;
+    }
+    return false;
+}
+
 static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     struct http *http = container_of(watcher, struct http, run_phase);
@@ -130,6 +156,7 @@ static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
     if (http->is_due) {
         http->is_due = false;
         http->has_run = true;
+        serve_parked(http);
         http_sockets_run(http->sockets, loop);
     }
     remote_requests_run(http);
@@ -141,20 +168,11 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
     struct http *http = container_of(watcher, struct http, reply_phase);
     MHD_UNSIGNED_LONG_LONG milliseconds;
 
-    if (http->is_due || remote_requests_are_due(http))
+    if (http->is_due || parked_are_due(http) || remote_requests_are_due(http))
         turn_set_timer(loop, &http->alarm, 0);
     else if (http->has_run && MHD_get_timeout(http->daemon, &milliseconds))
         turn_set_timer(loop, &http->alarm, (double)milliseconds / 1000);
     http->has_run = false;
-
-    for (struct list *link = http->parked.next; link != &http->parked;) {
-        struct exchange *exchange = container_of(link, struct exchange, link);
-        link = link->next;
-        if (!exchange_is_waiting(exchange)) {
-            exchange_resume(exchange);
-            turn_set_timer(loop, &http->alarm, 0);
-        }
-    }
 }
 
 static struct MHD_Daemon *start_daemon(struct http *http)

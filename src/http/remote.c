@@ -91,7 +91,7 @@ static void add_head(struct exchange *exchange)
 static bool respond(struct remote_request *request)
 {
     struct exchange *exchange = request->exchange;
-    bool has_text = exchange_produce(exchange);
+    bool has_text = exchange_produce_or_park(exchange);
 
     if (request->stage == AWAITING_RESPONSE) {
         receipt_update(exchange);
