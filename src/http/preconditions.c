@@ -9,8 +9,12 @@ static bool check_run(struct exchange *exchange)
 
     if (!run.data || text_equals(run, text_of(exchange->http->service->facts.id)))
         return true;
+    /* A browser or a proxy sends a request again if its connection is cut, so the server that it
+     * was meant for may have run it. */
     exchange_answer(exchange, MHD_HTTP_PRECONDITION_FAILED,
-                    "The server has restarted since this was shown, so nothing was done.");
+                    exchange->is_post ? "The server has restarted, or another has taken over. This "
+                                        "may have been done before that: look before you try again."
+                                      : "The server has restarted, or another has taken over.");
     return false;
 }
 

@@ -1,5 +1,5 @@
 /* What a request may demand of the server, so that it acts only on what its sender was looking at.
- * Each is a parameter of the query, and a request that fails one changes nothing.
+ * Each is a parameter of the query, and a request that fails one is not run.
  *
  *   run=ID      The server's id is this. No job or connection id is used twice within one run, so
  *               each still means what it did when it was shown.

@@ -123,6 +123,6 @@ pageTest("the server refuses an action that was meant for its last run", async (
   await stranger.ask("use a");
 
   await answer("Close");
-  await see("The server has restarted since this was shown, so nothing was done.");
+  await see("This may have been done before that");
   assert.equal(await stranger.ask("list-tube-used"), "USING a");
 });
