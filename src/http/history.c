@@ -3,42 +3,36 @@
 #include "dashboard_state.h"
 #include "engine/lanes.h"
 #include "json_api.h"
-#include "protocol/statistics.h"
 #include "routes.h"
 
 enum { TUBES_CONSIDERED = 256, SAMPLES_PER_STEP = 16 };
 
-static const char *const figure_keys[HISTORY_FIGURES] = {
-    "current-jobs-ready",   "current-jobs-reserved",
-    "current-jobs-delayed", "current-jobs-buried",
-    "total-jobs",           "cmd-delete",
-};
+static void copy_levels(uint64_t figures[HISTORY_FIGURES], const struct state_counts *counts)
+{
+    memcpy(figures, counts->in_state, sizeof counts->in_state);
+}
 
-/* A tube that does not exist has zeros. */
+/* Leaves them as they are for a tube that does not exist. */
 static void read_figures(const struct history *history, const struct series *series,
                          uint64_t figures[HISTORY_FIGURES])
 {
     const struct engine *engine = history->service->engine;
     const struct tube *tube = tube_find(engine, text_of(series->tube));
-    struct statistic rows[STATISTICS_MAX];
-    size_t count = 0;
 
-    if (series == &history->server)
-        count = statistics_of_server(history->service, rows);
-    else if (tube)
-        count = statistics_of_tube(engine, tube, rows);
-    for (int i = 0; i < HISTORY_FIGURES; i++) {
-        struct text key = text_of(figure_keys[i]);
-        const struct statistic *row = rows;
-        while (row < rows + count && !text_equals(row->key, key))
-            row++;
-        figures[i] = row < rows + count ? row->number : 0;
+    if (series == &history->server) {
+        copy_levels(figures, &engine->counts);
+        figures[HISTORY_PUTS] = engine->total_jobs;
+        figures[HISTORY_DELETES] = history->service->command_counts[COMMAND_DELETE];
+    } else if (tube) {
+        copy_levels(figures, lanes_counts(tube));
+        figures[HISTORY_PUTS] = tube->totals.jobs;
+        figures[HISTORY_DELETES] = tube->totals.deletes;
     }
 }
 
 static void take_sample(struct history *history, struct series *series)
 {
-    uint64_t figures[HISTORY_FIGURES];
+    uint64_t figures[HISTORY_FIGURES] = {0};
 
     read_figures(history, series, figures);
     for (int i = 0; i < HISTORY_COUNTERS; i++) {

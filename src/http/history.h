@@ -15,10 +15,12 @@
 enum {
     HISTORY_SAMPLES = 600,
     HISTORY_TUBES = 64,
-    /* The jobs in each state, then those put and deleted since the sample before. */
+    /* A sample's figures: the jobs in each state, by enum job_state, and then two counters. */
     HISTORY_LEVELS = JOB_STATE_COUNT,
-    HISTORY_COUNTERS = 2,
-    HISTORY_FIGURES = HISTORY_LEVELS + HISTORY_COUNTERS,
+    HISTORY_PUTS = HISTORY_LEVELS, /* since the sample before */
+    HISTORY_DELETES,
+    HISTORY_FIGURES,
+    HISTORY_COUNTERS = HISTORY_FIGURES - HISTORY_LEVELS,
 };
 
 /* Samples are numbered from 0, and sample n is at n % HISTORY_SAMPLES. */

@@ -16,7 +16,7 @@ void api_add_line(struct exchange *exchange, json_t *value)
 
 void *api_stream(struct exchange *exchange, const struct source *source, size_t state_size)
 {
-    exchange->content_type = "application/x-ndjson";
+    exchange->content_type = API_LINES;
     return exchange_stream(exchange, source, state_size);
 }
 

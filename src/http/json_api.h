@@ -5,6 +5,9 @@
 
 #include <jansson.h>
 
+/* The content type of a response with a JSON value on each line. */
+#define API_LINES "application/x-ndjson"
+
 /* Adds `value` to the response as one line, and frees it. NULL means that memory ran out. */
 void api_add_line(struct exchange *exchange, json_t *value);
 /* As exchange_stream, for a response of many such lines. */

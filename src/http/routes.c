@@ -29,6 +29,7 @@ static const struct route routes[] = {
     {"/metrics", serve_metrics, FOR_SCRAPERS, false},
     {"/api/overview", serve_overview, FOR_OPERATORS, false},
     {"/api/tubes", serve_tubes, FOR_OPERATORS, false},
+    {"/api/policy", serve_policy, FOR_OPERATORS, false},
     {"/api/history", serve_history, FOR_OPERATORS, false},
     {"/api/jobs", serve_jobs, FOR_OPERATORS, false},
     {"/api/job-ids", serve_job_ids, FOR_OPERATORS, false},

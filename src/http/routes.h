@@ -19,6 +19,7 @@ void serve_readiness(struct exchange *exchange);
 void serve_metrics(struct exchange *exchange);
 void serve_overview(struct exchange *exchange);
 void serve_tubes(struct exchange *exchange);
+void serve_policy(struct exchange *exchange);
 void serve_history(struct exchange *exchange);
 void serve_jobs(struct exchange *exchange);
 void serve_job_ids(struct exchange *exchange);

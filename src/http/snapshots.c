@@ -1,13 +1,12 @@
-/* The figures that the dashboard polls, as JSON. They come from the table of statistics. */
+/* What the dashboard polls about the server and its tubes. */
 #include "dashboard_state.h"
 #include "engine/lanes.h"
 #include "engine/policy.h"
 #include "exposition.h"
 #include "json_api.h"
+#include "protocol/policy_text.h"
 #include "routes.h"
 #include "tube_walk.h"
-
-enum { TUBES_PER_STEP = 8 };
 
 static json_t *value_of(const struct statistic *row)
 {
@@ -98,14 +97,13 @@ static json_t *tube_row(const struct engine *engine, const struct tube *tube, bo
     return line;
 }
 
-static void produce_rows(struct exchange *exchange)
+static void produce_row(struct exchange *exchange)
 {
     struct engine *engine = exchange_engine(exchange);
     struct tube_walk *walk = exchange->state;
-    bool is_named = exchange_parameter(exchange, "name").data;
 
-    for (int i = 0; i < TUBES_PER_STEP && walk->current; i++) {
-        if (is_named || !lanes_parent(walk->current))
+    if (walk->current) {
+        if (!lanes_parent(walk->current))
             api_add_line(exchange, tube_row(engine, walk->current, false));
         tube_walk_advance(walk, engine);
     }
@@ -121,16 +119,36 @@ static void end_rows(struct exchange *exchange)
  * just the one named. */
 void serve_tubes(struct exchange *exchange)
 {
-    static const struct source source = {.produce = produce_rows, .close = end_rows};
+    static const struct source source = {.produce = produce_row, .close = end_rows};
     struct engine *engine = exchange_engine(exchange);
     struct text name = exchange_parameter(exchange, "name");
-    struct tube *named = name.data ? tube_find(engine, name) : NULL;
 
     api_add_line(exchange, tube_row(engine, engine->default_tube, true));
+    if (name.data) {
+        const struct tube *tube = tube_find(engine, name);
+        exchange->content_type = API_LINES;
+        if (tube)
+            api_add_line(exchange, tube_row(engine, tube, false));
+        return;
+    }
 
     struct tube_walk *walk = api_stream(exchange, &source, sizeof *walk);
-    if (walk && named)
-        tube_walk_begin_at(walk, named);
-    else if (walk && !name.data)
+    if (walk)
         tube_walk_begin(walk, engine);
+}
+
+/* What is set for the tube or pattern `name` itself, as one entry of list-policies has it. */
+void serve_policy(struct exchange *exchange)
+{
+    struct text name = exchange_parameter(exchange, "name");
+    const struct policy_rule *rule =
+        name.data ? policy_rule_find(exchange_engine(exchange), name) : NULL;
+
+    for (int key = 0; rule && key < POLICY_KEY_COUNT; key++) {
+        if (!rule->settings.values[key])
+            continue;
+        buffer_printf(&exchange->text, "%s: ", policy_key_name(key));
+        policy_text_add_value(&exchange->text, &rule->settings, key);
+        buffer_add_string(&exchange->text, "\n");
+    }
 }

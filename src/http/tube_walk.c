@@ -12,11 +12,6 @@ void tube_walk_begin(struct tube_walk *walk, struct engine *engine)
     *walk = (struct tube_walk){hold_at(engine->tubes.next), hold_at(engine->tubes.previous)};
 }
 
-void tube_walk_begin_at(struct tube_walk *walk, struct tube *tube)
-{
-    *walk = (struct tube_walk){tube_hold(tube), tube_hold(tube)};
-}
-
 void tube_walk_advance(struct tube_walk *walk, struct engine *engine)
 {
     struct tube *passed = walk->current;

@@ -11,8 +11,6 @@ struct tube_walk {
 };
 
 void tube_walk_begin(struct tube_walk *walk, struct engine *engine);
-/* A walk of that tube alone. */
-void tube_walk_begin_at(struct tube_walk *walk, struct tube *tube);
 void tube_walk_advance(struct tube_walk *walk, struct engine *engine);
 void tube_walk_end(struct tube_walk *walk, struct engine *engine);
 

@@ -1,6 +1,8 @@
 /* The routes that serve the dashboard, and the preconditions that guard its actions. */
 #include "http.h"
 
+#include <signal.h>
+
 static struct response act(struct site site, const char *line, const char *parameters)
 {
     return fetch(site, test_format("%s&%s", command_request("POST", line), parameters), "");
@@ -26,7 +28,7 @@ TEST(a_request_for_another_run_is_refused)
     test_server_await_log(site.server, "health checks at");
     client = dial(site.server);
     put_job(client, "b");
-    expect_response(act(site, "delete 1", run), 412, "restarted");
+    expect_response(act(site, "delete 1", run), 412, "may have been done");
     expect_response(get(site, test_format("/api/jobs?%s", run)), 412, "restarted");
     expect_job(client, 1, "state", "ready");
 }
@@ -106,6 +108,117 @@ TEST_EACH(a_match_is_found_across_two_slices, 8)
     ck_assert_str_eq(get(site, "/api/job-ids?match=needle").body, "\"1\"\n\"3\"\n");
     ck_assert_str_eq(get(site, "/api/job-ids?match=needle&tube=default&state=ready").body,
                      "\"1\"\n\"3\"\n");
+}
+
+TEST(the_preview_shows_the_match_however_far_in_it_is)
+{
+    struct site site = site_start("-z 1M");
+
+    put_job(dial(site.server), test_format("%sab", repeated('x', 200000)));
+    expect_response(get(site, "/api/jobs?match=ab&count=1"), 200,
+                    "120,97,98],\"isExcerpt\":true}\n{\"total\":1}");
+}
+
+static const struct {
+    const char *query, *ids;
+    int total;
+} pages[] = {
+    {"count=2", "12", 5},
+    {"skip=3&count=18446744073709551615", "45", 5},
+    {"count=0", "", 5},
+    {"state=delayed&count=9", "5", 1},
+    {"tube=a&skip=1&count=1", "4", 3},
+    {"tube=a&state=ready&skip=1&count=9", "4", 2},
+    {"tube=absent&state=ready&count=9", "", 0},
+    {"match=x&skip=1&count=1", "3", 3},
+};
+
+TEST_EACH(a_page_has_its_jobs_and_the_total, ROWS(pages))
+{
+    struct site site = site_start("");
+    struct test_client *client = dial(site.server);
+    const char *ids = "";
+
+    put_job(client, "x");
+    put_job(client, "y");
+    ask(client, "use a", "USING a");
+    put_job(client, "x");
+    put_job(client, "y");
+    ask(client, "put 0 600 60 1\r\nx", "INSERTED 5");
+
+    const char *body = get(site, test_format("/api/jobs?%s", pages[_i].query)).body;
+    for (; test_starts_with(body, "{\"id\":\""); body = strchr(body, '\n') + 1)
+        ids = test_format("%s%c", ids, body[strlen("{\"id\":\"")]);
+    ck_assert_str_eq(ids, pages[_i].ids);
+    ck_assert_str_eq(body, test_format("{\"total\":%d}\n", pages[_i].total));
+}
+
+TEST_EACH(a_list_waits_for_the_disk_only_to_show_a_new_job, 2)
+{
+    struct site site;
+    struct faulty faulty = start_faulty(site_flags(&site, ""));
+    struct test_client *client = dial(faulty.server);
+    const char *path = _i ? "/api/jobs?tube=default&state=ready&" : "/api/jobs?";
+
+    put_job(client, "old");
+    set_fault(faulty, "sync-hangs", true);
+    say(dial(faulty.server), "put 0 0 60 3\r\nnew");
+    await_field(client, "stats", "total-jobs", "2");
+    expect_response(get(site, test_format("%scount=1", path)), 200, "{\"id\":\"1\"");
+
+    struct test_client *reader =
+        send_request(dial_site(site), site, test_format("GET %sskip=1&count=1", path), "");
+    expect_silence(reader, 0.05);
+    set_fault(faulty, "sync-hangs", false);
+    expect_response(read_response(reader), 200, "{\"id\":\"2\"");
+}
+
+TEST(a_list_leaves_the_cursors_of_list_jobs_alone)
+{
+    struct site site = site_start("");
+    struct test_client *client = dial(site.server);
+
+    put_jobs(client, 3, 1);
+    get(site, "/api/jobs?tube=default&state=ready&count=1");
+    assert_contains(ask_body(client, "list-jobs default ready 1"), "\nnext: 1\n");
+}
+
+/* All three requests arrive together. If they take turns, the batch deletes the only match long
+ * before a search comes to it. */
+TEST(long_searches_do_not_hold_up_a_short_request)
+{
+    struct site site = site_start("-z 16M");
+    struct test_client *client = dial(site.server);
+    const char *needle = test_format("%sb%s", repeated('a', 100), repeated('a', 100));
+    const char *search = test_format("GET /api/job-ids?match=%s", needle);
+
+    put_job(client, repeated('a', 16 << 20));
+    put_job(client, needle);
+    kill(site.server->pid, SIGSTOP);
+    struct test_client *first = send_request(dial_site(site), site, search, "");
+    struct test_client *batch =
+        send_request(dial_site(site), site, "POST /api/batch?command=delete", "2");
+    struct test_client *last = send_request(dial_site(site), site, search, "");
+    kill(site.server->pid, SIGCONT);
+
+    expect_response(read_response(batch), 200, "DONE 1 0");
+    struct response found[] = {read_response(first), read_response(last)};
+    for (int i = 0; i < ROWS(found); i++) {
+        ck_assert_int_eq(found[i].status, 200);
+        ck_assert_str_eq(found[i].body, "");
+    }
+}
+
+TEST(a_name_has_only_its_own_policies)
+{
+    struct site site = site_start("");
+    struct test_client *client = dial(site.server);
+
+    ask(client, "set-policy m* ttl 60", "POLICY_SET");
+    ask(client, "set-policy mail max-attempts 3", "POLICY_SET");
+    ck_assert_str_eq(get(site, "/api/policy?name=mail").body, "max-attempts: 3\n");
+    ck_assert_str_eq(get(site, "/api/policy?name=m*").body, "ttl: 60\n");
+    ck_assert_str_eq(get(site, "/api/policy?name=more").body, "");
 }
 
 static const char *const malformed[] = {

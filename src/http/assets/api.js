@@ -184,20 +184,37 @@ function unquoted(value) {
 }
 
 /**
- * The YAML that a command answers with, which is only ever fields and then a list of entries.
- * @param {string[]} words
+ * The server's YAML, which is only ever fields and then a list of entries.
+ * @param {string[]} lines
  */
-export async function read(words) {
+function parseYaml(lines) {
   /** @type {Fields} */
   const fields = {};
   /** @type {Fields[]} */
   const entries = [];
-  for (const line of await readLines(words)) {
+  for (const line of lines) {
     const [, indent, key, value] = /^(- | {2}|)([a-z-]+): (.*)$/s.exec(line) ?? [];
     if (indent === "- ") entries.push({});
     if (key) (indent ? entries[entries.length - 1] : fields)[key] = unquoted(value);
   }
   return { fields, entries };
+}
+
+/**
+ * The YAML that a command answers with.
+ * @param {string[]} words
+ */
+export async function read(words) {
+  return parseYaml(await readLines(words));
+}
+
+/**
+ * The policies that are set for that very name, without those that it inherits.
+ * @param {string} name of a tube or a pattern
+ */
+export async function fetchOwnPolicies(name) {
+  const text = await (await request("policy", { name })).text();
+  return parseYaml(text.split("\n")).fields;
 }
 
 /**

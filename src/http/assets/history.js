@@ -25,7 +25,7 @@ export class History {
   async update(overview) {
     this.#origin ||= Date.now() / 1000 - overview.clock;
     for (const row of await fetchLines("history", { tube: this.#tube, from: this.#next })) {
-      const [number, clock, interval, ready, reserved, delayed, buried, puts, deletes] = row;
+      const [number, clock, interval, ready, delayed, reserved, buried, puts, deletes] = row;
       const time = this.#origin + clock / 1000;
       const [put, deleted] = [puts, deletes].map((jobs) => (jobs * 1000) / interval);
       const last = this.samples.at(-1);

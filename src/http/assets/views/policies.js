@@ -1,12 +1,12 @@
 // Policies: the card on a tube's page, and the view of all that are set, patterns included.
 import { button } from "../actions.js";
-import { ifFound, read } from "../api.js";
+import { fetchOwnPolicies, ifFound, read } from "../api.js";
 import { Browser } from "../browser.js";
 import { ask } from "../dialog.js";
 import { h, render } from "../dom.js";
 import { count } from "../format.js";
 import { card, empty, facts, heading, tubeLink } from "../widgets.js";
-import { editPolicies, fetchOwnValues, fetchPolicies, spelled } from "./policy-form.js";
+import { editPolicies, fetchPolicies, spelled } from "./policy-form.js";
 
 /** @import { Fields, Overview } from "../api.js" */
 /** @import { View } from "../main.js" */
@@ -28,7 +28,7 @@ function shown(policy, value) {
 /** @param {string} name of a tube or a pattern */
 function fetchSettings(name) {
   const inForce = ifFound(read(["stats-policy", name])).then((it) => it?.fields ?? {});
-  return Promise.all([fetchPolicies(), fetchOwnValues(name), inForce]);
+  return Promise.all([fetchPolicies(), fetchOwnPolicies(name), inForce]);
 }
 
 /**

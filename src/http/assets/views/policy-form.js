@@ -1,5 +1,5 @@
 // The form that edits the policies of a tube or a pattern. The server's help says which there are.
-import { Problem, Refusal, read, readLines } from "../api.js";
+import { Problem, Refusal, fetchOwnPolicies, read, readLines } from "../api.js";
 import { ask } from "../dialog.js";
 import { controlOf } from "../fields.js";
 import { capitalized, count, exactDuration, plural } from "../format.js";
@@ -21,15 +21,6 @@ export async function fetchPolicies() {
     return key ? [{ key, kind, help }] : [];
   });
   return known;
-}
-
-/**
- * What has been set on that very name, without what patterns add.
- * @param {string} name
- * @returns {Promise<Fields>}
- */
-export async function fetchOwnValues(name) {
-  return (await read(["list-policies"])).entries.find(({ tube }) => tube === name) ?? {};
 }
 
 /**
@@ -76,7 +67,7 @@ function fieldOf(policy, own, inForce) {
  * @param {Context} context
  */
 async function checkForOtherEdits(name, policies, seen, wanted, { form, warn }) {
-  const current = await fetchOwnValues(name);
+  const current = await fetchOwnPolicies(name);
   const news = policies.flatMap((policy) => {
     const { key } = policy;
     const control = controlOf(form, key);
