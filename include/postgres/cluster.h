@@ -83,6 +83,7 @@ struct cluster_config {
     /* Called on any thread, to ask for a turn. */
     void (*wake)(void *context);
     void *context;
+    bool spins; /* it may keep the loop awake while it waits for a fast database */
 };
 
 /* Connects in the background. The strings must outlast it. Logs the cause and returns NULL if the

@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "member.h"
+#include "process.h"
 #include "systemd.h"
 
 #include <inttypes.h>
@@ -224,6 +225,7 @@ static struct cluster *open_cluster(struct daemon *daemon)
         .version = BUILD_VERSION,
         .wake = storage_wake,
         .context = daemon->storage,
+        .spins = !options->no_spin && process_has_cpu_to_spare(),
     };
 
     if (options->log_directory &&

@@ -2,6 +2,7 @@
 #include "parts.h"
 
 #include "base/log.h"
+#include "wal/io_thread.h"
 
 #include <assert.h>
 #include <stdarg.h>
@@ -10,7 +11,10 @@
 
 #define RETRY_INTERVAL (100 * MILLISECOND)
 #define SLOW_AFTER SECOND
-/* Clients wait long before this, but each new connection can still add a change. */
+/* The loop polls for a database that usually commits in less. */
+#define POLL_TIME MILLISECOND
+/* Changes are refused once this much has waited for this long. A connection is made to wait much
+ * sooner, but only after its first change, so new ones could otherwise fill the memory. */
 #define STALLED_AFTER (5 * SECOND)
 enum { STALLED_BACKLOG = 32 << 20 };
 #define HINT_LIFETIME SECOND
@@ -126,6 +130,8 @@ static void update_problem(struct cluster *cluster)
 static bool collect(struct log *log)
 {
     struct cluster *cluster = cluster_of(log);
+    if (pacer_polls(&cluster->writer.pacer, log->now))
+        pacer_add_yield(&cluster->writer.pacer, io_thread_yield(), log->now);
     for (enum channel index = 0; index < CHANNEL_COUNT && !cluster->has_failed; index++)
         collect_channel(cluster, index);
     if (cluster->state.role == CLUSTER_FENCED && cluster->import.is_unsaved)
@@ -177,6 +183,9 @@ static bool submit(struct log *log)
 static nanos next_turn(const struct log *log)
 {
     const struct cluster *cluster = cluster_of(log);
+    if (pacer_polls(&cluster->writer.pacer, log->now))
+        return 0;
+
     const struct channel_state *vital = vital_channel(cluster);
     nanos slow_at = vital->started_at + SLOW_AFTER;
     nanos next = vital->is_busy && slow_at > log->now ? slow_at : NEVER;
@@ -261,7 +270,7 @@ struct log *cluster_new_log(struct cluster *cluster)
     cluster->last = (struct row){0};
     cluster->segments = (struct segments){0};
     cluster->follower = (struct follower){0};
-    cluster->writer = (struct writer){0};
+    cluster->writer = (struct writer){.pacer.poll_time = cluster->setup.spins ? POLL_TIME : 0};
     list_init(&cluster->writer.rows);
     roster_set_role(cluster, CLUSTER_LOADING);
     return &cluster->log;

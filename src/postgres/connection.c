@@ -166,6 +166,10 @@ bool connection_ensure(struct connection *connection, struct request *request)
         return false;
     bool is_known =
         PQntuples(result) == 1 && strtol(PQgetvalue(result, 0, 0), NULL, 10) == TABLE_FORMAT;
+    /* A pooler makes up the process id that it gives its clients. */
+    connection->is_direct =
+        is_known && strtol(PQgetvalue(result, 0, 1), NULL, 10) == PQbackendPID(connection->pg);
+    connection->has_prepared = false;
     PQclear(result);
     if (!is_known) {
         request->outcome = REQUEST_TOO_NEW;
@@ -181,6 +185,27 @@ PGresult *connection_run(struct connection *connection, struct request *request,
     return check(connection, request,
                  PQexecParams(connection->pg, sql, parameters->count, NULL, parameters->values,
                               parameters->lengths, parameters->formats, 1));
+}
+
+PGresult *connection_run_prepared(struct connection *connection, struct request *request,
+                                  const char *sql, const struct parameters *parameters)
+{
+    static const char name[] = "beanstalkd";
+    if (!connection->is_direct)
+        return connection_run(connection, request, sql, parameters);
+
+    if (!connection->has_prepared) {
+        PGresult *result =
+            check(connection, request, PQprepare(connection->pg, name, sql, 0, NULL));
+        if (!result)
+            return NULL;
+        PQclear(result);
+        connection->has_prepared = true;
+    }
+    connection->warning[0] = '\0';
+    return check(connection, request,
+                 PQexecPrepared(connection->pg, name, parameters->count, parameters->values,
+                                parameters->lengths, parameters->formats, 1));
 }
 
 void connection_local_host(const struct connection *connection, char host[CLUSTER_ADDRESS_SIZE])

@@ -11,6 +11,8 @@ struct connection {
     const char *url, *queue;
     PGconn *pg;                         /* NULL while there is none */
     char warning[CLUSTER_PROBLEM_SIZE]; /* from the last statement, or "" */
+    bool is_direct;                     /* no pooler is in between, so the session stays the same */
+    bool has_prepared;
 
     /* The last read's answer. */
     PGresult *result;
@@ -42,6 +44,9 @@ bool connection_ensure(struct connection *connection, struct request *request);
 /* The result in binary, for the caller to clear. NULL if the request has its outcome. */
 PGresult *connection_run(struct connection *connection, struct request *request, const char *sql,
                          const struct parameters *parameters);
+/* The same for the one statement that is run most, which is parsed only once where that can be. */
+PGresult *connection_run_prepared(struct connection *connection, struct request *request,
+                                  const char *sql, const struct parameters *parameters);
 /* Gives the request its outcome. */
 void connection_fail(struct request *request, const char *message);
 

@@ -101,6 +101,7 @@ struct cluster_setup {
     struct database *database;
     const char *version;
     struct log *import;
+    bool spins;
     uint64_t id;                         /* random, and above SUCCESSOR_ANYONE */
     unsigned char key[CLUSTER_KEY_SIZE]; /* random */
     uint64_t segment_size;

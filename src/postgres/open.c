@@ -134,6 +134,7 @@ static struct cluster *open_cluster(const struct cluster_config *config)
     struct cluster_setup setup = {
         .version = config->version,
         .import = config->import,
+        .spins = config->spins,
         .segment_size = SEGMENT_SIZE,
         .row_size = ROW_SIZE,
     };

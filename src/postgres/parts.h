@@ -1,10 +1,11 @@
 /* The cluster's parts. None does I/O or reads a clock, so tests/postgres can simulate them all.
  *
- *   cluster    is the store's log, and passes requests and answers between the rest and the
- * database follower   reads the log, and decides when to take over import     reads a -b directory
- * in the log's place writer     makes rows of batches, and commits them one at a time roster lists
- * the servers, reads the database's clock, and deletes rows that nobody needs segments   knows
- * where each segment begins
+ *   cluster    is the store's log, and passes the others' requests to the database
+ *   follower   reads the log, and decides when to take over
+ *   import     reads a -b directory in the log's place
+ *   writer     makes rows of batches, and commits them one at a time
+ *   roster     lists the servers, reads the database's clock, and deletes old rows
+ *   segments   knows where each segment begins
  *
  * Safety rests on two conditions, which the database checks (database.h). An append needs the
  * writer's epoch to be the queue's. A takeover needs the log to end with the last row that the new
@@ -14,6 +15,7 @@
 
 #include "base/list.h"
 #include "database.h"
+#include "wal/pacer.h"
 
 #define HEARTBEAT_INTERVAL (100 * MILLISECOND)
 
@@ -44,6 +46,8 @@ struct writer {
     bool has_ended;     /* the handover's row is made, and later changes are dropped */
     bool was_refused;   /* and has yet to find out why */
     nanos heartbeat_at, committed_at;
+    struct pacer pacer;
+    nanos write_due; /* 0 unless the pacer has put the open row off */
 };
 
 struct roster {

@@ -87,7 +87,7 @@ static void serve_write(struct connection *connection, struct request *request,
                         struct parameters *parameters)
 {
     const struct write_request *write = &request->write;
-    const char *sql = "SELECT beanstalkd.append(" LOG_ROW ",$15)";
+    PGresult *result;
 
     for (int n = 0; n < ROW_NUMBER_COUNT; n++)
         add_number(parameters, write->row.numbers[n]);
@@ -95,10 +95,12 @@ static void serve_write(struct connection *connection, struct request *request,
     add_number(parameters, write->previous_position);
     if (request->kind == REQUEST_TAKE) {
         add_number(parameters, write->head);
-        sql = "CALL beanstalkd.take(" LOG_ROW ",$15,$16,NULL)";
+        result = connection_run(connection, request,
+                                "CALL beanstalkd.take(" LOG_ROW ",$15,$16,NULL)", parameters);
+    } else {
+        result = connection_run_prepared(connection, request,
+                                         "SELECT beanstalkd.append(" LOG_ROW ",$15)", parameters);
     }
-
-    PGresult *result = connection_run(connection, request, sql, parameters);
     if (!result)
         return;
     if (connection->warning[0]) /* the wait for a synchronous standby may have been cancelled */

@@ -40,8 +40,15 @@ CREATE TABLE beanstalkd.log (
     checksum   bigint NOT NULL,
     data       bytea NOT NULL,
     PRIMARY KEY (queue, position)
-) WITH (toast_tuple_target = 8160, vacuum_truncate = false, toast.vacuum_truncate = false);
-ALTER TABLE beanstalkd.log ALTER data SET STORAGE EXTERNAL;
+) WITH (vacuum_truncate = false, toast.vacuum_truncate = false);
+
+-- Compressing with lz4 takes less time than it saves. PostgreSQL's own method takes far more.
+IF EXISTS (SELECT FROM pg_settings
+           WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)) THEN
+    EXECUTE 'ALTER TABLE beanstalkd.log ALTER data SET STORAGE MAIN, ALTER data SET COMPRESSION lz4';
+ELSE
+    ALTER TABLE beanstalkd.log ALTER data SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);
+END IF;
 
 CREATE TABLE beanstalkd.servers (
     queue    text COLLATE "C",
@@ -171,4 +178,4 @@ END $$;
 
 END $setup$;
 
-SELECT version FROM beanstalkd.format;
+SELECT version, pg_backend_pid() FROM beanstalkd.format;

@@ -1,5 +1,5 @@
 /* Makes rows of the store's batches, and commits them in order, one at a time. What arrives during
- * a commit joins the next row, which is all there is to group commit.
+ * a commit joins the next row, and the pacer says when that has waited long enough for more.
  *
  * A row is sent again, unchanged, until the database gives a clean answer. If that is a refusal,
  * the writer looks at the log's head. Either another server has taken over, or the database has
@@ -130,6 +130,7 @@ void writer_append(struct log *log, struct text head, struct text body)
     if (!pending)
         return;
     log->backlog += head.length + body.length;
+    pacer_add_record(&cluster->writer.pacer);
     if (!add_bytes(pending, head) || !add_bytes(pending, body))
         cluster_fail(cluster, "out of memory");
 }
@@ -266,12 +267,17 @@ bool writer_ask(struct cluster *cluster, struct request *request)
 
     struct pending_row *pending = oldest_row(writer);
     struct row *row = &pending->row;
-    if (writer->open && pending->link.next == &writer->rows)
+    if (pending != writer->open || row->data.length == 0)
+        pacer_hurry(&writer->pacer);
+    if (!pacer_starts_write(&writer->pacer, cluster->log.now, &writer->write_due))
+        return false;
+    if (pending == writer->open)
         close_row(cluster);
     row->previous = pending->takes_over && row->first == 0 ? 0 : cluster->last.checksum;
     row->checksum = row_checksum(row);
     request->kind = pending->takes_over ? REQUEST_TAKE : REQUEST_APPEND;
     request->write = (struct write_request){*row, cluster->last.position, pending->head};
+    writer->write_due = 0;
     writer->heartbeat_at = cluster->log.now + HEARTBEAT_INTERVAL;
     return true;
 }
@@ -279,7 +285,8 @@ bool writer_ask(struct cluster *cluster, struct request *request)
 nanos writer_next_turn(const struct cluster *cluster)
 {
     const struct writer *writer = &cluster->writer;
-    return writer->was_refused || !list_is_empty(&writer->rows) ? 0 : writer->heartbeat_at;
+    return writer->was_refused || !list_is_empty(&writer->rows) ? writer->write_due
+                                                                : writer->heartbeat_at;
 }
 
 static void finish_taking_over(struct cluster *cluster, const struct row *row)
@@ -308,6 +315,7 @@ static void take_commit(struct cluster *cluster)
     const struct row *row = &cluster->last;
     bool was_in_draft = cluster_is_writing(cluster) && row->first == 0;
 
+    pacer_end_write(&cluster->writer.pacer, log->now);
     cluster->last = pending->row;
     cluster->writer.committed_at = log->now;
     log->backlog -= ROW_OVERHEAD + row->data.length;

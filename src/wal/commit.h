@@ -2,9 +2,9 @@
  * I/O threads, and knows how far the log is written, synced and committed. */
 #pragma once
 
-#include "pacer.h"
 #include "syncer.h"
 #include "wal/io_thread.h"
+#include "wal/pacer.h"
 #include "writer.h"
 
 enum sync_mode {

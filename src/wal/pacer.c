@@ -1,7 +1,7 @@
-#include "pacer.h"
+#include "wal/pacer.h"
 
-/* The longest that the loop polls for a write. A disk that usually needs less counts as fast. */
-#define POLL_TIME (400 * MICROSECOND)
+/* A write that usually takes less is too short to wait for with a timer, which counts in ms. */
+#define SHORT_WRITE (400 * MICROSECOND)
 /* The longest that a write waits for clients to come back, and for records that keep coming. */
 #define GATHER_TIME (2 * MILLISECOND)
 #define STREAM_TIME (500 * MICROSECOND)
@@ -18,24 +18,18 @@ static nanos rest_until(nanos loss, nanos now)
     return now + earliest(REST_PER_LOSS * loss, SECOND);
 }
 
-static bool is_disk_fast(const struct pacer *pacer)
-{
-    return pacer->usual_duration < POLL_TIME;
-}
-
 static bool can_poll(const struct pacer *pacer, nanos now)
 {
-    return pacer->may_poll && pacer->is_saturated && is_disk_fast(pacer) &&
+    return pacer->is_saturated && pacer->usual_duration < pacer->poll_time &&
            now >= pacer->polls_from;
 }
 
-/* 0 if it is not gathering. The loop's timers count in milliseconds, so on a fast disk only polling
- * can keep the wait short enough. */
+/* 0 if it is not gathering. */
 static nanos gathers_until(const struct pacer *pacer)
 {
     bool gathers = pacer->is_saturated && pacer->ended >= pacer->gathers_from &&
                    pacer->queued < pacer->expected - pacer->expected / STRAGGLER_SHARE &&
-                   (!is_disk_fast(pacer) || can_poll(pacer, pacer->ended));
+                   (pacer->usual_duration >= SHORT_WRITE || can_poll(pacer, pacer->ended));
     return gathers ? pacer->ended + earliest(pacer->usual_duration / 2, GATHER_TIME) : 0;
 }
 
@@ -79,11 +73,11 @@ void pacer_end_write(struct pacer *pacer, nanos now)
 bool pacer_polls(const struct pacer *pacer, nanos now)
 {
     return can_poll(pacer, now) &&
-           now < (pacer->is_writing ? pacer->started + POLL_TIME : gathers_until(pacer));
+           now < (pacer->is_writing ? pacer->started + pacer->poll_time : gathers_until(pacer));
 }
 
 void pacer_add_yield(struct pacer *pacer, nanos duration, nanos now)
 {
-    if (duration > POLL_TIME)
+    if (duration > pacer->poll_time)
         pacer->polls_from = rest_until(duration, now);
 }

@@ -18,9 +18,10 @@
 
 #include <stdlib.h>
 
-/* A smaller change of the wall clock against the engine's may be a delay between reading the two.
- */
+/* A smaller change between the wall clock and the engine's may be only a delay in reading them. */
 #define CLOCK_STEP (500 * MILLISECOND)
+/* The loop polls for a disk that usually syncs in less. */
+#define POLL_TIME (400 * MICROSECOND)
 
 enum stage { LOADING, DRAFTING, ACTIVATING, ACTIVE };
 
@@ -426,7 +427,7 @@ static void join_parts(struct wal *wal, struct disk *disk)
         .sync_delay = interval - interval / 4, /* the rest is for the sync itself */
         .watermark.disk = disk,
         .write = {.disk = disk, .file = -1},
-        .pacer.may_poll = config->spins,
+        .pacer.poll_time = config->spins ? POLL_TIME : 0,
         .write_due = NEVER,
         .sync_due = NEVER,
     };

@@ -16,6 +16,8 @@ TEST(keeps_the_queue_across_a_restart)
     peer_say(peer, "put 5 0 60 20000000\r\n%20000000s", "large");
     hear_from(peer, "INSERTED 3");
     ck_assert_str_eq(node->state->local_host, "127.0.0.1");
+    ck_assert_str_eq(sql(scratch, "SELECT max(pg_column_size(data)) < 1e6 FROM beanstalkd.log"),
+                     "t");
     uint64_t digest = node_digest(node);
     node_stop(node);
 
@@ -73,6 +75,8 @@ TEST(reuses_the_room_of_old_rows)
     struct scratch *scratch = scratch_start();
     struct peer *peer = connect_to(start_active(scratch));
     exchange(peer, "put 0 0 60 4\r\nkept", "INSERTED 1");
+    /* Or these bodies would be compressed to nothing. */
+    sql(scratch, "ALTER TABLE beanstalkd.log ALTER data SET STORAGE EXTERNAL");
 
     for (int round = 0, id = 2; round < 5; round++) {
         for (int i = 0; i < 30; i++, id++) {

@@ -105,6 +105,18 @@ TEST_EACH(does_not_unseat_a_healthy_server, 4 * TROUBLE_COUNT)
     end();
 }
 
+TEST(clients_that_come_straight_back_share_one_commit)
+{
+    begin(1, false);
+    world.commit_time = 2 * MILLISECOND;
+    world.think_time = 300 * MICROSECOND;
+    world.only_puts = true;
+    world_run(SECOND);
+    /* Six clients, in two groups that take turns, would get half as far. */
+    ck_assert_uint_gt(world.acknowledged, 1700);
+    end();
+}
+
 TEST(asks_clients_to_wait_while_the_database_is_down)
 {
     struct peer peer = {0};
@@ -214,7 +226,8 @@ TEST_EACH(a_rewrite_that_is_cut_short_counts_for_nothing, 4)
 {
     begin((uint64_t)_i, true);
     world.only_puts = true;
-    world_run(2 * SECOND);
+    while (body_bytes(&first->node) < 60 * ROW_SIZE)
+        world_run(100 * MILLISECOND);
     world.think_time = 0;
     world_run(6 * SECOND);
     database_back_up();

@@ -1,7 +1,8 @@
 /* Group commit. When replies wait for syncs, the pacer says when the next write should start, and
- * whether the loop should poll in the meantime. It does no I/O.
+ * whether the loop should poll in the meantime. It does no I/O. A write is that of a log file
+ * with its sync, or a commit in PostgreSQL.
  *
- * It only acts while the disk is *saturated*, which means that one write closely follows another.
+ * It only acts while the log is *saturated*, which means that one write closely follows another.
  * Clients are then likely to send their next change as soon as they have their reply.
  *
  * Gathering. If a write started the moment that the last one ended, it would miss the clients that
@@ -9,7 +10,7 @@
  * a write waits until there are as many records as there were last time. It waits for half as long
  * as a write takes, or a little longer while more keep coming.
  *
- * Polling. On a fast disk, falling asleep and waking again is a large part of a write's time. So
+ * Polling. If writes are fast, falling asleep and waking again is a large part of their time. So
  * the loop stays awake for as long as a write should take. It goes on serving, and never blocks.
  *
  * Either can be a loss: the clients may not come back, or another process may want the processor.
@@ -21,7 +22,7 @@
 #include <stdbool.h>
 
 struct pacer {
-    bool may_poll;
+    nanos poll_time; /* the longest that the loop polls for a write; 0 if it may not */
 
     uint64_t queued, writing; /* records that wait for a write, and that are in the latest one */
     uint64_t expected;        /* how many there were of both when that ended */
@@ -38,6 +39,12 @@ struct pacer {
 static inline void pacer_add_record(struct pacer *pacer)
 {
     pacer->queued++;
+}
+
+/* Has the next write wait for no more records. */
+static inline void pacer_hurry(struct pacer *pacer)
+{
+    pacer->expected = 0;
 }
 
 /* Asked once a turn while a write could start. Either it says that the write starts now, or it sets
