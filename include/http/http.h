@@ -12,6 +12,8 @@ enum {
     HTTP_MAX_CONNECTIONS = 64,
     /* Beside the socket: its connections, libmicrohttpd's own two, and one to read /proc with. */
     HTTP_DESCRIPTORS = HTTP_MAX_CONNECTIONS + 3,
+    /* The TLS proxy has two for each connection. libmicrohttpd may have as many: see http.c. */
+    HTTPS_DESCRIPTORS = 4 * HTTP_MAX_CONNECTIONS + 3,
 };
 
 /* All of it is borrowed. */

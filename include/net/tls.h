@@ -1,10 +1,10 @@
-/* The server's certificate, and what it asks of TLS clients. */
+/* The server's certificate, what it asks of TLS clients, and the thread for their handshakes. */
 #pragma once
 
+#include <ev.h>
 #include <stdbool.h>
 
 struct tls;
-struct tls_credentials;
 
 /* PEM files. The paths are borrowed. */
 struct tls_files {
@@ -14,16 +14,14 @@ struct tls_files {
 
 /* NULL, having logged the cause, on failure, which is certain in a build without GnuTLS. */
 struct tls *tls_new(struct tls_files files);
+/* Must come before any handshake or reload. Logs the cause of a failure. */
+bool tls_start(struct tls *tls, struct ev_loop *loop);
+/* Must come after the last connection has closed, and before the loop is destroyed. */
 void tls_free(struct tls *tls);
 
-/* Whether the certificate was within its dates when it was read. */
+/* Whether the certificate was within its dates when it was first read. */
 bool tls_is_current(const struct tls *tls);
 
-/* Reads the files again, for handshakes to come. A bad file is logged and changes nothing. */
-bool tls_reload(struct tls *tls);
-
-/* Gives a gnutls_session_t, before its handshake, the current certificate, the protocol versions
- * and the check of client certificates. The result keeps these alive across reloads, and is to be
- * released when the session ends. NULL if memory ran out. */
-struct tls_credentials *tls_configure_session(struct tls *tls, void *session);
-void tls_release(struct tls_credentials *credentials);
+/* Has the thread read the files again, and logs how that went. They then apply to new handshakes,
+ * and no earlier session can be resumed. A bad file changes nothing. */
+void tls_reload(struct tls *tls);

@@ -20,6 +20,17 @@ static inline void turn_set_timer(struct ev_loop *loop, ev_timer *timer, double 
     ev_timer_start(loop, timer);
 }
 
+/* Makes a watcher wait for these events, or stops it if there are none. */
+static inline void turn_watch(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    if (events == (ev_is_active(watcher) ? watcher->events & (EV_READ | EV_WRITE) : 0))
+        return;
+    ev_io_stop(loop, watcher);
+    ev_io_modify(watcher, events);
+    if (events)
+        ev_io_start(loop, watcher);
+}
+
 /* The callback of a timer that only ends the loop's wait: the turn that follows does the work. */
 static inline void turn_wake(struct ev_loop *loop, ev_timer *timer, int events)
 {

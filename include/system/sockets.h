@@ -9,8 +9,9 @@
 /* For ev_loop_new: the backends of libev that serve many sockets here. */
 unsigned system_event_backends(void);
 
-/* These two give stream sockets that do not block. */
+/* These three give stream sockets that do not block. */
 int system_socket(int family);
+bool system_socket_pair(int ends[2]);
 int system_accept(int listener, struct sockaddr *peer, socklen_t *length);
 
 /* The process at the other end of a Unix socket, or -1. */

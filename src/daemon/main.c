@@ -138,7 +138,8 @@ static bool run(struct daemon *daemon)
     bool is_fine = start_loop(daemon) && security_load(&daemon->security, options) &&
                    sockets_open(&daemon->sockets, options) && web_open(&daemon->web, options) &&
                    failover_listen(&peer_sockets, options) &&
-                   (!options->user || process_become(options->user));
+                   (!options->user || process_become(options->user)) &&
+                   security_start(&daemon->security, daemon->loop);
     if (is_fine) {
         daemon->max_connections = choose_max_connections(daemon, descriptors);
         is_fine = options->postgres ? failover_run(daemon, &peer_sockets) : run_alone(daemon);

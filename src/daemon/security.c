@@ -25,6 +25,11 @@ bool security_load(struct security *security, const struct options *options)
            (!options->tls.certificate || (security->tls = tls_new(options->tls)));
 }
 
+bool security_start(struct security *security, struct ev_loop *loop)
+{
+    return !security->tls || tls_start(security->tls, loop);
+}
+
 void security_free(struct security *security)
 {
     if (security->tls)
@@ -45,6 +50,5 @@ void security_reload(struct security *security)
     if (has_tokens)
         log_line(access_reload(security->access) ? "reloaded the tokens" : "kept the old tokens");
     if (security->tls)
-        log_line(tls_reload(security->tls) ? "reloaded the certificate"
-                                           : "kept the old certificate");
+        tls_reload(security->tls);
 }

@@ -12,6 +12,8 @@ struct security {
 
 /* Logs the cause of a failure. Either way, security_free follows. */
 bool security_load(struct security *security, const struct options *options);
+/* Gets ready for handshakes and reloads. Logs the cause of a failure. */
+bool security_start(struct security *security, struct ev_loop *loop);
 void security_free(struct security *security);
 
 /* False if the certificate has expired or is not valid yet, which a start allows but a reload does

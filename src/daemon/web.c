@@ -38,7 +38,10 @@ bool web_open(struct web **result, const struct options *options)
 
 uint64_t web_descriptors(const struct web *web)
 {
-    return web ? (uint64_t)web->sockets.count * (1 + HTTP_DESCRIPTORS) : 0;
+    if (!web)
+        return 0;
+    return (uint64_t)web->sockets.count *
+           (1 + (web->options->http_tls ? HTTPS_DESCRIPTORS : HTTP_DESCRIPTORS));
 }
 
 bool web_start(struct web *web, struct ev_loop *loop, struct service *service,

@@ -86,9 +86,9 @@ struct text exchange_parameter(const struct exchange *exchange, const char *name
 void exchange_peer(const struct exchange *exchange, char address[ADDRESS_TEXT_SIZE])
 {
     if (exchange->connection)
-        address_of_peer(
-            MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-                ->connect_fd,
+        address_write(
+            MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+                ->client_addr,
             address);
     else
         memcpy(address, exchange->remote.peer, ADDRESS_TEXT_SIZE);

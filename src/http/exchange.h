@@ -22,6 +22,7 @@ struct http {
 
     struct MHD_Daemon *daemon;
     struct http_sockets *sockets;
+    struct tls_proxy *tls_proxy; /* NULL for plain HTTP */
     ev_timer alarm;
     ev_prepare run_phase, reply_phase;
     bool is_due, has_run;

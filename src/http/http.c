@@ -3,9 +3,12 @@
  * In a turn's run phase, MHD_run reads requests and writes responses, if a socket or a timer has
  * made that due. A response that has to wait, for the disk or for its next time slice, is "parked":
  * its connection is suspended until it has something to send. Parked responses take turns at the
- * time slice, so a long one cannot hold up a short one. */
+ * time slice, so a long one cannot hold up a short one.
+ *
+ * For HTTPS, net/tls_proxy.h listens, and libmicrohttpd is given plain connections. */
 #include "base/log.h"
 #include "net/listen.h"
+#include "net/tls_proxy.h"
 #include "net/turn.h"
 #include "relayed.h"
 #include "routes.h"
@@ -23,12 +26,6 @@ enum {
 /* How long all responses together may be worked on in one turn of the loop. */
 #define TIME_SLICE (500 * MICROSECOND)
 
-/* What is kept for a connection, across its requests. */
-struct peer {
-    struct deadline deadline;
-    void *credentials; /* of its TLS session */
-};
-
 /* Called once with the headers, then with each piece of the body, then until it responds. */
 static enum MHD_Result on_request(void *http, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *piece,
@@ -37,9 +34,9 @@ static enum MHD_Result on_request(void *http, struct MHD_Connection *connection,
     struct exchange *exchange = *state;
 
     if (!exchange) {
-        struct peer *peer =
+        struct deadline *deadline =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-        *state = exchange = peer ? exchange_new(http, connection, &peer->deadline) : NULL;
+        *state = exchange = deadline ? exchange_new(http, connection, deadline) : NULL;
         if (!exchange)
             return MHD_NO;
         /* To respond this early leaves the body unread, and closes the connection. */
@@ -67,52 +64,35 @@ static enum MHD_Result on_accept(void *access, const struct sockaddr *peer, sock
     return access_admits(access, peer) ? MHD_YES : MHD_NO;
 }
 
-/* NULL if memory ran out, and the connection's first request then closes it. */
-static struct peer *peer_new(struct http *http, struct MHD_Connection *connection)
-{
-    struct peer *peer = calloc(1, sizeof *peer);
-    if (!peer)
-        return NULL;
-
-    deadline_init(
-        &peer->deadline, http->loop,
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
-    if (http->settings.tls)
-        peer->credentials = tls_configure_session(
-            http->settings.tls,
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
-    return peer;
-}
-
-static void peer_free(struct peer *peer)
-{
-    deadline_stop(&peer->deadline);
-    if (peer->credentials)
-        tls_release(peer->credentials);
-    free(peer);
-}
-
-static void on_connection(void *context, struct MHD_Connection *connection, void **peer,
+/* Each connection has a deadline. If there is no memory for that, its first request closes it. */
+static void on_connection(void *context, struct MHD_Connection *connection, void **deadline,
                           enum MHD_ConnectionNotificationCode event)
 {
     struct http *http = context;
 
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
-        *peer = peer_new(http, connection);
+        *deadline = malloc(sizeof(struct deadline));
+        if (*deadline)
+            deadline_init(
+                *deadline, http->loop,
+                MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
         return;
     }
-    if (*peer)
-        peer_free(*peer);
+    if (*deadline)
+        deadline_stop(*deadline);
+    free(*deadline);
     /* At its limit of connections libmicrohttpd stops watching the listening socket, and it starts
      * again only in the run after one has closed. */
     http->is_due = true;
 }
 
-/* libmicrohttpd will not start without a source of certificates. Each session gets credentials that
- * can be reloaded instead, and fails its handshake if it is left with these. */
-static int offer_no_certificate(void)
+static bool serve_decrypted(void *context, int socket, const struct sockaddr *peer,
+                            socklen_t length)
 {
-    return -1;
+    struct http *http = context;
+
+    http->is_due = true;
+    return MHD_add_connection(http->daemon, socket, peer, length);
 }
 
 static void on_alarm(struct ev_loop *loop, ev_timer *timer, int events)
@@ -177,19 +157,21 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
 
 static struct MHD_Daemon *start_daemon(struct http *http)
 {
-    struct tls *tls = http->settings.tls;
+    bool is_proxied = http->settings.tls;
+    /* The proxy keeps to the limit, but may close a connection before libmicrohttpd notices. */
+    int limit = (is_proxied ? 2 : 1) * HTTP_MAX_CONNECTIONS;
     struct MHD_OptionItem options[] = {
-        {MHD_OPTION_LISTEN_SOCKET, http->settings.socket, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, HTTP_MAX_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, limit, NULL},
         {MHD_OPTION_PER_IP_CONNECTION_LIMIT, http->is_loopback ? 0 : CONNECTIONS_PER_PEER, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, DEADLINE_SECONDS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, http},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, http},
-        {tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, offer_no_certificate},
+        {is_proxied ? MHD_OPTION_END : MHD_OPTION_LISTEN_SOCKET, http->settings.socket, NULL},
         {MHD_OPTION_END, 0, NULL},
     };
-    unsigned flags = HTTP_SOCKETS_FLAGS | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0);
+    unsigned flags =
+        HTTP_SOCKETS_FLAGS | MHD_ALLOW_SUSPEND_RESUME | (is_proxied ? MHD_USE_NO_LISTEN_SOCKET : 0);
     return MHD_start_daemon(flags, 0, on_accept, (void *)http->settings.access, on_request, http,
                             MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 }
@@ -198,6 +180,20 @@ static void stop_daemon(struct http *http)
 {
     MHD_quiesce_daemon(http->daemon); /* or it would close the socket */
     MHD_stop_daemon(http->daemon);
+}
+
+static bool start_tls_proxy(struct http *http)
+{
+    struct tls_proxy_settings settings = {
+        .listener = http->settings.socket,
+        .tls = http->settings.tls,
+        .memory = http->service->engine->memory,
+        .max_connections = HTTP_MAX_CONNECTIONS,
+        .serve = serve_decrypted,
+        .context = http,
+    };
+    http->tls_proxy = tls_proxy_start(http->loop, settings);
+    return http->tls_proxy;
 }
 
 static void start_watchers(struct http *http)
@@ -232,11 +228,18 @@ struct http *http_start(struct ev_loop *loop, struct service *service,
         return NULL;
     }
     start_watchers(http);
+    if (settings.tls && !start_tls_proxy(http)) {
+        log_line("cannot start the HTTP server: out of memory");
+        http_stop(http);
+        return NULL;
+    }
     return http;
 }
 
 void http_stop(struct http *http)
 {
+    if (http->tls_proxy)
+        tls_proxy_stop(http->tls_proxy);
     http_sockets_stop(http->sockets, http->loop);
     ev_timer_stop(http->loop, &http->alarm);
     ev_prepare_stop(http->loop, &http->run_phase);

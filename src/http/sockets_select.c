@@ -31,14 +31,15 @@ static void get_sets(struct MHD_Daemon *daemon, struct sets *sets)
 {
     unsigned count =
         MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
+    MHD_socket listener = MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_LISTEN_FD)->listen_fd;
 
     FD_ZERO(&sets->reads);
     FD_ZERO(&sets->writes);
     FD_ZERO(&sets->errors);
     sets->highest = MHD_INVALID_SOCKET;
     MHD_get_fdset(daemon, &sets->reads, &sets->writes, &sets->errors, &sets->highest);
-    if (count >= HTTP_MAX_CONNECTIONS)
-        FD_CLR(MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_LISTEN_FD)->listen_fd, &sets->reads);
+    if (count >= HTTP_MAX_CONNECTIONS && listener != MHD_INVALID_SOCKET)
+        FD_CLR(listener, &sets->reads);
 }
 
 static void watch(struct http_sockets *sockets, struct ev_loop *loop)

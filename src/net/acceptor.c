@@ -8,7 +8,12 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-enum { ACCEPTS_PER_TURN = 64 };
+enum {
+    ACCEPTS_PER_TURN = 64,
+    /* Enough to keep the TLS thread busy. Further clients wait in the backlog, where they take no
+     * memory of ours and their time does not run. */
+    MAX_QUEUED_HANDSHAKES = 16,
+};
 
 #define RETRY_SECONDS 0.1
 #define LINGER_SECONDS 1.0
@@ -62,14 +67,16 @@ static void turn_away(struct acceptor *acceptor, int fd, bool replies)
 
 static void set_listening(struct acceptor *acceptor, bool listening)
 {
-    for (int i = 0; i < acceptor->sockets->count; i++)
-        (listening ? ev_io_start : ev_io_stop)(acceptor->pool->loop, &acceptor->listeners[i]);
+    for (int i = 0; i < acceptor->sockets->count; i++) {
+        bool is_held = acceptor->is_held || (acceptor->is_tls_held && acceptor->sockets->is_tls[i]);
+        turn_watch(acceptor->pool->loop, &acceptor->listeners[i],
+                   listening && !is_held ? EV_READ : 0);
+    }
 }
 
 static void on_resume(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    struct acceptor *acceptor = timer->data;
-    set_listening(acceptor, !acceptor->is_held);
+    set_listening(timer->data, true);
 }
 
 /* The connection stays in the backlog and the listener readable, which would spin the loop. */
@@ -112,9 +119,7 @@ static bool admit(struct acceptor *acceptor, int fd, const struct sockaddr *peer
 
 static void accept_from(struct acceptor *acceptor, int listener, bool is_tls)
 {
-    /* In a burst, handshakes that have begun finish first. The rest wait in the backlog, where
-     * they take no memory of ours and their time does not run. */
-    if (is_tls && acceptor->pool->counts[CONNECTION_HANDSHAKING] > 0)
+    if (is_tls && acceptor->is_tls_held)
         return;
 
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
@@ -124,7 +129,7 @@ static void accept_from(struct acceptor *acceptor, int listener, bool is_tls)
         socklen_t length = sizeof peer;
         int fd = system_accept(listener, (struct sockaddr *)&peer, &length);
         if (fd < 0) {
-            if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
+            if (accept_lacks_resources(errno))
                 back_off(acceptor, errno);
             return;
         }
@@ -151,14 +156,25 @@ static void hold_for_uplink(struct acceptor *acceptor, struct uplink *uplink)
 
     acceptor->is_held = !uplink_admits(uplink);
     if (acceptor->is_held != was_held)
-        set_listening(acceptor, was_held);
+        set_listening(acceptor, true);
     acceptor->readable = acceptor->is_held ? 0 : ((uint64_t)1 << acceptor->sockets->count) - 1;
+}
+
+static void hold_for_handshakes(struct acceptor *acceptor)
+{
+    bool was_held = acceptor->is_tls_held;
+
+    acceptor->is_tls_held = acceptor->pool->counts[CONNECTION_HANDSHAKING] >= MAX_QUEUED_HANDSHAKES;
+    if (acceptor->is_tls_held != was_held)
+        set_listening(acceptor, true);
 }
 
 void acceptor_run(struct acceptor *acceptor)
 {
     struct uplink *uplink = acceptor->pool->settings.uplink;
 
+    if (acceptor->readable || acceptor->is_tls_held)
+        hold_for_handshakes(acceptor);
     if (uplink && (acceptor->readable || acceptor->is_held))
         hold_for_uplink(acceptor, uplink);
     for (; acceptor->readable; acceptor->readable &= acceptor->readable - 1) {
@@ -193,5 +209,5 @@ void acceptor_stop(struct acceptor *acceptor)
     ev_timer_stop(acceptor->pool->loop, &acceptor->linger_timer);
     close_lingering(acceptor, 0);
     acceptor->readable = 0;
-    acceptor->is_held = false;
+    acceptor->is_held = acceptor->is_tls_held = false;
 }

@@ -9,6 +9,7 @@ struct acceptor {
     const struct listen_set *sockets;
     uint64_t readable; /* a bit for each listener */
     bool is_held;      /* at a standby: newcomers wait for the active server to answer */
+    bool is_tls_held;  /* those for TLS wait for the handshakes that have begun */
     ev_timer resume;
     nanos last_complaint;
 

@@ -4,20 +4,23 @@
 #include "system/sockets.h"
 
 #include <netdb.h>
+#include <netinet/in.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
-static void write_address(const struct sockaddr_storage *address, socklen_t length, char *text)
+void address_write(const struct sockaddr *address, char text[ADDRESS_TEXT_SIZE])
 {
+    socklen_t length =
+        address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
     char host[ADDRESS_TEXT_SIZE / 2], port[8];
 
-    if (address->ss_family == AF_UNIX)
+    if (address->sa_family == AF_UNIX)
         snprintf(text, ADDRESS_TEXT_SIZE, "unix:%s",
                  ((const struct sockaddr_un *)address)->sun_path);
-    else if (getnameinfo((const struct sockaddr *)address, length, host, sizeof host, port,
-                         sizeof port, NI_NUMERICHOST | NI_NUMERICSERV) == 0)
-        snprintf(text, ADDRESS_TEXT_SIZE, address->ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s",
+    else if (getnameinfo(address, length, host, sizeof host, port, sizeof port,
+                         NI_NUMERICHOST | NI_NUMERICSERV) == 0)
+        snprintf(text, ADDRESS_TEXT_SIZE, address->sa_family == AF_INET6 ? "[%s]:%s" : "%s:%s",
                  host, port);
     else
         snprintf(text, ADDRESS_TEXT_SIZE, "unknown");
@@ -28,7 +31,7 @@ void address_of_socket(int fd, char text[ADDRESS_TEXT_SIZE])
     struct sockaddr_storage address = {0};
     socklen_t length = sizeof address;
     getsockname(fd, (struct sockaddr *)&address, &length);
-    write_address(&address, length, text);
+    address_write((struct sockaddr *)&address, text);
 }
 
 void address_of_peer(int fd, char text[ADDRESS_TEXT_SIZE])
@@ -41,7 +44,7 @@ void address_of_peer(int fd, char text[ADDRESS_TEXT_SIZE])
     if (pid >= 0)
         snprintf(text, ADDRESS_TEXT_SIZE, "unix:pid=%d", pid);
     else
-        write_address(&address, length, text);
+        address_write((struct sockaddr *)&address, text);
 }
 
 bool address_split(const char *address, char *host, unsigned *port)

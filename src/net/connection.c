@@ -150,19 +150,10 @@ bool connection_find_hangups(struct pool *pool)
 
 void connection_watch(struct connection *connection, int events)
 {
-    struct ev_loop *loop = connection_pool(connection)->loop;
-    ev_io *watcher = &connection->watcher;
-
-    if (connection_is_remote(connection)) {
-        ev_io_modify(watcher, events); /* never started: it only remembers them */
-        return;
-    }
-    if (events == (ev_is_active(watcher) ? watcher->events & (EV_READ | EV_WRITE) : 0))
-        return;
-    ev_io_stop(loop, watcher);
-    ev_io_modify(watcher, events);
-    if (events)
-        ev_io_start(loop, watcher);
+    if (connection_is_remote(connection))
+        ev_io_modify(&connection->watcher, events); /* never started: it only remembers them */
+    else
+        turn_watch(connection_pool(connection)->loop, &connection->watcher, events);
 }
 
 struct connection *connection_next(struct pool *pool, uint64_t *next_id)
@@ -260,11 +251,20 @@ static void discard(struct pool *pool, struct connection *connection)
     memory_free(memory_of(pool), connection, sizeof *connection);
 }
 
+static void on_handshake_step(void *owner)
+{
+    struct connection *connection = owner;
+
+    if (connection->state == CONNECTION_HANDSHAKING)
+        connection_move(connection, CONNECTION_READY, QUEUE_BACK);
+}
+
 static bool set_up(struct pool *pool, struct connection *connection, bool is_tls, enum role role)
 {
     int fd = connection->watcher.fd;
 
-    if (is_tls && !(connection->tls = tls_stream_new(pool->settings.tls, memory_of(pool), fd)))
+    if (is_tls && !(connection->tls = tls_stream_new(pool->settings.tls, memory_of(pool), fd,
+                                                     on_handshake_step, connection)))
         return false;
     if ((is_tls || role == ROLE_NONE) &&
         !(connection->login = unauthenticated_add(&pool->unauthenticated, connection)))

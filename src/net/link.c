@@ -1,6 +1,7 @@
 #include "link.h"
 
 #include "base/codec.h"
+#include "net/turn.h"
 #include "system/socket_option.h"
 
 #include <assert.h>
@@ -118,10 +119,10 @@ void link_receive(struct link *link)
     if (!link->has_news || link->failure)
         return;
     link->has_news = false;
-    if (!link_is_established(link)) {
+    if (!link_is_established(link))
         shake_hands(link);
+    if (!link_is_established(link))
         return;
-    }
     for (int i = 0; i < READS_PER_TURN && read_some(link); i++)
         continue;
 }
@@ -192,12 +193,8 @@ void link_send(struct link *link)
     if (buffer_length(&link->output) == 0 && link->output.capacity > KEPT_OUTPUT_SIZE)
         buffer_free(&link->output);
 
-    int events = EV_READ | (tls_stream_has_unsent(link->tls) ? EV_WRITE : 0);
-    if (events != (link->watcher.events & (EV_READ | EV_WRITE))) {
-        ev_io_stop(link->loop, &link->watcher);
-        ev_io_modify(&link->watcher, events);
-        ev_io_start(link->loop, &link->watcher);
-    }
+    turn_watch(link->loop, &link->watcher,
+               EV_READ | (tls_stream_has_unsent(link->tls) ? EV_WRITE : 0));
 }
 
 void link_tick(struct link *link)

@@ -2,34 +2,32 @@
 
 #include "relay.h"
 
-/* A signature takes from a tenth of this to several times it, and cannot be interrupted. */
-#define HANDSHAKE_TIME_PER_TURN MILLISECOND
-
 enum { REVIEWS_PER_TURN = 128, CLOSES_PER_TURN = 64 };
 
-static void shake_hands(struct connection *connection)
+bool login_shake_hands(struct connection *connection)
 {
     const char *cause;
 
     if (!tls_stream_shake_hands(connection->tls, &cause)) {
         if (cause)
             connection_log_cause(connection, cause);
-        connection_close(connection);
-        return;
+        session_abort(&connection->session);
+        connection_move(connection, CONNECTION_CLOSING, QUEUE_BACK);
+        return false;
     }
-    if (!connection_is_shaking_hands(connection) && connection->session.role != ROLE_NONE)
+    if (connection_is_shaking_hands(connection)) {
+        connection->socket = SOCKET_EMPTY;
+        connection_count_buffers(connection);
+        connection_move(connection,
+                        tls_stream_is_busy(connection->tls) ? CONNECTION_HANDSHAKING
+                                                            : CONNECTION_REPLYING,
+                        QUEUE_BACK);
+        return false;
+    }
+    connection->socket = SOCKET_READABLE;
+    if (connection->session.role != ROLE_NONE)
         connection_log_in(connection);
-    connection_move(connection, CONNECTION_REPLYING, QUEUE_BACK);
-}
-
-void login_shake_hands(struct pool *pool)
-{
-    if (pool->counts[CONNECTION_HANDSHAKING] == 0)
-        return;
-    nanos deadline = clock_now() + HANDSHAKE_TIME_PER_TURN;
-    do {
-        shake_hands(connection_first(pool, CONNECTION_HANDSHAKING));
-    } while (pool->counts[CONNECTION_HANDSHAKING] > 0 && clock_now() < deadline);
+    return true;
 }
 
 bool login_close_oldest(struct pool *pool, const char *cause)

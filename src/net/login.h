@@ -3,8 +3,9 @@
 
 #include "connection.h"
 
-/* Takes the next steps of as many waiting handshakes as fit in a turn. */
-void login_shake_hands(struct pool *pool);
+/* Goes on with a connection's handshake. True if that has succeeded, and it is to be read now.
+ * Otherwise this has moved it on. */
+bool login_shake_hands(struct connection *connection);
 
 /* Closes the connection that has been unauthenticated longest. False if there is none. */
 bool login_close_oldest(struct pool *pool, const char *cause);

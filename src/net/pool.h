@@ -13,7 +13,7 @@ enum connection_state {
     CONNECTION_STALLED,     /* the same, while it holds buffers */
     CONNECTION_HUNG_UP,     /* its turn to run, which comes before any other's */
     CONNECTION_READY,       /* its turn to run */
-    CONNECTION_HANDSHAKING, /* its turn for a step of its TLS handshake */
+    CONNECTION_HANDSHAKING, /* the TLS thread, to do a step of its handshake */
     CONNECTION_ACTIVE,      /* nothing: it is having a turn */
     CONNECTION_CLOSING,     /* its turn to send, early because it will free a place */
     CONNECTION_REPLYING,    /* its turn to send */

@@ -17,6 +17,12 @@ static inline bool socket_has_failed(ssize_t result)
     return result < 0 && errno != EAGAIN && errno != EINTR;
 }
 
+/* Whether accept failed for want of descriptors or memory. The listener then stays readable. */
+static inline bool accept_lacks_resources(int error)
+{
+    return error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM;
+}
+
 /* `result` is what a read of `size` bytes has just returned. */
 static inline struct read_result read_result_of(ssize_t result, size_t size)
 {

@@ -8,6 +8,7 @@
  * have hung up run, in the order in which they did, and are read to their ends. */
 #include "receive.h"
 
+#include "login.h"
 #include "relay.h"
 #include "remote.h"
 
@@ -155,11 +156,8 @@ bool receive_and_run(struct connection *connection)
     struct session *session = &connection->session;
     bool has_hung_up = connection->state == CONNECTION_HUNG_UP;
 
-    if (connection->socket == SOCKET_READABLE && connection_is_shaking_hands(connection)) {
-        connection->socket = SOCKET_EMPTY;
-        connection_move(connection, CONNECTION_HANDSHAKING, QUEUE_BACK);
+    if (connection_is_shaking_hands(connection) && !login_shake_hands(connection))
         return true;
-    }
 
     connection_move(connection, CONNECTION_ACTIVE, QUEUE_BACK);
     bool has_run = run(connection, has_hung_up);

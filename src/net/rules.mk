@@ -3,5 +3,6 @@ FEATURES += tls
 DAEMON_LIBS += $(shell $(PKG_CONFIG) --libs gnutls)
 LEFT_OUT += src/net/tls_absent.c
 else
-LEFT_OUT += src/net/tls.c src/net/tls_key.c src/net/tls_stream.c $(wildcard tests/e2e/tls_*.c)
+LEFT_OUT += $(addprefix src/net/,tls.c tls_handshake.c tls_key.c tls_stream.c tls_thread.c) \
+            $(wildcard tests/e2e/tls_*.c)
 endif

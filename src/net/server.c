@@ -136,7 +136,6 @@ static void on_run_phase(struct ev_loop *loop, ev_prepare *watcher, int events)
     login_review(pool, &server->next_to_review);
     run_connections(pool);
     reply_to_some(server, CONNECTION_CLOSING);
-    login_shake_hands(pool);
     acceptor_run(&server->acceptor);
     server->login_deadline = login_expire(pool);
     /* After the commands, so that a delete that came during a stall beats the job's TTR. */
@@ -172,8 +171,8 @@ static void reply(struct server *server)
 static bool has_connections_to_serve(const struct server *server)
 {
     const uint32_t *counts = server->pool.counts;
-    return counts[CONNECTION_READY] || counts[CONNECTION_HANDSHAKING] ||
-           counts[CONNECTION_CLOSING] || counts[CONNECTION_REPLYING] || server->next_to_review;
+    return counts[CONNECTION_READY] || counts[CONNECTION_CLOSING] || counts[CONNECTION_REPLYING] ||
+           server->next_to_review;
 }
 
 /* False if a link has failed, which the next turn deals with. */

@@ -1,20 +1,30 @@
-#include "net/tls.h"
+/* Sessions are resumed by tickets, which clients keep, so they take no memory here. A ticket is
+ * good only under the key that it was made with, which is replaced at each reload and every hour.
+ */
+#include "tls_session.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "net/text_file.h"
 
-#include <gnutls/gnutls.h>
+#include <errno.h>
 #include <gnutls/x509.h>
 #include <stdlib.h>
 #include <time.h>
 
 /* TLS 1.2 and later, with forward secrecy and authenticated ciphers only. Finite-field groups are
- * left out: with one of 8192 bits, any client could hold up the loop for a long time. */
+ * left out: with one of 8192 bits, any client could hold up the others' handshakes. */
 static const char priorities[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1:-RSA:-DHE-RSA:-GROUP-DH-ALL:"
                                  "-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305";
 
 /* Room for a client's chain of certificates, and the most that an unknown peer can make us hold. */
 enum { MAX_HANDSHAKE_SIZE = 32 * 1024 };
+
+/* Whoever gets hold of the ticket key can decrypt the TLS 1.2 sessions that were made under it. */
+enum { TICKET_KEY_SECONDS = 60 * 60 };
+
+static const gnutls_typed_vdata_st client_purpose = {GNUTLS_DT_KEY_PURPOSE_OID,
+                                                     (unsigned char *)GNUTLS_KP_TLS_WWW_CLIENT, 0};
 
 struct tls_credentials {
     gnutls_certificate_credentials_t certificates;
@@ -26,6 +36,15 @@ struct tls {
     gnutls_priority_t priority;
     struct tls_credentials *current;
     bool is_out_of_date;
+    struct tls_thread *thread;
+    gnutls_datum_t ticket_key; /* empty until a handshake needs it */
+    nanos ticket_key_expires;
+};
+
+struct reload {
+    struct tls_task task;
+    struct tls *tls;
+    struct tls_credentials *loaded; /* NULL if a file is bad */
 };
 
 static bool read_pem(struct text_file *file, const char *path)
@@ -162,8 +181,32 @@ struct tls *tls_new(struct tls_files files)
     return tls;
 }
 
+bool tls_start(struct tls *tls, struct ev_loop *loop)
+{
+    tls->thread = tls_thread_start(loop);
+    if (!tls->thread)
+        log_line("cannot start a thread for TLS: %s", strerror(errno));
+    return tls->thread;
+}
+
+struct tls_thread *tls_thread_of(const struct tls *tls)
+{
+    return tls->thread;
+}
+
+static void forget_ticket_key(struct tls *tls)
+{
+    if (tls->ticket_key.data)
+        explicit_bzero(tls->ticket_key.data, tls->ticket_key.size);
+    gnutls_free(tls->ticket_key.data);
+    tls->ticket_key = (gnutls_datum_t){0};
+}
+
 void tls_free(struct tls *tls)
 {
+    if (tls->thread)
+        tls_thread_stop(tls->thread);
+    forget_ticket_key(tls);
     if (tls->current)
         tls_release(tls->current);
     gnutls_priority_deinit(tls->priority);
@@ -175,36 +218,79 @@ bool tls_is_current(const struct tls *tls)
     return !tls->is_out_of_date;
 }
 
-bool tls_reload(struct tls *tls)
+static void run_reload(struct tls_task *task)
 {
-    struct tls_credentials *fresh = load(&tls->files);
-    if (!fresh)
-        return false;
-    if (is_out_of_date(fresh, tls->files.certificate)) {
-        tls_release(fresh);
-        return false;
-    }
-    tls_release(tls->current);
-    tls->current = fresh;
-    tls->is_out_of_date = false;
-    return true;
+    struct reload *reload = container_of(task, struct reload, task);
+    const struct tls_files *files = &reload->tls->files;
+    struct tls_credentials *loaded = load(files);
+
+    if (loaded && is_out_of_date(loaded, files->certificate))
+        tls_release(loaded);
+    else
+        reload->loaded = loaded;
 }
 
-struct tls_credentials *tls_configure_session(struct tls *tls, void *session)
+static void finish_reload(struct tls_task *task)
 {
-    static const gnutls_typed_vdata_st purpose = {GNUTLS_DT_KEY_PURPOSE_OID,
-                                                  (unsigned char *)GNUTLS_KP_TLS_WWW_CLIENT, 0};
+    struct reload *reload = container_of(task, struct reload, task);
+    struct tls *tls = reload->tls;
 
-    if (gnutls_priority_set(session, tls->priority) < 0 ||
+    if (reload->loaded) {
+        tls_release(tls->current);
+        tls->current = reload->loaded;
+        forget_ticket_key(tls);
+    }
+    log_line(reload->loaded ? "reloaded the certificate" : "kept the old certificate");
+    free(reload);
+}
+
+/* On the thread, since the check that the key fits the certificate makes a signature. */
+void tls_reload(struct tls *tls)
+{
+    struct reload *reload = malloc(sizeof *reload);
+    if (!reload) {
+        log_line("kept the old certificate: out of memory");
+        return;
+    }
+    *reload = (struct reload){.task = {.run = run_reload, .finish = finish_reload}, .tls = tls};
+    tls_thread_submit(tls->thread, &reload->task, true);
+}
+
+static bool enable_tickets(struct tls *tls, gnutls_session_t session)
+{
+    nanos now = clock_now();
+
+    if (!tls->ticket_key.data || now >= tls->ticket_key_expires) {
+        forget_ticket_key(tls);
+        if (gnutls_session_ticket_key_generate(&tls->ticket_key) < 0)
+            return false;
+        tls->ticket_key_expires = now + TICKET_KEY_SECONDS * SECOND;
+    }
+    gnutls_db_set_cache_expiration(session, TICKET_KEY_SECONDS);
+    return gnutls_session_ticket_enable_server(session, &tls->ticket_key) >= 0;
+}
+
+struct tls_credentials *tls_configure_session(struct tls *tls, gnutls_session_t session)
+{
+    if (gnutls_priority_set(session, tls->priority) < 0 || !enable_tickets(tls, session) ||
         gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->current->certificates) < 0)
         return NULL;
     gnutls_handshake_set_max_packet_length(session, MAX_HANDSHAKE_SIZE);
     if (tls->files.client_ca) {
         gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
-        gnutls_session_set_verify_cert2(session, (gnutls_typed_vdata_st *)&purpose, 1, 0);
+        gnutls_session_set_verify_cert2(session, (gnutls_typed_vdata_st *)&client_purpose, 1, 0);
     }
     tls->current->users++;
     return tls->current;
+}
+
+bool tls_may_resume(const struct tls *tls, gnutls_session_t session)
+{
+    gnutls_typed_vdata_st purpose = client_purpose;
+    unsigned problems;
+
+    return !tls->files.client_ca ||
+           (gnutls_certificate_verify_peers(session, &purpose, 1, &problems) >= 0 && problems == 0);
 }
 
 void tls_release(struct tls_credentials *credentials)

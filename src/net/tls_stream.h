@@ -18,17 +18,24 @@ enum {
 
 struct tls_stream;
 
-/* The socket stays the caller's. NULL if memory ran out. */
-struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd);
-/* The same for either end of a link between servers, with their key in place of certificates. */
+/* The socket stays the caller's. `wake` is called when the stream is no longer busy. NULL if memory
+ * ran out. */
+struct tls_stream *tls_stream_new(struct tls *tls, struct memory *memory, int fd,
+                                  void (*wake)(void *owner), void *owner);
+/* The same for either end of a link between servers, with their key in place of certificates.
+ * Such a stream is never busy. */
 struct tls_stream *tls_stream_new_keyed(struct tls_key *key, bool is_client, struct memory *memory,
                                         int fd);
 /* Says goodbye to the peer, if the socket will take that. */
 void tls_stream_free(struct tls_stream *stream);
 
-/* Goes as far as the input allows, which can take a millisecond or so. False if the handshake has
- * failed; `*cause` then says why, or is NULL if the peer just left. */
+/* Call it when the socket is readable, and after `wake`. False if the handshake has failed;
+ * `*cause` then says why, or is NULL if the peer just left. Once it has succeeded, call
+ * tls_stream_receive without waiting for the socket: the peer's first data may have been read
+ * already. */
 bool tls_stream_shake_hands(struct tls_stream *stream, const char **cause);
+/* Whether the TLS thread has a step of its handshake. It reads nothing meanwhile. */
+bool tls_stream_is_busy(const struct tls_stream *stream);
 bool tls_stream_is_established(const struct tls_stream *stream);
 
 /* Reads up to `size` bytes, at most TLS_MAX_READ, and decrypts every record that they complete. So

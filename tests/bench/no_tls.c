@@ -9,12 +9,22 @@ static _Noreturn void left_out(void)
     unavailable("the benchmark was built without libgnutls28-dev");
 }
 
-void tls_make_certificate(const char *certificate_path, const char *key_path)
+void tls_make_certificate(const char *certificate_path, const char *key_path, bool is_rsa)
 {
     left_out();
 }
 
-struct tls *tls_open(int fd, const char *certificate_path)
+struct tls *tls_begin(int fd, const char *certificate_path, bool resumes)
+{
+    left_out();
+}
+
+void tls_finish(struct tls *tls)
+{
+    left_out();
+}
+
+void tls_close(struct tls *tls)
 {
     left_out();
 }

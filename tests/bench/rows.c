@@ -162,6 +162,12 @@ static const struct row tls[] = {
     {"tls-connect", "TLS, each put on a new connection; others behind stunnel",
      connection_per_put, .count = 1000, .setup = {.transport = TLS},
      .goals = {RATE_TIMES(DEBIAN, 2), DELAYS_NOBODY}},
+    {"tls-resume", "TLS, each put on a resumed session; others behind stunnel",
+     connection_per_put, .count = 1000, .setup = {.transport = TLS, .resumes = true},
+     .goals = {RATE_TIMES(DEBIAN, 2), DELAYS_NOBODY}},
+    {"tls-burst", "TLS, 300 handshakes at once with RSA-4096; others behind stunnel",
+     handshakes_at_once, .count = 300, .setup = {.transport = TLS, .rsa = true}, .slow = true,
+     .goals = {DELAYS_NOBODY}},
     {0},
 };
 

@@ -2,6 +2,7 @@
 #include "scenarios.h"
 
 #include "talk.h"
+#include "tls.h"
 #include "util.h"
 
 #include <math.h>
@@ -71,6 +72,28 @@ void connection_per_put(struct trial *trial)
     trial_begin(trial);
     load_do(&trial->load, (struct plan){8, 1, {PUT, RECONNECT}, .jobs = trial->row->count});
     trial_end(trial);
+}
+
+void handshakes_at_once(struct trial *trial)
+{
+    const struct address *address = &trial->server.address;
+    unsigned count = trial->row->count;
+    struct wire *wires = allocate(count * sizeof *wires);
+
+    trial_probe(trial);
+    trial_begin(trial);
+    for (struct wire *wire = wires; wire < wires + count; wire++) {
+        wire->fd = address_connect(address);
+        if (wire->fd < 0)
+            fail_errno("cannot connect to %s", address->text);
+        wire->tls = tls_begin(wire->fd, address->certificate, false);
+    }
+    for (struct wire *wire = wires; wire < wires + count; wire++) {
+        tls_finish(wire->tls);
+        talk_say(wire, "list-tube-used");
+        talk_expect(wire, "USING");
+    }
+    trial_end_counting(trial, count);
 }
 
 void delays_end_together(struct trial *trial)

@@ -87,6 +87,7 @@ void crowded_tubes(struct trial *trial);
 void many_reservations(struct trial *trial);
 void many_connections(struct trial *trial);
 void connection_per_put(struct trial *trial);
+void handshakes_at_once(struct trial *trial);
 void delays_end_together(struct trial *trial);
 void huge_bodies(struct trial *trial);
 void sparse_ids(struct trial *trial);

@@ -53,9 +53,10 @@ static void add_listeners(struct server *server, struct setup setup, bool speaks
     }
     server->address = server->plain;
     if (setup.transport == TLS) {
-        tls_make_certificate(CERTIFICATE, KEY);
+        tls_make_certificate(CERTIFICATE, KEY, setup.rsa);
         server->address = server_claim_port();
         server->address.certificate = CERTIFICATE;
+        server->address.resumes_sessions = setup.resumes;
     }
     if (setup.transport == TLS && speaks_tls) {
         add_flag(server, "--tls-listen", server->address.text);

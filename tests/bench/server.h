@@ -22,6 +22,8 @@ struct contender {
 struct setup {
     enum { IN_MEMORY, SYNC_LATER, SYNC_FIRST } log;
     enum { TCP, UNIX_SOCKET, TLS } transport;
+    /* With TLS: the key is RSA of 4,096 bits instead of P-256; clients resume their sessions. */
+    bool rsa, resumes;
     bool http;
     bool huge_jobs;
     /* Each sync takes 2 ms longer, as on a cloud volume. */

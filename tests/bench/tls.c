@@ -11,7 +11,15 @@
 
 struct tls {
     gnutls_session_t session;
+    bool resumes, has_offered, is_established;
 };
+
+/* What OpenSSL, and so PHP, prefers. */
+#define PRIORITIES "NORMAL:-GROUP-ALL:+GROUP-X25519:+GROUP-SECP256R1"
+
+static gnutls_certificate_credentials_t trust;
+static gnutls_priority_t priority;
+static gnutls_datum_t last_session;
 
 static void must(int result)
 {
@@ -26,13 +34,14 @@ static void save(const char *path, const gnutls_datum_t *pem)
         fail_errno("%s", path);
 }
 
-void tls_make_certificate(const char *certificate_path, const char *key_path)
+void tls_make_certificate(const char *certificate_path, const char *key_path, bool is_rsa)
 {
     gnutls_datum_t pem;
     gnutls_x509_privkey_t key;
     must(gnutls_x509_privkey_init(&key));
-    must(gnutls_x509_privkey_generate(key, GNUTLS_PK_ECDSA,
-                                      GNUTLS_CURVE_TO_BITS(GNUTLS_ECC_CURVE_SECP256R1), 0));
+    must(gnutls_x509_privkey_generate(
+        key, is_rsa ? GNUTLS_PK_RSA : GNUTLS_PK_ECDSA,
+        is_rsa ? 4096 : GNUTLS_CURVE_TO_BITS(GNUTLS_ECC_CURVE_SECP256R1), 0));
     must(gnutls_x509_privkey_export2(key, GNUTLS_X509_FMT_PEM, &pem));
     save(key_path, &pem);
 
@@ -49,22 +58,6 @@ void tls_make_certificate(const char *certificate_path, const char *key_path)
     save(certificate_path, &pem);
 }
 
-struct tls *tls_open(int fd, const char *certificate_path)
-{
-    gnutls_certificate_credentials_t trust;
-    must(gnutls_certificate_allocate_credentials(&trust));
-    must(gnutls_certificate_set_x509_trust_file(trust, certificate_path, GNUTLS_X509_FMT_PEM));
-
-    struct tls *tls = allocate(sizeof *tls);
-    must(gnutls_init(&tls->session, GNUTLS_CLIENT | GNUTLS_NO_SIGNAL));
-    must(gnutls_set_default_priority(tls->session));
-    must(gnutls_credentials_set(tls->session, GNUTLS_CRD_CERTIFICATE, trust));
-    gnutls_session_set_verify_cert(tls->session, "localhost", 0);
-    gnutls_transport_set_int(tls->session, fd);
-    must(gnutls_handshake(tls->session));
-    return tls;
-}
-
 static ssize_t like_a_socket(ssize_t result)
 {
     if (result == GNUTLS_E_AGAIN) {
@@ -73,6 +66,54 @@ static ssize_t like_a_socket(ssize_t result)
     }
     must((int)result);
     return result;
+}
+
+static void prepare(const char *certificate_path)
+{
+    must(gnutls_certificate_allocate_credentials(&trust));
+    must(gnutls_certificate_set_x509_trust_file(trust, certificate_path, GNUTLS_X509_FMT_PEM));
+    must(gnutls_priority_init(&priority, PRIORITIES, NULL));
+}
+
+struct tls *tls_begin(int fd, const char *certificate_path, bool resumes)
+{
+    if (!trust)
+        prepare(certificate_path);
+
+    struct tls *tls = allocate(sizeof *tls);
+    tls->resumes = resumes;
+    tls->has_offered = resumes && last_session.data;
+    must(gnutls_init(&tls->session, GNUTLS_CLIENT | GNUTLS_NO_SIGNAL | GNUTLS_KEY_SHARE_TOP));
+    must(gnutls_priority_set(tls->session, priority));
+    must(gnutls_credentials_set(tls->session, GNUTLS_CRD_CERTIFICATE, trust));
+    if (tls->has_offered)
+        must(gnutls_session_set_data(tls->session, last_session.data, last_session.size));
+    gnutls_session_set_verify_cert(tls->session, "localhost", 0);
+    gnutls_handshake_set_timeout(tls->session, 0);
+    gnutls_transport_set_int(tls->session, fd);
+
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    tls->is_established = like_a_socket(gnutls_handshake(tls->session)) == 0;
+    fcntl(fd, F_SETFL, 0);
+    return tls;
+}
+
+void tls_finish(struct tls *tls)
+{
+    if (!tls->is_established)
+        must(gnutls_handshake(tls->session));
+    if (tls->has_offered && !gnutls_session_is_resumed(tls->session))
+        unavailable("does not resume sessions");
+}
+
+void tls_close(struct tls *tls)
+{
+    if (tls->resumes && gnutls_session_get_flags(tls->session) & GNUTLS_SFLAGS_SESSION_TICKET) {
+        gnutls_free(last_session.data);
+        must(gnutls_session_get_data2(tls->session, &last_session));
+    }
+    gnutls_deinit(tls->session);
+    free(tls);
 }
 
 ssize_t tls_send(struct tls *tls, const void *data, size_t size)

@@ -108,7 +108,11 @@ struct wire wire_open(const struct address *address)
     int fd = address_connect(address);
     if (fd < 0)
         fail_errno("cannot connect to %s", address->text);
-    struct tls *tls = address->certificate ? tls_open(fd, address->certificate) : NULL;
+    struct tls *tls = NULL;
+    if (address->certificate) {
+        tls = tls_begin(fd, address->certificate, address->resumes_sessions);
+        tls_finish(tls);
+    }
     struct wire wire = wire_adopt(fd);
     wire.tls = tls;
     return wire;
@@ -116,6 +120,8 @@ struct wire wire_open(const struct address *address)
 
 void wire_close(struct wire *wire)
 {
+    if (wire->tls)
+        tls_close(wire->tls);
     close(wire->fd);
     free(wire->in.memory);
     free(wire->out.memory);

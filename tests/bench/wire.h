@@ -12,6 +12,7 @@ struct address {
     socklen_t size;
     /* If set, connections speak TLS and trust this file. */
     const char *certificate;
+    bool resumes_sessions;
 };
 
 /* Keeps `text`. */

@@ -1,5 +1,6 @@
-/* TLS with clients that share no code with the server: OpenSSL's s_client, and Pheanstalk. */
+/* TLS with clients that share no code with the server: OpenSSL's s_client, curl and Pheanstalk. */
 #include "e2e/access.h"
+#include "e2e/http.h"
 #include "tls/tunnel.h"
 
 #define SCRIPT "put 0 0 60 2\r\nhi\r\nreserve\r\nquit\r\n"
@@ -61,6 +62,39 @@ TEST_EACH(openssl_needs_a_good_client_certificate, ROWS(versions))
     expect_refused(s_client(&tls, showing(version, expired)), "alert");
     expect_refused(s_client(&tls, showing(version, untrusted)), "alert");
     expect_served(s_client(&tls, showing(version, good)));
+}
+
+TEST_EACH(openssl_resumes_until_a_reload_and_gets_no_early_data, ROWS(versions))
+{
+    struct tls_server tls = tls_server_start("--tls-client-ca $AUTHORITY");
+    const char *session = test_format("%s/session", test_directory());
+    const char *resumes = test_format("%s -sess_in %s", versions[_i], session);
+
+    expect_served(s_client(&tls, showing(test_format("%s -sess_out %s", versions[_i], session),
+                                         test_certificate(CERTIFICATE_CLIENT, tls.authority, 1))));
+    /* It shows no certificate now, so nothing but resumption lets it in. */
+    expect_served(s_client(&tls, resumes));
+    if (_i == 1)
+        assert_contains(test_run(NULL, "openssl sess_id -text -in %s", session).out,
+                        "Max Early Data: 0\n");
+    reload(tls.server, "reloaded the certificate");
+    expect_refused(s_client(&tls, resumes), "alert");
+}
+
+/* With TLS 1.2, curl takes no tickets. */
+TEST_EACH(curl_is_served_https_and_resumes_with_tls_1_3, 2)
+{
+    struct site site;
+    struct tls_server tls = tls_server_start(site_flags(&site, "--http-tls"));
+    const char *url = test_format("https://127.0.0.1:%d/healthz", site.port);
+    struct test_run run = test_run(
+        NULL, "curl -vf --noproxy '*' --tls-max 1.%d --cacert %s -H 'Connection: close' %s %s",
+        2 + _i, tls.authority->file, url, url);
+
+    ck_assert_msg(run.status == 0, "%.3000s", run.err);
+    ck_assert_str_eq(run.out, "ok\nok\n");
+    const char *certificate = strstr(run.err, "Certificate (11)");
+    ck_assert(certificate && (_i == 0 || !strstr(certificate + 1, "Certificate (11)")));
 }
 
 /* Gives the server a certificate, and a key, that OpenSSL has made. */

@@ -12,7 +12,7 @@ $(BUILD)/test-e2e: $(call objects,$(CORE_SOURCES))
 $(BUILD)/test-tls-clients: $(call objects,tests/tls/other_clients.c) $(TLS_TEST_SUPPORT) $(TEST_SUPPORT)
 	$(LINK) -o $@ $^ $(TEST_LIBS) $(E2E_LIBS)
 
-check-tls-clients: ## run OpenSSL's client and Pheanstalk over TLS
-	@$(INSTALL_PACKAGES) $(PACKAGES) openssl systemd php-cli php-pda-pheanstalk
+check-tls-clients: ## run OpenSSL's client, curl and Pheanstalk over TLS
+	@$(INSTALL_PACKAGES) $(PACKAGES) openssl curl systemd php-cli php-pda-pheanstalk
 	@$(MAKE) --no-print-directory $(BUILD)/beanstalkd $(BUILD)/test-tls-clients
 	@BUILD=$(BUILD) $(BUILD)/test-tls-clients

@@ -32,9 +32,10 @@ static void *receive_on(void *thing)
     char bytes[16384];
     ssize_t count;
 
-    while ((count = gnutls_record_recv(tunnel->session, bytes, sizeof bytes)) > 0 &&
-           send(tunnel->inner, bytes, count, MSG_NOSIGNAL) == count)
-        continue;
+    do /* GNUTLS_E_AGAIN follows a ticket */
+        count = gnutls_record_recv(tunnel->session, bytes, sizeof bytes);
+    while (count == GNUTLS_E_AGAIN ||
+           (count > 0 && send(tunnel->inner, bytes, count, MSG_NOSIGNAL) == count));
     shutdown(tunnel->inner, SHUT_WR);
     return NULL;
 }
@@ -102,6 +103,33 @@ struct test_client *tunnel_open(struct test_client *client, struct tunnel_settin
     ck_assert_int_eq(pthread_create(&tunnel->receiver, NULL, receive_on, tunnel), 0);
     tunnel->is_running = true;
     return client;
+}
+
+enum visit tunnel_visit(int port, struct tunnel_settings settings, gnutls_datum_t *session,
+                        const char *request)
+{
+    struct test_client *client = dial_address("127.0.0.1", port);
+    struct tunnel tunnel = {.outer = client->fd};
+    enum visit visit = VISIT_REFUSED;
+    ssize_t count = 0;
+    char byte;
+
+    configure(&tunnel, settings);
+    if (session->data)
+        ck_assert_int_eq(gnutls_session_set_data(tunnel.session, session->data, session->size), 0);
+    if (gnutls_handshake(tunnel.session) == GNUTLS_E_SUCCESS &&
+        gnutls_record_send(tunnel.session, request, strlen(request)) > 0) {
+        while ((count = gnutls_record_recv(tunnel.session, &byte, 1)) == GNUTLS_E_AGAIN)
+            continue;
+    }
+    if (count == 1) {
+        visit = gnutls_session_is_resumed(tunnel.session) ? VISIT_RESUMED : VISIT_FULL_HANDSHAKE;
+        ck_assert_int_eq(gnutls_session_get_data2(tunnel.session, session), 0);
+        test_keep(session->data);
+    }
+    finish(&tunnel);
+    hang_up(client);
+    return visit;
 }
 
 struct tls_server tls_server_start(const char *flags)

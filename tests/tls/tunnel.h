@@ -15,6 +15,13 @@ struct tunnel_settings {
  * refusal of a client's certificate only shows later, as a close. */
 struct test_client *tunnel_open(struct test_client *client, struct tunnel_settings settings);
 
+enum visit { VISIT_REFUSED, VISIT_FULL_HANDSHAKE, VISIT_RESUMED };
+
+/* Shakes hands on a new connection, offering `session` unless it is empty, and sends `request`. If
+ * an answer comes, `session` becomes the one to offer next. */
+enum visit tunnel_visit(int port, struct tunnel_settings settings, gnutls_datum_t *session,
+                        const char *request);
+
 /* A server with a plain port and one for TLS, and the certificates that they take. */
 struct tls_server {
     struct test_server *server;

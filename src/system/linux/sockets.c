@@ -21,6 +21,11 @@ int system_socket(int family)
     return socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
+bool system_socket_pair(int ends[2])
+{
+    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == 0;
+}
+
 int system_accept(int listener, struct sockaddr *peer, socklen_t *length)
 {
     return accept4(listener, peer, length, SOCK_NONBLOCK | SOCK_CLOEXEC);

@@ -36,6 +36,16 @@ int system_socket(int family)
     return finish_socket(socket(family, SOCK_STREAM, 0));
 }
 
+bool system_socket_pair(int ends[2])
+{
+    descriptors_begin();
+    bool is_made = socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0;
+    descriptors_end(ends, is_made ? 2 : 0);
+    for (int i = 0; is_made && i < 2; i++)
+        fcntl(ends[i], F_SETFL, O_NONBLOCK);
+    return is_made;
+}
+
 /* The numbers that select can take are left for libmicrohttpd, which has nothing else here. */
 int system_accept(int listener, struct sockaddr *peer, socklen_t *length)
 {
