@@ -154,14 +154,14 @@ TEST_EACH(base64_is_read_and_written, ROWS(encodings))
 
 TEST(tubes_are_sorted_with_their_numbers_as_numbers)
 {
-    static const char *const names[] = {"a", "a-2", "a-9z", "a-10", "a-19", "a-100", "a-x", "b"};
-    json_t *tubes = json_array();
+    static const char *const names[] = {"a",    "a-",   "a-1",   "a-1z", "a-2", "a-9z",
+                                        "a-10", "a-19", "a-100", "a-x",  "b"};
 
-    for (int i = 0; i < (int)ROWS(names); i++)
-        json_array_append_new(tubes, json_pack("{ss}", "name", names[i * 5 % ROWS(names)]));
-    tubes_sort(tubes, NULL);
-    for (int i = 0; i < (int)ROWS(names); i++)
-        ck_assert_str_eq(json_string_value(json_object_get(json_array_get(tubes, i), "name")),
-                         names[i]);
-    json_decref(tubes);
+    for (int i = 0; i < ROWS(names); i++) {
+        for (int j = 0; j < ROWS(names); j++) {
+            int order = tube_names_compare(names[i], names[j]);
+            ck_assert_msg((order < 0) == (i < j) && (order > 0) == (i > j), "%s, %s", names[i],
+                          names[j]);
+        }
+    }
 }

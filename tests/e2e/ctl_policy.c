@@ -116,6 +116,22 @@ TEST(a_file_is_applied_after_its_difference_is_shown)
     expect_output("$ctl policy", "a backoff=1h\n");
 }
 
+TEST(among_many_restored_policies_only_the_bad_ones_are_left_out)
+{
+    aim_at_new_server("");
+    struct test_run run =
+        test_run(NULL, "seq -f '{\"tube\":\"t%%g\",\"policy\":{\"rate\":5,\"max-jobs\":9}}' 2500 |"
+                       "sed '7s/:9/:0/; 1000s/rate/speed/; 1500s/5,/\"5#\",/' | $ctl restore");
+
+    assert_contains(run.err, "line 7: cannot set the policy: '0' is no value for max-jobs");
+    assert_contains(run.err, "line 1000: cannot set the policy: 'speed'");
+    assert_contains(run.err, "line 1500: \"rate\" must be");
+    ck_assert_int_eq(occurrences(run.err, "\n"), 3);
+    ck_assert_int_eq(run.status, 1);
+    expect_output("$ctl policy | sed 's/^t[0-9]*//' | uniq -c | tr -s ' '",
+                  " 2497 max-jobs=9 rate=5\n");
+}
+
 TEST(a_restored_limit_is_in_force_before_the_jobs_arrive)
 {
     put_jobs(aim_at_new_server(""), 2, 1);

@@ -50,6 +50,41 @@ TEST(moving_and_deleting_take_lanes_only_when_asked)
     expect_job(client, 5, "tube", "mailbox");
 }
 
+/* More lanes than fit in a batch. Each has a ready job, and then buried ones "b" and "a". */
+static struct test_client *server_with_many_lanes(void)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    ask(client, "set-policy m lanes on", "POLICY_SET");
+    expect_output("for job in ready/r buried/b buried/a; do seq -f "
+                  "\"{\\\"tube\\\":\\\"m/%g\\\",\\\"state\\\":\\\"${job%/*}\\\","
+                  "\\\"body\\\":\\\"${job#*/}\\\"}\" 1100; done | $ctl restore",
+                  "restored 3300 jobs\n");
+    return client;
+}
+
+TEST(many_lanes_are_listed_and_dumped_whole)
+{
+    server_with_many_lanes();
+    expect_output(
+        "$ctl jobs m -n all | grep m/ | sort -u | wc -l; $ctl jobs m -m a -n all | grep -c m/;"
+        "$ctl tubes | grep -c ' 1 .* 2 '; $ctl top -n 1 -i 10ms | grep -c '^m/'",
+        "3300\n1100\n1100\n1100\n");
+    expect_output("$ctl dump m | grep buried | sed 's/.*\"\\(.\\)\"}/\\1/' | paste - - | uniq -c | "
+                  "tr -d ' \\t'",
+                  "1100ba\n");
+}
+
+TEST(many_lanes_are_changed_up_to_the_count)
+{
+    struct test_client *client = server_with_many_lanes();
+
+    expect_output("$ctl kick m -n 2101; $ctl move m other --lanes -n 3250; $ctl flush m --lanes -y",
+                  "kicked 2101 jobs\nmoved 3250 jobs\ndeleted 50 jobs\n");
+    expect_output("$ctl jobs other -n all | grep -c 'ready\\|buried'", "3250\n");
+    ck_assert_int_le(ask_number(client, "stats", "current-jobs-buried"), 2200 - 2101);
+}
+
 TEST(a_lane_inherits_the_backoff_that_work_leaves_to_it)
 {
     struct test_client *client = aim_at_new_server("");

@@ -160,7 +160,7 @@ static void wait_for(struct client *client, short events)
 bool client_flush(struct client *client)
 {
     if (client->output.failed)
-        allocated(NULL);
+        out_of_memory();
     while (buffer_length(&client->output) > 0 && !client_failed(client)) {
         if (!send_some(client) && !receive_some(client))
             wait_for(client, POLLIN | POLLOUT);

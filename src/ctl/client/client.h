@@ -61,6 +61,16 @@ static inline bool client_has(const struct client *client, enum server_version v
     return client->server.version >= version;
 }
 
+/* Long lists are asked about in batches of this many items. A batch takes one round trip, and
+ * bounds the replies in memory. */
+enum { BATCH_SIZE = 1000 };
+
+/* Where the batch that holds item `index` of `count` ends. */
+static inline size_t batch_end(size_t index, size_t count)
+{
+    return min(count, (index / BATCH_SIZE + 1) * BATCH_SIZE);
+}
+
 /* Queues a line and its CRLF. */
 __attribute__((format(printf, 2, 3))) void client_queue(struct client *client, const char *format,
                                                         ...);

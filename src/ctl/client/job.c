@@ -169,26 +169,23 @@ void job_queue_import(struct client *client, const struct job *job)
     client_queue_data(client, note);
 }
 
-/* The lowest id in use from `id` on, or 0. */
-static uint64_t first_id_from(struct client *client, uint64_t id)
-{
-    struct text item = TEXT("");
-
-    job_queue_lookup(client, id);
-    struct text yaml = request_expect(client, "OK").body;
-    yaml_take_item(&yaml, &item);
-    return yaml_number(item, "id");
-}
-
+/* A binary search, which in each round trip asks for the first job beyond each power of two. No job
+ * that was there at the start has an id of `highest` + 2^`bits` or more. */
 uint64_t job_highest_id(struct client *client)
 {
     uint64_t highest = 0;
-    bool overshot = false;
 
-    for (uint64_t step = 1; step > 0; step = overshot ? step / 2 : step * 2) {
-        uint64_t id = first_id_from(client, highest + step);
-        overshot |= id == 0;
-        highest = max(highest, id);
+    for (int bits = 64, found; bits > 0; bits = found - 1) {
+        for (int bit = 0; bit < bits; bit++)
+            job_queue_lookup(client, highest + (UINT64_C(1) << bit));
+        found = 0;
+        for (int bit = 0; bit < bits; bit++) {
+            struct text yaml = request_expect(client, "OK").body, item;
+            if (yaml_take_item(&yaml, &item)) {
+                highest = max(highest, yaml_number(item, "id"));
+                found = bit + 1;
+            }
+        }
     }
     return highest;
 }

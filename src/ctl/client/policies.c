@@ -27,13 +27,18 @@ bool policy_is_duration(const char *key)
     return known->is_duration;
 }
 
+bool policy_is_word(struct text text)
+{
+    return text_is_word(text) && !memchr(text.data, '#', text.length);
+}
+
 bool policy_word(const json_t *value, char word[static POLICY_WORD_SIZE])
 {
     if (json_is_null(value) || json_is_boolean(value))
         name_copy(word, text_of(json_is_true(value) ? "on" : "off"));
     else if (json_is_number(value))
         snprintf(word, POLICY_WORD_SIZE, "%.15g", json_number_value(value));
-    else if (text_is_word(json_text(value)))
+    else if (policy_is_word(json_text(value)))
         name_copy(word, json_text(value));
     else
         return false;
@@ -43,16 +48,11 @@ bool policy_word(const json_t *value, char word[static POLICY_WORD_SIZE])
 /* A 2.0 server has no list-policies. */
 static void visit_each_tube(struct client *client, policy_visitor *visit, void *context)
 {
-    json_t *names = tubes_names(client);
+    struct tubes tubes = tubes_list(client);
+    const char *tube;
 
-    request_check(client);
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *tube = json_string_value(json_array_get(names, i));
-        struct reply reply;
-        client_queue(client, "stats-policy %s", tube);
-        if (!request_found(client, &reply, "OK"))
-            continue;
-        json_t *stats = yaml_to_json(reply.body), *policy = allocated(json_object());
+    for (struct text yaml; tubes_next(&tubes, client, "stats-policy", &tube, &yaml);) {
+        json_t *stats = yaml_to_json(yaml), *policy = allocated(json_object());
         for (const struct policy_key *key = policy_keys; key->name; key++) {
             json_t *value = json_object_get(stats, key->name);
             if (value && !json_is_null(value))
@@ -63,7 +63,8 @@ static void visit_each_tube(struct client *client, policy_visitor *visit, void *
         json_decref(policy);
         json_decref(stats);
     }
-    json_decref(names);
+    request_check(client);
+    tubes_free(&tubes);
 }
 
 void policies_visit(struct client *client, policy_visitor *visit, void *context)
@@ -84,22 +85,44 @@ void policies_visit(struct client *client, policy_visitor *visit, void *context)
     }
 }
 
-static void queue_change(struct client *client, const char *verb,
-                         const struct policy_change *change)
+/* `separator` goes between each key and its value. */
+static void write_rule(struct buffer *to, const struct policy_rule *rule, char separator)
 {
     const char *key;
     json_t *value;
 
-    buffer_printf(&client->output, "%s %s", verb, change->tube);
-    json_object_foreach (change->policy, key, value) {
+    buffer_add_string(to, rule->tube);
+    json_object_foreach (rule->policy, key, value) {
         char word[POLICY_WORD_SIZE];
         policy_word(value, word);
-        buffer_printf(&client->output, " %s %s", key, word);
+        buffer_printf(to, " %s%c%s", key, separator, word);
     }
-    buffer_add_string(&client->output, "\r\n");
+    buffer_add_string(to, "\r\n");
 }
 
-bool policy_read_reply(struct client *client, struct policy_change *change, const char *word,
+/* `verb` is check or set. Several rules go as a file. */
+static void queue_change(struct client *client, const char *verb,
+                         const struct policy_change *change)
+{
+    if (change->rule_count == 1) {
+        buffer_printf(&client->output, "%s-policy ", verb);
+        write_rule(&client->output, change->rules, ' ');
+        return;
+    }
+    struct buffer rules = buffer_new(client->output.memory);
+    for (size_t i = 0; i < change->rule_count; i++)
+        write_rule(&rules, &change->rules[i], '=');
+    if (rules.failed)
+        out_of_memory();
+    struct text file = change->rule_count > 0 ? buffer_text(&rules) : change->file;
+    client_queue(client, "%s-policies %s %zu", verb, change->replaces ? "replace" : "merge",
+                 file.length);
+    client_queue_data(client, file);
+    buffer_free(&rules);
+}
+
+/* False, with the change's `error` set, unless the reply starts with `word`. */
+static bool read_reply(struct client *client, struct policy_change *change, const char *word,
                        struct reply *reply)
 {
     if (client_read_is(client, reply, word))
@@ -115,20 +138,15 @@ bool policy_read_reply(struct client *client, struct policy_change *change, cons
     return false;
 }
 
-json_t *policy_effect(struct text yaml)
-{
-    return allocated(json_pack("{s:I, s:o}", "deletes", (json_int_t)yaml_number(yaml, "deletes"),
-                               "changes", yaml_list_to_json(yaml)));
-}
-
 /* A 2.0 server takes one key at a time, and cannot say what that would do. */
 static bool check_for_2_0(struct policy_change *change)
 {
+    const json_t *policy = change->rules[0].policy;
     const char *lack = NULL;
 
-    if (json_object_size(change->policy) > 1)
+    if (json_object_size(policy) > 1)
         lack = "set several keys at once: set them one at a time";
-    else if (json_is_number(json_object_get(change->policy, "ttl")) && !change->may_delete)
+    else if (json_is_number(json_object_get(policy, "ttl")) && !change->may_delete)
         lack = "count the jobs that a ttl deletes: set it with --yes";
     if (lack)
         snprintf(change->error, sizeof change->error,
@@ -142,10 +160,12 @@ bool policy_check(struct client *client, struct policy_change *change)
 
     if (!client_has(client, SERVER_2_1))
         return check_for_2_0(change);
-    queue_change(client, "check-policy", change);
-    if (!policy_read_reply(client, change, "OK", &reply))
+    queue_change(client, "check", change);
+    if (!read_reply(client, change, "OK", &reply))
         return false;
-    change->effect = policy_effect(reply.body);
+    change->effect =
+        allocated(json_pack("{s:I, s:o}", "deletes", (json_int_t)yaml_number(reply.body, "deletes"),
+                            "changes", yaml_list_to_json(reply.body)));
     return true;
 }
 
@@ -153,6 +173,8 @@ bool policy_set(struct client *client, struct policy_change *change)
 {
     struct reply reply;
 
-    queue_change(client, "set-policy", change);
-    return policy_read_reply(client, change, "POLICY_SET", &reply);
+    if (change->rule_count == 1 && json_object_size(change->rules[0].policy) == 0)
+        return true;
+    queue_change(client, "set", change);
+    return read_reply(client, change, "POLICY_SET", &reply);
 }

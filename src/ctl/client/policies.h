@@ -14,6 +14,9 @@ bool policy_is_duration(const char *key);
 
 enum { POLICY_WORD_SIZE = NAME_MAX_LENGTH + 1 };
 
+/* Whether it can be sent as a key or a value. In a policy file, # would start a comment. */
+bool policy_is_word(struct text text);
+
 /* A JSON value as set-policy takes it. False if it cannot be one word. */
 bool policy_word(const json_t *value, char word[static POLICY_WORD_SIZE]);
 
@@ -22,13 +25,24 @@ bool policy_word(const json_t *value, char word[static POLICY_WORD_SIZE]);
 typedef void policy_visitor(void *context, const char *tube, json_t *policy);
 void policies_visit(struct client *client, policy_visitor *visit, void *context);
 
-/* Keys of one tube or pattern, to be set all at once or not at all. */
-struct policy_change {
+/* Keys of one tube or pattern. */
+struct policy_rule {
     const char *tube;
-    json_t *policy;  /* an object whose keys are words, and whose values policy_word accepts */
+    json_t *policy; /* an object whose keys are words, and whose values policy_word accepts */
+};
+
+/* Rules, or else the text of a policy file, to be set all at once or not at all. A 2.0 server takes
+ * only a single rule. */
+struct policy_change {
+    const struct policy_rule *rules;
+    size_t rule_count;
+    struct text file;
+    bool replaces;   /* the keys that the file lacks are cleared */
     bool may_delete; /* the user has agreed beforehand */
 
-    json_t *effect;         /* from policy_check: see policy_effect. The caller frees it */
+    /* From policy_check: {"deletes": N, "changes": [{"tube", "key", "from", "to"}...]}. The caller
+     * frees it. */
+    json_t *effect;
     char error[ERROR_SIZE]; /* after a failure */
     bool invalid;           /* the failure is a bad key or value */
 };
@@ -36,11 +50,3 @@ struct policy_change {
 /* Asks whether the change is valid, and what it would do. A 2.0 server leaves `effect` NULL. */
 bool policy_check(struct client *client, struct policy_change *change);
 bool policy_set(struct client *client, struct policy_change *change);
-
-/* Reads the reply to any command that checks or sets policies. False, with the change's `error`
- * set, unless it starts with `word`. */
-bool policy_read_reply(struct client *client, struct policy_change *change, const char *word,
-                       struct reply *reply);
-
-/* From the reply to a check: {"deletes": N, "changes": [{"tube", "key", "from", "to"}...]}. */
-json_t *policy_effect(struct text yaml);

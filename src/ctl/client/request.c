@@ -64,12 +64,12 @@ struct text request_stats(struct client *client, const char *tube)
     return request_about_tube(client, "OK", tube).body;
 }
 
-uint64_t stats_jobs(struct text stats, enum state state)
+uint64_t stats_jobs(struct text stats, unsigned states)
 {
     uint64_t count = 0;
-    for (enum state each = 0; each < STATE_COUNT; each++) {
-        if (state == each || state == STATE_COUNT)
-            count += yaml_number(stats, state_counters[each]);
+    for (enum state state = 0; state < STATE_COUNT; state++) {
+        if (states & IN_STATE(state))
+            count += yaml_number(stats, state_counters[state]);
     }
     return count;
 }
@@ -91,13 +91,7 @@ bool pager_next(struct pager *pager, struct client *client, struct text *page)
 
     if (pager->started && pager->cursor == 0)
         return false;
-    if (pager->data) {
-        client_queue(client, "%s %d %" PRIu64 " %zu", pager->command, PAGE_SIZE_MAX, pager->cursor,
-                     strlen(pager->data));
-        client_queue_data(client, text_of(pager->data));
-    } else {
-        client_queue(client, "%s %d %" PRIu64, pager->command, PAGE_SIZE_MAX, pager->cursor);
-    }
+    client_queue(client, "%s %d %" PRIu64, pager->command, PAGE_SIZE_MAX, pager->cursor);
     if (!request_found(client, &reply, "OK"))
         return false;
     pager->started = true;

@@ -28,13 +28,12 @@ void request_exact(const struct client *client, nanos duration);
 /* The YAML of `stats-tube`, or of `stats` if `tube` is NULL. */
 struct text request_stats(struct client *client, const char *tube);
 
-/* How many jobs that YAML counts in a state, or in all if it is STATE_COUNT. */
-uint64_t stats_jobs(struct text stats, enum state state);
+/* How many jobs that YAML counts in a set of states. */
+uint64_t stats_jobs(struct text stats, unsigned states);
 
 /* A listing that comes in pages. */
 struct pager {
     char command[2 * NAME_MAX_LENGTH]; /* without its count and cursor */
-    const char *data;                  /* that follows the command, or NULL */
     uint64_t cursor;
     bool started;
 };

@@ -45,7 +45,7 @@ static bool load_credentials(struct tls *tls, const struct endpoint *endpoint, c
     const char *key = endpoint->tls_key ? endpoint->tls_key : cert;
 
     if (gnutls_certificate_allocate_credentials(&tls->credentials) < 0)
-        allocated(NULL);
+        out_of_memory();
     int result = 1;
     if (ca)
         result = gnutls_certificate_set_x509_trust_file(tls->credentials, ca, GNUTLS_X509_FMT_PEM);

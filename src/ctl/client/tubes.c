@@ -1,48 +1,72 @@
 /* Asks the server about its tubes. */
 #include "tubes.h"
 
-#include "../util/fail.h"
+#include "../util/ids.h"
 #include "yaml.h"
 
-#include <stdlib.h>
+#include <ctype.h>
 
-enum { BATCH = 1000 };
-
-json_t *tubes_names(struct client *client)
+int tube_names_compare(const char *a, const char *b)
 {
-    json_t *names = allocated(json_array());
+    size_t same = 0;
+
+    while (a[same] && a[same] == b[same])
+        same++;
+    size_t a_digits = strspn(a + same, "0123456789"), b_digits = strspn(b + same, "0123456789");
+    bool in_number =
+        (a_digits > 0 && b_digits > 0) || (same > 0 && isdigit((unsigned char)a[same - 1]));
+    if (in_number && a_digits != b_digits)
+        return a_digits < b_digits ? -1 : 1;
+    return (unsigned char)a[same] - (unsigned char)b[same];
+}
+
+static int compare(const void *left, const void *right)
+{
+    return tube_names_compare(*(char *const *)left, *(char *const *)right);
+}
+
+struct tubes tubes_list(struct client *client)
+{
+    struct tubes tubes = {0};
     struct reply reply;
 
     client_queue(client, "list-tubes");
     if (!client_expect(client, &reply, "OK"))
-        return names;
+        return tubes;
     for (struct text name; yaml_take_item(&reply.body, &name);) {
-        if (name_is_valid(name))
-            json_array_append_new(names, allocated(json_stringn(name.data, name.length)));
+        if (!name_is_valid(name))
+            continue;
+        tubes.names = array_grow(tubes.names, tubes.count, sizeof *tubes.names);
+        tubes.names[tubes.count++] = allocated(strndup(name.data, name.length));
     }
-    return names;
+    if (tubes.count > 0)
+        qsort(tubes.names, tubes.count, sizeof *tubes.names, compare);
+    return tubes;
 }
 
-json_t *tubes_stats(struct client *client, bool (*keep)(struct text stats))
+void tubes_free(struct tubes *tubes)
 {
-    json_t *names = tubes_names(client), *tubes = allocated(json_array());
-    struct reply reply;
+    for (size_t i = 0; i < tubes->count; i++)
+        free(tubes->names[i]);
+    free(tubes->names);
+    *tubes = (struct tubes){0};
+}
 
-    for (size_t asked = 0, read = 0, count = json_array_size(names); read < count;) {
-        for (; asked < count && asked < read + BATCH; asked++)
-            client_queue(client, "stats-tube %s", json_string_value(json_array_get(names, asked)));
-        for (; read < asked; read++) {
-            if (client_read_is(client, &reply, "NOT_FOUND"))
-                continue;
-            if (!text_is(reply.word, "OK"))
-                client_reject(client, &reply);
-            else if (!keep || keep(reply.body))
-                json_array_append_new(tubes, yaml_to_json(reply.body));
+bool tubes_next(struct tubes *tubes, struct client *client, const char *verb, const char **name,
+                struct text *yaml)
+{
+    for (struct reply reply; tubes->answered < tubes->count && !client_failed(client);) {
+        while (tubes->asked < batch_end(tubes->answered, tubes->count))
+            client_queue(client, "%s %s", verb, tubes->names[tubes->asked++]);
+        *name = tubes->names[tubes->answered++];
+        if (client_read_is(client, &reply, "OK")) {
+            *yaml = reply.body;
+            return true;
         }
+        if (!text_is(reply.word, "NOT_FOUND"))
+            client_reject(client, &reply);
     }
-    json_decref(names);
-    tubes_sort(tubes, NULL);
-    return tubes;
+    return false;
 }
 
 bool tube_has_policy(struct client *client, const char *tube, const char *key)
@@ -58,58 +82,18 @@ bool tube_has_policy(struct client *client, const char *tube, const char *key)
     return value.length > 0 && !text_is(value, "off");
 }
 
-/* Runs of digits compare as numbers, so that "jobs-9" comes before "jobs-10". */
-static int compare_names(const char *a, const char *b)
+nanos tube_pause_left(struct text stats)
 {
-    for (; *a && *b; a++, b++) {
-        size_t a_digits = strspn(a, "0123456789"), b_digits = strspn(b, "0123456789");
-        if (a_digits > 0 && b_digits > 0 && a_digits != b_digits)
-            return a_digits < b_digits ? -1 : 1;
-        if (*a != *b)
-            break;
-    }
-    return (unsigned char)*a - (unsigned char)*b;
+    nanos whole = 0, left = 0;
+
+    number_parse_seconds(yaml_value(stats, "pause"), &whole);
+    number_parse_seconds(yaml_value(stats, "pause-time-left"), &left);
+    return min(left + SECOND, whole);
 }
 
-struct ranked {
-    json_t *tube;
-    json_int_t count;
-};
-
-static int compare(const void *left, const void *right)
+void tube_describe_pause(json_t *row, nanos left)
 {
-    const struct ranked *a = left, *b = right;
-
-    if (a->count != b->count)
-        return a->count > b->count ? -1 : 1;
-    return compare_names(json_name(a->tube, "name"), json_name(b->tube, "name"));
-}
-
-void tubes_sort(json_t *tubes, const char *key)
-{
-    size_t count = json_array_size(tubes);
-    struct ranked *sorted = allocated(calloc(count + 1, sizeof *sorted));
-
-    for (size_t i = 0; i < count; i++) {
-        json_t *tube = json_incref(json_array_get(tubes, i));
-        sorted[i] = (struct ranked){tube, key ? json_count(tube, key) : 0};
-    }
-    qsort(sorted, count, sizeof *sorted, compare);
-    for (size_t i = 0; i < count; i++)
-        json_array_set_new(tubes, i, sorted[i].tube);
-    free(sorted);
-}
-
-nanos tube_pause_left(const json_t *stats)
-{
-    nanos whole = json_duration(json_object_get(stats, "pause"));
-    return min(json_duration(json_object_get(stats, "pause-time-left")) + SECOND, whole);
-}
-
-void tube_describe_pause(json_t *stats)
-{
-    nanos left = tube_pause_left(stats);
     if (left > 0)
-        json_object_set_new(stats, "paused",
+        json_object_set_new(row, "paused",
                             left > DURATION_MAX / 2 ? json_true() : json_seconds(left));
 }

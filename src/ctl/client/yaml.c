@@ -3,6 +3,7 @@
 
 #include "../util/fail.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 static bool strip_pair(struct text *text, char open, char close)
@@ -103,14 +104,20 @@ static bool holds_name(struct text key)
 
 static json_t *scalar_to_json(struct text value, bool is_string)
 {
-    if (is_string)
+    uint64_t number;
+
+    if (is_string || value.length == 0)
         return json_stringn(value.data, value.length);
     if (text_is(value, "off"))
         return json_null();
-    if (text_is(value, "on"))
-        return json_true();
-    json_t *parsed = json_loadb(value.data, value.length, JSON_DECODE_ANY, NULL);
-    return parsed ? parsed : json_stringn(value.data, value.length);
+    if (text_is(value, "on") || text_is(value, "true") || text_is(value, "false"))
+        return json_boolean(!text_is(value, "false"));
+    if (number_parse(value, INT64_MAX, &number) && (value.data[0] != '0' || value.length == 1))
+        return json_integer((json_int_t)number);
+    json_t *real = value.data[0] == '-' || isdigit((unsigned char)value.data[0])
+                       ? json_loadb(value.data, value.length, JSON_DECODE_ANY, NULL)
+                       : NULL;
+    return real ? real : json_stringn(value.data, value.length);
 }
 
 static json_t *list_to_json(struct text list)

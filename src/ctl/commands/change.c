@@ -4,6 +4,7 @@
  * of the protocol. With a filter or --dry-run, the ids are found first, and then changed in
  * pipelined batches: so the user can be told how many there are, and no job is met twice. */
 #include "../client/job.h"
+#include "../client/queues.h"
 #include "../client/request.h"
 #include "../client/yaml.h"
 #include "base/log.h"
@@ -11,8 +12,6 @@
 #include "selection.h"
 
 #include <inttypes.h>
-
-enum { BATCH = 2000 };
 
 struct action {
     const char *name, *past; /* for reports: "kick" and "kicked" */
@@ -93,7 +92,14 @@ static void report_dry_run(struct ctl *ctl, const struct action *action, const s
     ctl_print_count(ctl, verb, ids->count);
 }
 
-/* Returns how many jobs it changed. A refusal fails the client, once its batch has been read. */
+/* A refusal fails the client only once its batch has been read, so that the count is right. */
+static void keep_refusal(struct client *client, const struct reply *reply, const char **refusal)
+{
+    if (!(*refusal = reply_refusal(reply)))
+        client_reject(client, reply);
+}
+
+/* Returns how many jobs it changed. */
 static uint64_t change_ids(struct client *client, const struct action *action,
                            const struct ids *ids)
 {
@@ -101,7 +107,7 @@ static uint64_t change_ids(struct client *client, const struct action *action,
 
     for (size_t sent = 0, read = 0; read < ids->count && !client_failed(client);) {
         const char *refusal = NULL;
-        for (; sent < ids->count && sent < read + BATCH; sent++) {
+        for (; sent < batch_end(read, ids->count); sent++) {
             if (action->to)
                 client_queue(client, "%s %" PRIu64 " %s", action->one.verb, ids->items[sent],
                              action->to);
@@ -113,8 +119,8 @@ static uint64_t change_ids(struct client *client, const struct action *action,
                 done++;
             else if (text_is(reply.word, "NOT_FOUND"))
                 log_line("%" PRIu64 ": %s", ids->items[read], action->missing);
-            else if (!(refusal = reply_refusal(&reply)))
-                client_reject(client, &reply);
+            else
+                keep_refusal(client, &reply, &refusal);
         }
         if (refusal)
             client_fail(client, refusal);
@@ -164,75 +170,127 @@ static int act_on_ids(struct ctl *ctl, const struct action *action, char **opera
 }
 
 /* The standard kick chooses the state itself: buried jobs if there are any. */
-static uint64_t kick_on_1_x(struct client *client, const char *tube, enum state state,
-                            uint64_t bound)
+static uint64_t kick_on_1_x(struct client *client, const struct selection *selection)
 {
-    if (state == STATE_DELAYED && stats_jobs(request_stats(client, tube), STATE_BURIED) > 0)
+    if (selection->total == 0)
+        return 0;
+    if (selection->states == IN_STATE(STATE_DELAYED) &&
+        stats_jobs(request_stats(client, selection->tube), IN_STATE(STATE_BURIED)) > 0)
         request_version(client, SERVER_2_0, "a way to kick delayed jobs while others are buried");
-    client_queue(client, "use %s", tube);
+    client_queue(client, "use %s", selection->tube);
     request_expect(client, "USING");
-    client_queue_id(client, "kick", min(bound, INT32_MAX));
+    client_queue_id(client, "kick", min(selection->limit, INT32_MAX));
     return request_expect(client, "KICKED").number;
 }
 
-/* Changes the jobs in one state of one tube, and returns how many. */
-static uint64_t change_state(struct client *client, const struct action *action, const char *tube,
-                             enum state state, uint64_t bound)
+/* Delayed jobs go first, so that none is missed by becoming ready, or buried by its group. For the
+ * same reason a tube with delayed jobs has its other queues changed even if they were empty. */
+static struct queues queues_to_change(const struct selection *selection)
 {
+    static const enum state order[] = {STATE_DELAYED, STATE_READY, STATE_BURIED, STATE_RESERVED};
+    struct queues queues = {0};
+
+    for (size_t i = 0; i < selection->tube_count * STATE_COUNT; i++) {
+        const struct selected_tube *tube = &selection->tubes[i / STATE_COUNT];
+        enum state state = order[i % STATE_COUNT];
+        bool may_fill = tube->jobs[STATE_DELAYED] > 0 && selection->limit == UINT64_MAX;
+        if (selection->states & IN_STATE(state) && (tube->jobs[state] > 0 || may_fill))
+            queues_add(&queues, tube->name, state, tube->jobs[state]);
+    }
+    return queues;
+}
+
+static void queue_change(struct client *client, const struct action *action,
+                         const struct queue *queue, uint64_t bound)
+{
+    const char *state = state_names[queue->state];
+
+    if (action->deletes)
+        client_queue(client, "%s %s %s", action->all.verb, queue->tube, state);
+    else
+        client_queue(client, "%s %s%s%s %s %" PRIu64, action->all.verb, queue->tube,
+                     action->to ? " " : "", action->to ? action->to : "", state, bound);
+}
+
+/* Sends the commands for as many of the queues as make a batch, and returns how many that is. Under
+ * a limit, a queue that would cross it goes alone, once it is known how much of the limit is left.
+ */
+static size_t send_changes(struct client *client, const struct action *action, struct queue *queues,
+                           size_t count, uint64_t limit, uint64_t done)
+{
+    uint64_t left = limit - done;
+    size_t sent = 0;
+
+    queues[0].jobs = min(queues[0].jobs, left);
+    for (; sent < min(count, BATCH_SIZE) && queues[sent].jobs <= left; sent++) {
+        queue_change(client, action, &queues[sent],
+                     limit == UINT64_MAX ? limit : queues[sent].jobs);
+        left -= queues[sent].jobs;
+    }
+    return sent;
+}
+
+/* Returns how many jobs were changed, and takes them off each queue's count. */
+static uint64_t read_changes(struct client *client, const struct action *action,
+                             struct queue *queues, size_t count)
+{
+    const char *refusal = NULL;
+    uint64_t done = 0;
     struct reply reply;
 
-    if (!client_has(client, SERVER_2_0))
-        return kick_on_1_x(client, tube, state, bound);
-    if (action->deletes)
-        client_queue(client, "%s %s %s", action->all.verb, tube, state_names[state]);
-    else
-        client_queue(client, "%s %s%s%s %s %" PRIu64, action->all.verb, tube, action->to ? " " : "",
-                     action->to ? action->to : "", state_names[state], bound);
-    if (client_read_is(client, &reply, action->all.reply))
-        return reply.number;
-    /* A tube ends with its last job. */
-    if (!text_is(reply.word, "NOT_FOUND"))
-        client_reject(client, &reply);
-    return 0;
+    for (size_t i = 0; i < count && client_read(client, &reply); i++) {
+        if (text_is(reply.word, action->all.reply)) {
+            done += reply.number;
+            queues[i].jobs = saturating_sub(queues[i].jobs, reply.number);
+        } else if (!text_is(reply.word, "NOT_FOUND")) { /* a tube ends with its last job */
+            keep_refusal(client, &reply, &refusal);
+        }
+    }
+    if (refusal)
+        client_fail(client, refusal);
+    return done;
 }
 
 /* A server that runs out of room part of the way answers with the count that it reached. A count
  * is also short if workers took jobs meanwhile, so look whether an earlier job is still there. */
-static bool stopped_early(struct client *client, const char *tube, enum state state,
-                          uint64_t highest_id)
+static void check_none_is_left(struct client *client, const struct queue *queues, size_t count,
+                               uint64_t highest_id)
 {
-    struct reply reply;
-    struct text item;
+    size_t asked = 0;
 
-    client_queue(client, "list-jobs %s %s 1", tube, state_names[state]);
-    return client_read_is(client, &reply, "OK") && yaml_take_item(&reply.body, &item) &&
-           yaml_number(item, "id") <= highest_id && yaml_value(item, "after").length == 0;
+    for (const struct queue *queue = queues; queue < queues + count; queue++) {
+        if (queue->jobs > 0) {
+            client_queue(client, "list-jobs %s %s 1", queue->tube, state_names[queue->state]);
+            asked++;
+        }
+    }
+    for (struct reply reply; asked > 0 && client_read(client, &reply); asked--) {
+        struct text item;
+        if (yaml_take_item(&reply.body, &item) && yaml_number(item, "id") <= highest_id &&
+            yaml_value(item, "after").length == 0)
+            client_fail(client, "some jobs are left: the server may be out of memory or disk");
+    }
 }
 
-static int change_states(struct ctl *ctl, const struct action *action,
-                         const struct selection *selection)
+/* Changes whole queues, and returns how many jobs. */
+static uint64_t change_queues(struct client *client, const struct action *action,
+                              const struct selection *selection)
 {
-    /* Delayed jobs go first, so that none is missed by becoming ready, or buried by its group. */
-    static const enum state order[] = {STATE_DELAYED, STATE_READY, STATE_BURIED, STATE_RESERVED};
-    struct client *client = &ctl->client;
-    uint64_t highest_id = client_has(client, SERVER_2_0) ? job_highest_id(client) : 0, done = 0;
+    if (!client_has(client, SERVER_2_0))
+        return kick_on_1_x(client, selection);
 
-    for (size_t i = 0; i < selection->tube_count * STATE_COUNT && done < selection->limit; i++) {
-        const struct selected_tube *tube = &selection->tubes[i / STATE_COUNT];
-        enum state state = order[i % STATE_COUNT];
-        bool may_have_jobs = tube->jobs[state] > 0 || tube->jobs[STATE_DELAYED] > 0;
-        if (!(selection->states & IN_STATE(state)) || !may_have_jobs)
-            continue;
-        uint64_t bound = selection->limit - done;
-        uint64_t count = change_state(client, action, tube->name, state, bound);
-        done += count;
-        if (count < min(bound, tube->jobs[state]) && highest_id > 0 && !client_failed(client) &&
-            stopped_early(client, tube->name, state, highest_id))
-            client_fail(client, "some jobs are left: the server may be out of memory or disk");
-        if (client_failed(client))
-            break;
+    struct queues queues = queues_to_change(selection);
+    uint64_t highest_id = job_highest_id(client), done = 0;
+    while (queues.first < queues.count && done < selection->limit && !client_failed(client)) {
+        struct queue *batch = queues.items + queues.first;
+        size_t count = send_changes(client, action, batch, queues.count - queues.first,
+                                    selection->limit, done);
+        done += read_changes(client, action, batch, count);
+        check_none_is_left(client, batch, count, highest_id);
+        queues.first += count;
     }
-    return report(ctl, action, done, true);
+    free(queues.items);
+    return done;
 }
 
 static void confirm_deletion(const struct ctl *ctl, const struct selection *selection,
@@ -255,14 +313,14 @@ static void check_none_is_awaited(struct client *client, json_t *groups)
     const char *group;
     json_t *id;
 
-    json_object_foreach (groups, group, id) {
+    json_object_foreach (groups, group, id)
         client_queue(client, "stats-group %s", group);
+    json_object_foreach (groups, group, id) {
         if (yaml_number(request_expect(client, "OK").body, "waiting-jobs") > 0)
-            fail(
-                "nothing was deleted: jobs wait for the group %s, and would run as if job "
-                "%" JSON_INTEGER_FORMAT " were "
-                "done. To bury them instead, move the matching jobs to another tube and flush that",
-                group, json_integer_value(id));
+            fail("nothing was deleted: jobs wait for the group %s, and would run as if job %lld "
+                 "were done. To bury them instead, move the matching jobs to another tube and "
+                 "flush that",
+                 group, json_integer_value(id));
     }
 }
 
@@ -290,7 +348,7 @@ static int act_on_selection(struct ctl *ctl, const struct action *action,
         uint64_t done = change_ids(client, action, &ids);
         status = report(ctl, action, done, done == ids.count);
     } else {
-        status = change_states(ctl, action, selection);
+        status = report(ctl, action, change_queues(client, action, selection), true);
     }
     free(ids.items);
     selection_free(selection);

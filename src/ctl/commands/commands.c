@@ -51,7 +51,7 @@ void listing_add(struct listing *listing, json_t *rows)
     }
     if (!listing->as_json)
         grid_print(stdout, &listing->grid, rows);
-    json_decref(rows);
+    json_array_clear(rows);
     flush_output();
 }
 
@@ -70,6 +70,7 @@ void ctl_print_rows(const struct ctl *ctl, const struct column *columns, json_t 
 
     listing_add(&listing, rows);
     listing_end(&listing);
+    json_decref(rows);
 }
 
 void ctl_print_count(const struct ctl *ctl, const char *verb, uint64_t jobs)

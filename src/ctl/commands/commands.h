@@ -36,6 +36,7 @@ struct listing {
     size_t count;
 };
 struct listing listing_start(const struct ctl *ctl, const struct column *columns);
+/* Prints the rows, and empties their array for the next. */
 void listing_add(struct listing *listing, json_t *rows);
 void listing_end(struct listing *listing);
 

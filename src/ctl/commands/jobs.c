@@ -12,8 +12,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* Jobs are fetched this many at a time, which bounds the bodies in memory. */
-enum { BATCH = 250, PREVIEW_BYTES = 1024 };
+/* A table keeps only the start of each body. JSON keeps all of it, so its rows are printed as soon
+ * as they hold HELD_BYTES_MAX. */
+enum { PREVIEW_BYTES = 1024, HELD_BYTES_MAX = 1 << 20 };
 
 /* Adds the body, and makes the note valid JSON. */
 static void complete_json(json_t *job, struct text body)
@@ -39,10 +40,11 @@ static void complete_row(json_t *job, struct text body, const char *tube)
                         json_stringn_nocheck(body.data, min(body.length, PREVIEW_BYTES)));
 }
 
-static json_t *fetch_jobs(struct ctl *ctl, const uint64_t *ids, size_t count, const char *tube)
+static void print_batch(struct client *client, struct listing *listing, const uint64_t *ids,
+                        size_t count, const char *tube)
 {
-    struct client *client = &ctl->client;
-    json_t *jobs = allocated(json_array());
+    json_t *rows = allocated(json_array());
+    size_t held = 0;
 
     for (size_t i = 0; i < count; i++) {
         job_queue_lookup(client, ids[i]);
@@ -53,15 +55,20 @@ static json_t *fetch_jobs(struct ctl *ctl, const uint64_t *ids, size_t count, co
         struct reply reply;
         json_t *job = job_read_lookup(client, ids[i], &yaml) ? yaml_to_json(yaml) : NULL;
         if (request_found(client, &reply, "FOUND") && job) {
-            if (ctl_given(ctl, OPTION_JSON))
+            if (listing->as_json)
                 complete_json(job, reply.body);
             else
                 complete_row(job, reply.body, tube);
-            json_array_append(jobs, job);
+            json_array_append(rows, job);
         }
         json_decref(job);
+        if (listing->as_json && (held += reply.body.length) >= HELD_BYTES_MAX) {
+            listing_add(listing, rows);
+            held = 0;
+        }
     }
-    return jobs;
+    listing_add(listing, rows);
+    json_decref(rows);
 }
 
 void jobs_print(struct ctl *ctl, const uint64_t *ids, size_t count, const char *tube)
@@ -77,8 +84,8 @@ void jobs_print(struct ctl *ctl, const uint64_t *ids, size_t count, const char *
     };
     struct listing listing = listing_start(ctl, columns);
 
-    for (size_t done = 0; done < count; done += BATCH)
-        listing_add(&listing, fetch_jobs(ctl, ids + done, min(count - done, BATCH), tube));
+    for (size_t done = 0; done < count; done += BATCH_SIZE)
+        print_batch(&ctl->client, &listing, ids + done, min(count - done, BATCH_SIZE), tube);
     listing_end(&listing);
 }
 

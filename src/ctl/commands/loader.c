@@ -58,7 +58,7 @@ static void add_pending(struct loader *loader, struct pending pending)
 {
     buffer_add(&loader->pending, &pending, sizeof pending);
     if (loader->pending.failed)
-        allocated(NULL);
+        out_of_memory();
 }
 
 static void add_step(struct loader *loader, enum step step, uint64_t line)
@@ -95,8 +95,15 @@ void loader_reject(struct loader *loader, const char *why)
 {
     refuse(loader, loader->lines.number, why);
     report_refused(loader);
-    if (loader->queued == 0 && loader->failures == MAX_LEADING_FAILURES)
+    if (loader->queued == 0 && loader->failures >= MAX_LEADING_FAILURES)
         loader->stopped = true;
+}
+
+void loader_report(struct loader *loader, uint64_t line, const char *what, const char *why)
+{
+    progress_clear(&loader->progress);
+    log_line("line %" PRIu64 ": %s: %s", line, what, why);
+    loader->failures++;
 }
 
 static void count_loaded(struct loader *loader, struct pending put)
@@ -251,7 +258,7 @@ static void note_member(struct loader *loader, const struct job *job)
     if (json_object_size(loader->unanswered_groups) == MAX_UNANSWERED_GROUPS)
         loader_sync(loader);
     if (json_object_set_new(loader->unanswered_groups, JSON_KEY(group), json_true()) != 0)
-        allocated(NULL);
+        out_of_memory();
 }
 
 void loader_put(struct loader *loader, const struct job *job)

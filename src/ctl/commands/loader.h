@@ -49,6 +49,9 @@ void loader_pause(struct loader *loader, const char *tube, nanos duration);
 void loader_remember_key(struct loader *loader, const char *tube, const char *key, nanos duration);
 void loader_reject(struct loader *loader, const char *why);
 
+/* Reports a failure of any line that is not a job's. */
+void loader_report(struct loader *loader, uint64_t line, const char *what, const char *why);
+
 /* Reads all outstanding replies, after which the client is free for other commands. */
 void loader_sync(struct loader *loader);
 

@@ -20,9 +20,10 @@ int command_disconnect(struct ctl *ctl, char **operands)
         argument_id(*id);
     struct client *client = ctl_connect(ctl);
     request_version(client, SERVER_2_0, "a way to close connections");
+    for (char **id = operands; *id; id++)
+        client_queue_id(client, "close-connection", argument_id(*id));
     for (char **id = operands; *id; id++) {
         struct reply reply;
-        client_queue_id(client, "close-connection", argument_id(*id));
         if (!request_found(client, &reply, "CLOSED")) {
             log_line("%s: no such connection", *id);
             status = EXIT_FAILURE;

@@ -123,11 +123,11 @@ static void take_setting(char ***operands, json_t *policy)
     struct text rest = text_of(*(*operands)++), name = text_take_until(&rest, '=');
     char key[NAME_MAX_LENGTH + 1];
 
-    if (!text_is_word(name))
+    if (!policy_is_word(name))
         fail_usage("'%.*s' is not a policy: see 'beanstalkctl help policy'", TEXT_ARGS(name));
     name_copy(key, name);
     const char *value = text_skip(&rest, "=") ? rest.data : *(*operands)++;
-    if (!value || !text_is_word(text_of(value)))
+    if (!value || !policy_is_word(text_of(value)))
         fail_usage("%s needs a value of one word, as in %s=off", key, key);
     /* Durations such as 1h30m are this tool's own spelling. */
     json_object_set_new(policy, key,
@@ -136,49 +136,43 @@ static void take_setting(char ***operands, json_t *policy)
                             : json_string(value));
 }
 
-static void set(const struct ctl *ctl, struct client *client, struct policy_change *change)
+static void set(const struct ctl *ctl, struct client *client, const struct policy_rule *rule)
 {
+    struct policy_change change = {
+        .rules = rule, .rule_count = 1, .may_delete = ctl_given(ctl, OPTION_YES)};
     bool dry_run = ctl_given(ctl, OPTION_DRY_RUN);
 
     if (dry_run)
         request_version(client, SERVER_2_1, "check-policy");
-    if (!policy_check(client, change))
-        (change->invalid ? fail_usage : fail)("%s; nothing was changed", change->error);
-    if (dry_run) {
-        print_effect(ctl, change->effect);
-        return;
-    }
-    if (json_count(change->effect, "deletes") > 0)
-        confirm(ctl, change->effect);
-    if (!policy_set(client, change))
-        fail("cannot set the policy: %s", change->error);
+    if (!policy_check(client, &change))
+        (change.invalid ? fail_usage : fail)("%s; nothing was changed", change.error);
+    if (dry_run)
+        print_effect(ctl, change.effect);
+    else if (json_count(change.effect, "deletes") > 0)
+        confirm(ctl, change.effect);
+    if (!dry_run && !policy_set(client, &change))
+        fail("cannot set the policy: %s", change.error);
+    json_decref(change.effect);
 }
 
 static void apply_text(const struct ctl *ctl, struct client *client, const char *file,
                        struct text text)
 {
-    const char *mode = ctl_given(ctl, OPTION_MERGE) ? "merge" : "replace";
-    struct policy_change change = {0};
-    struct reply reply;
+    struct policy_change change = {.file = text, .replaces = !ctl_given(ctl, OPTION_MERGE)};
 
-    client_queue(client, "check-policies %s %zu", mode, text.length);
-    client_queue_data(client, text);
-    if (!policy_read_reply(client, &change, "OK", &reply))
+    if (!policy_check(client, &change))
         fail("%s: %s; nothing was changed", file, change.error);
-    json_t *effect = policy_effect(reply.body);
-    bool differs = json_array_size(json_object_get(effect, "changes")) > 0;
-    /* That is what a failed export leaves. */
+    bool differs = json_array_size(json_object_get(change.effect, "changes")) > 0;
+    /* An empty file is what a failed `beanstalkctl policy >FILE` leaves. */
     if (differs && text_trim(text).length == 0)
         fail("%s is empty; to clear every policy, apply a file with only a # comment", file);
-    print_effect(ctl, effect);
+    print_effect(ctl, change.effect);
     if (!ctl_given(ctl, OPTION_DRY_RUN) && differs) {
-        confirm(ctl, effect);
-        client_queue(client, "set-policies %s %zu", mode, text.length);
-        client_queue_data(client, text);
-        if (!policy_read_reply(client, &change, "POLICY_SET", &reply))
+        confirm(ctl, change.effect);
+        if (!policy_set(client, &change))
             fail("cannot apply %s: %s", file, change.error);
     }
-    json_decref(effect);
+    json_decref(change.effect);
 }
 
 static void apply_file(struct ctl *ctl, const char *file)
@@ -211,23 +205,21 @@ int command_policy(struct ctl *ctl, char **operands)
         return 0;
     }
     options_allow(&ctl->options, ~TAKES(MERGE), "policy, unless there is --file");
-    struct policy_change change = {.tube = *operands ? argument_tube_or_pattern(*operands++) : NULL,
-                                   .policy = allocated(json_object()),
-                                   .may_delete = ctl_given(ctl, OPTION_YES)};
+    struct policy_rule rule = {.tube = *operands ? argument_tube_or_pattern(*operands++) : NULL,
+                               .policy = allocated(json_object())};
     while (*operands)
-        take_setting(&operands, change.policy);
+        take_setting(&operands, rule.policy);
 
     struct client *client = ctl_connect(ctl);
     request_version(client, SERVER_2_0, "policies");
-    if (change.tube && name_is_pattern(text_of(change.tube)))
+    if (rule.tube && name_is_pattern(text_of(rule.tube)))
         request_version(client, SERVER_2_1, "patterns");
-    if (!change.tube)
+    if (!rule.tube)
         list_all(ctl, client);
-    else if (json_object_size(change.policy) == 0)
-        show(ctl, client, change.tube);
+    else if (json_object_size(rule.policy) == 0)
+        show(ctl, client, rule.tube);
     else
-        set(ctl, client, &change);
-    json_decref(change.policy);
-    json_decref(change.effect);
+        set(ctl, client, &rule);
+    json_decref(rule.policy);
     return 0;
 }

@@ -55,13 +55,15 @@ static char kind_of_last_word(struct text *typed)
 
 static json_t *words_of_kind(struct client *client, char kind)
 {
-    if (kind == 't')
-        return tubes_names(client);
     if (kind == 'm')
         return json_pack("[s, s]", "merge", "replace");
     if (kind == 'r')
         return json_pack("[s, s, s]", "fifo", "weighted", "weighted-fair");
     json_t *words = allocated(json_array());
+    struct tubes tubes = kind == 't' ? tubes_list(client) : (struct tubes){0};
+    for (size_t i = 0; i < tubes.count; i++)
+        json_array_append_new(words, json_string(tubes.names[i]));
+    tubes_free(&tubes);
     for (const struct policy_key *key = policy_keys; kind == 'p' && key->name; key++)
         json_array_append_new(words, json_string(key->name));
     for (enum state state = 0; kind == 's' && state < STATE_COUNT; state++)
@@ -138,7 +140,7 @@ static void start_editor(struct prompt *prompt)
     history(prompt->history, &event, H_SETSIZE, HISTORY_LINES);
     history(prompt->history, &event, H_SETUNIQUE, 1);
     if (home && asprintf(&prompt->history_file, "%s/.beanstalkctl_history", home) < 0)
-        allocated(NULL);
+        out_of_memory();
     if (home)
         history(prompt->history, &event, H_LOAD, prompt->history_file);
 

@@ -2,6 +2,7 @@
 #include "selection.h"
 
 #include "../client/job.h"
+#include "../client/queues.h"
 #include "../client/request.h"
 #include "../client/yaml.h"
 
@@ -76,41 +77,39 @@ static bool is_selected(const struct selection *selection, const struct job *job
            (job_has(job, DETAIL_ORIGIN) && !text_is(job->details[DETAIL_ORIGIN].text, job->tube));
 }
 
-static void add_ids(const struct selection *selection, struct client *client,
-                    const struct selected_tube *tube, enum state state, struct ids *ids)
+static void add_job(const struct selection *selection, struct text yaml, struct ids *ids)
 {
-    struct pager pager = pager_new("%s %s %s", selection->match ? "find-jobs" : "list-jobs",
-                                   tube->name, state_names[state]);
-    /* Going no further than there were at first keeps this from chasing producers. */
-    uint64_t listed = 0, enough = tube->jobs[state] + PAGE_SIZE_MAX;
-    struct text page, item;
+    struct job job;
 
-    pager.data = selection->match;
-    while (listed < enough && ids->count < selection->limit && pager_next(&pager, client, &page)) {
-        for (; ids->count < selection->limit && yaml_take_item(&page, &item); listed++) {
-            struct job job;
-            job_from_listing(&job, item);
-            if (!is_selected(selection, &job))
-                continue;
-            ids_add(ids, job.id);
-            struct text group = job.details[DETAIL_GROUP].text;
-            if (selection->groups && job_has(&job, DETAIL_GROUP))
-                json_object_set_new(selection->groups, JSON_KEY(group),
-                                    json_integer((json_int_t)job.id));
-        }
-    }
+    job_from_listing(&job, yaml);
+    if (!is_selected(selection, &job))
+        return;
+    ids_add(ids, job.id);
+    if (selection->groups && job_has(&job, DETAIL_GROUP))
+        json_object_set_new(selection->groups, JSON_KEY(job.details[DETAIL_GROUP].text),
+                            json_integer((json_int_t)job.id));
 }
 
 struct ids selection_ids(const struct selection *selection, struct client *client)
 {
+    struct queues queues = {.match = selection->match};
+    struct buffer page = buffer_new(client->input.memory);
     struct ids ids = {0};
 
     request_version(client, SERVER_2_0, "job listings; 'beanstalkctl dump TUBE' works on it");
     for (size_t i = 0; i < selection->tube_count; i++) {
+        const struct selected_tube *tube = &selection->tubes[i];
         for (enum state state = 0; state < STATE_COUNT; state++) {
-            if (selection->tubes[i].jobs[state] > 0)
-                add_ids(selection, client, &selection->tubes[i], state, &ids);
+            if (tube->jobs[state] > 0)
+                queues_add(&queues, tube->name, state, tube->jobs[state]);
         }
     }
+    while (ids.count < selection->limit && queues_next_page(&queues, client, &page)) {
+        struct text yaml = buffer_text(&page), item;
+        while (ids.count < selection->limit && yaml_take_item(&yaml, &item))
+            add_job(selection, item, &ids);
+    }
+    buffer_free(&page);
+    free(queues.items);
     return ids;
 }

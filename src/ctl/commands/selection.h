@@ -39,5 +39,5 @@ void selection_free(struct selection *selection);
 /* Finds the tubes that have jobs in the selected states. */
 void selection_count(struct selection *selection, struct client *client);
 
-/* After that, the ids of the jobs: by tube, by state, and in order of arrival. */
+/* After that, the ids of the jobs. Those of one tube and state are in order of arrival. */
 struct ids selection_ids(const struct selection *selection, struct client *client);

@@ -128,7 +128,8 @@ static bool read_data(struct shell *shell, uint64_t size, struct buffer *data)
         if (buffer_length(data) < size)
             buffer_add_string(data, "\n");
     }
-    allocated(data->failed ? NULL : data);
+    if (data->failed)
+        out_of_memory();
     return buffer_length(data) == size ||
            report_error(shell, "the text is longer than its size, so nothing was sent");
 }

@@ -18,12 +18,28 @@ int command_tubes(struct ctl *ctl, char **operands)
         {"PAUSED", "paused", COLUMN_SECONDS},
         {0},
     };
-    json_t *tubes = tubes_stats(ctl_connect(ctl), NULL);
+    struct client *client = ctl_connect(ctl);
+    struct tubes tubes = tubes_list(client);
+    struct listing listing = listing_start(ctl, columns);
+    json_t *rows = allocated(json_array());
+    const char *name;
 
-    request_check(&ctl->client);
-    for (size_t i = 0; i < json_array_size(tubes) && !ctl_given(ctl, OPTION_JSON); i++)
-        tube_describe_pause(json_array_get(tubes, i));
-    ctl_print_rows(ctl, columns, tubes);
+    /* So that the names line up from one batch to the next. */
+    for (size_t i = 0; i < tubes.count; i++)
+        listing.grid.widths[0] = max(listing.grid.widths[0], strlen(tubes.names[i]));
+    for (struct text stats; tubes_next(&tubes, client, "stats-tube", &name, &stats);) {
+        json_t *row = yaml_to_json(stats);
+        if (!listing.as_json)
+            tube_describe_pause(row, tube_pause_left(stats));
+        json_array_append_new(rows, row);
+        if (tubes.answered == tubes.asked)
+            listing_add(&listing, rows);
+    }
+    request_check(client);
+    listing_add(&listing, rows);
+    listing_end(&listing);
+    json_decref(rows);
+    tubes_free(&tubes);
     return 0;
 }
 
@@ -43,8 +59,11 @@ static void print_pages(struct ctl *ctl, const struct column *columns, struct pa
 {
     struct listing listing = listing_start(ctl, columns);
 
-    for (struct text page; pager_next(pager, &ctl->client, &page);)
-        listing_add(&listing, yaml_list_to_json(page));
+    for (struct text page; pager_next(pager, &ctl->client, &page);) {
+        json_t *rows = yaml_list_to_json(page);
+        listing_add(&listing, rows);
+        json_decref(rows);
+    }
     listing_end(&listing);
 }
 

@@ -22,9 +22,8 @@ static bool measure(struct client *client, char **tubes, bool warn, struct backl
     for (char **tube = tubes; *tube; tube++) {
         struct reply reply;
         if (client_read_is(client, &reply, "OK")) {
-            uint64_t buried = stats_jobs(reply.body, STATE_BURIED);
-            backlog->buried += buried;
-            backlog->unfinished += stats_jobs(reply.body, STATE_COUNT) - buried;
+            backlog->buried += stats_jobs(reply.body, IN_STATE(STATE_BURIED));
+            backlog->unfinished += stats_jobs(reply.body, ~IN_STATE(STATE_BURIED));
         } else if (!text_is(reply.word, "NOT_FOUND")) {
             client_reject(client, &reply);
         } else if (warn) {

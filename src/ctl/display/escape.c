@@ -2,6 +2,7 @@
 #include "escape.h"
 
 #include "../util/body.h"
+#include "base/minmax.h"
 
 #include <limits.h>
 #include <wchar.h>
@@ -34,9 +35,22 @@ static struct glyph take_glyph(struct text *text)
     return glyph;
 }
 
+/* Takes up to `limit` bytes of printable ASCII, which is most text and needs no look at the locale.
+ */
+static struct text take_plain(struct text *text, size_t limit)
+{
+    struct text plain = {text->data, 0};
+
+    while (plain.length < min(text->length, limit) && plain.data[plain.length] >= ' ' &&
+           plain.data[plain.length] <= '~')
+        plain.length++;
+    *text = text_after(*text, plain.length);
+    return plain;
+}
+
 size_t escape_width(struct text text, size_t limit)
 {
-    size_t width = 0;
+    size_t width = take_plain(&text, limit).length;
     while (text.length > 0 && width <= limit)
         width += take_glyph(&text).width;
     return width;
@@ -45,8 +59,10 @@ size_t escape_width(struct text text, size_t limit)
 void escape_print(FILE *file, struct text text, size_t limit)
 {
     const char *ending = limit >= 3 && escape_width(text, limit) > limit ? "..." : "";
-    size_t width = strlen(ending);
+    struct text plain = take_plain(&text, limit - strlen(ending));
+    size_t width = strlen(ending) + plain.length;
 
+    fwrite(plain.data, 1, plain.length, file);
     while (text.length > 0) {
         struct glyph glyph = take_glyph(&text);
         if ((width += glyph.width) > limit)

@@ -29,10 +29,10 @@ static struct text scalar_text(const json_t *value, char cell[static CELL_SIZE])
 {
     if (json_is_string(value))
         return json_text(value);
-    if (json_is_integer(value))
-        snprintf(cell, CELL_SIZE, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    else if (json_is_real(value))
-        snprintf(cell, CELL_SIZE, "%.15g", json_real_value(value));
+    if (json_is_integer(value) && json_integer_value(value) >= 0)
+        *number_write(cell, (uint64_t)json_integer_value(value)) = '\0';
+    else if (json_is_number(value))
+        snprintf(cell, CELL_SIZE, "%.15g", json_number_value(value));
     else
         return text_of(json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "-");
     return text_of(cell);

@@ -9,6 +9,7 @@
  *
  * A 1.x server cannot list jobs, so there all ids are found by probe.c, and written by id. */
 #include "../client/policies.h"
+#include "../client/queues.h"
 #include "../client/tubes.h"
 #include "../client/yaml.h"
 #include "../commands/commands.h"
@@ -17,6 +18,7 @@
 #include "held.h"
 #include "probe.h"
 #include "record.h"
+#include "wanted.h"
 #include "writer.h"
 
 #include <inttypes.h>
@@ -24,39 +26,17 @@
 struct dump {
     struct client *client;
     struct writer *writer;
-    json_t *wanted; /* tubes and patterns; none means all */
+    struct wanted wanted;
 
     struct ids postponed; /* in rising order */
     bool *done;           /* for each of those */
     struct held_jobs held;
-    json_t
-        *awaited_elsewhere; /* by group: a tube that is not wanted, with a job that waits for it */
+    json_t *awaited_elsewhere; /* by group: an unwanted tube with a job that waits for it */
 };
 
 static bool is_wanted(const struct dump *dump, const char *tube)
 {
-    size_t count = json_array_size(dump->wanted);
-
-    for (size_t i = 0; i < count; i++) {
-        if (name_matches(tube, json_string_value(json_array_get(dump->wanted, i))))
-            return true;
-    }
-    return count == 0;
-}
-
-static void add_wanted(struct dump *dump, const char *name)
-{
-    struct reply reply;
-
-    json_array_append_new(dump->wanted, allocated(json_string(name)));
-    if (name_is_pattern(text_of(name)))
-        return;
-    client_queue(dump->client, "stats-tube %s", name);
-    /* An empty tube does not exist, so this is no error; but it may be a typing mistake. */
-    if (!request_found(dump->client, &reply, "OK"))
-        log_line("warning: no such tube: %s", name);
-    else if (tube_has_policy(dump->client, name, "lanes"))
-        json_array_append_new(dump->wanted, allocated(json_sprintf("%s/*", name)));
+    return wanted_has(&dump->wanted, tube);
 }
 
 static void write_policy(void *context, const char *tube, json_t *policy)
@@ -66,44 +46,39 @@ static void write_policy(void *context, const char *tube, json_t *policy)
     if (is_wanted(dump, tube)) {
         record_write_tube(&dump->writer->output, tube, 0, policy);
         writer_flush_if_full(dump->writer);
-        return;
-    }
-    for (size_t i = 0; i < json_array_size(dump->wanted); i++) {
-        if (name_matches(json_string_value(json_array_get(dump->wanted, i)), tube)) {
-            log_line("warning: the policy of %s is left out, since it covers other tubes too",
-                     tube);
-            return;
-        }
+    } else if (name_is_pattern(text_of(tube)) && wanted_overlaps(&dump->wanted, tube)) {
+        log_line("warning: the policy of %s is left out, since it covers other tubes too", tube);
     }
 }
 
-static bool is_paused(struct text stats)
+static struct tubes list_wanted_tubes(const struct dump *dump)
 {
-    return !text_is(yaml_value(stats, "pause"), "0");
+    struct tubes tubes = tubes_list(dump->client);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < tubes.count; i++) {
+        if (is_wanted(dump, tubes.names[i]))
+            tubes.names[kept++] = tubes.names[i];
+        else
+            free(tubes.names[i]);
+    }
+    tubes.count = kept;
+    return tubes;
 }
 
-static bool has_buried(struct text stats)
+static void write_pauses(struct dump *dump)
 {
-    return stats_jobs(stats, STATE_BURIED) > 0;
-}
+    struct tubes tubes = list_wanted_tubes(dump);
+    const char *tube;
 
-static void for_each_tube(struct dump *dump, bool (*keep)(struct text stats),
-                          void (*visit)(struct dump *, const char *tube, const json_t *stats))
-{
-    json_t *tubes = tubes_stats(dump->client, keep);
-
+    for (struct text stats; tubes_next(&tubes, dump->client, "stats-tube", &tube, &stats);) {
+        nanos pause = tube_pause_left(stats);
+        if (pause > 0)
+            record_write_tube(&dump->writer->output, tube, pause, NULL);
+        writer_flush_if_full(dump->writer);
+    }
     request_check(dump->client);
-    for (size_t i = 0; i < json_array_size(tubes); i++) {
-        const json_t *stats = json_array_get(tubes, i);
-        if (is_wanted(dump, json_name(stats, "name")))
-            visit(dump, json_name(stats, "name"), stats);
-    }
-    json_decref(tubes);
-}
-
-static void write_pause(struct dump *dump, const char *tube, const json_t *stats)
-{
-    record_write_tube(&dump->writer->output, tube, tube_pause_left(stats), NULL);
+    tubes_free(&tubes);
 }
 
 static void note_unwanted(struct dump *dump, const struct job *job)
@@ -112,7 +87,7 @@ static void note_unwanted(struct dump *dump, const struct job *job)
 
     if (job_has(job, DETAIL_AFTER) &&
         json_object_set_new(dump->awaited_elsewhere, JSON_KEY(after), json_string(job->tube)) != 0)
-        allocated(NULL);
+        out_of_memory();
 }
 
 /* Returns the next cursor, or 0 on passing the last id. */
@@ -153,7 +128,7 @@ static void scan(struct dump *dump)
     writer_swap_pages(dump->writer);
 }
 
-/* True, once only, for a job that was postponed. */
+/* Marks a postponed job as written. False if it was not postponed, or has been written already. */
 static bool claim_postponed(struct dump *dump, uint64_t id)
 {
     const struct ids *ids = &dump->postponed;
@@ -165,19 +140,13 @@ static bool claim_postponed(struct dump *dump, uint64_t id)
     return true;
 }
 
-static void write_buried(struct dump *dump, const char *tube, const json_t *stats)
+static void write_queues(struct dump *dump, struct queues *queues)
 {
-    uint64_t count = (uint64_t)json_count(stats, state_counters[STATE_BURIED]), listed = 0;
-    struct pager pager = pager_new("list-jobs %s buried", tube);
+    struct buffer page = buffer_new(dump->client->input.memory);
 
-    if (!client_has(dump->client, SERVER_2_0)) {
-        if (count > 1)
-            log_line("%s: an old server hides the order of buried jobs, so they go by id", tube);
-        return;
-    }
-    /* No further than the count that the tube had, since more may keep coming. */
-    for (struct text page, item; listed < count && pager_next(&pager, dump->client, &page);) {
-        for (page = writer_keep_yaml(dump->writer, page); yaml_take_item(&page, &item); listed++) {
+    while (queues_next_page(queues, dump->client, &page)) {
+        struct text yaml = writer_keep_yaml(dump->writer, buffer_text(&page)), item;
+        while (yaml_take_item(&yaml, &item)) {
             struct job *job = writer_next_job(dump->writer);
             job_from_listing(job, item);
             if (claim_postponed(dump, job->id))
@@ -185,6 +154,26 @@ static void write_buried(struct dump *dump, const char *tube, const json_t *stat
         }
         writer_finish_pages(dump->writer);
     }
+    buffer_free(&page);
+}
+
+static void write_buried(struct dump *dump)
+{
+    struct tubes tubes = list_wanted_tubes(dump);
+    struct queues queues = {0};
+    const char *tube;
+
+    for (struct text stats; tubes_next(&tubes, dump->client, "stats-tube", &tube, &stats);) {
+        uint64_t count = stats_jobs(stats, IN_STATE(STATE_BURIED));
+        if (count > 0 && client_has(dump->client, SERVER_2_0))
+            queues_add(&queues, tube, STATE_BURIED, count);
+        else if (count > 1)
+            log_line("%s: an old server hides the order of buried jobs, so they go by id", tube);
+    }
+    request_check(dump->client);
+    write_queues(dump, &queues);
+    free(queues.items);
+    tubes_free(&tubes);
 }
 
 /* Writes up to a page of jobs, whatever their state now is. */
@@ -227,7 +216,7 @@ static void write_postponed(struct dump *dump)
     if (ids->count == 0)
         return;
     dump->done = allocated(calloc(ids->count, sizeof *dump->done));
-    for_each_tube(dump, has_buried, write_buried);
+    write_buried(dump);
     for (size_t i = 0; i < ids->count; i++) {
         if (!dump->done[i])
             ids->items[left++] = ids->items[i];
@@ -285,13 +274,13 @@ static void write_keys(struct dump *dump)
 static void write_all(struct dump *dump)
 {
     struct client *client = dump->client;
-    bool is_partial = json_array_size(dump->wanted) > 0;
+    bool is_partial = !wanted_is_all(&dump->wanted);
 
     if (!is_partial)
-        dump->writer->expected = stats_jobs(request_stats(client, NULL), STATE_COUNT);
+        dump->writer->expected = stats_jobs(request_stats(client, NULL), ANY_STATE);
     if (client_has(client, SERVER_2_0))
         policies_visit(client, write_policy, dump);
-    for_each_tube(dump, is_paused, write_pause);
+    write_pauses(dump);
     if (client_has(client, SERVER_2_0))
         scan(dump);
     else
@@ -313,17 +302,14 @@ int command_dump(struct ctl *ctl, char **operands)
     /* Before anything can fail, so that restore knows the output of a failed dump. */
     fputs(DUMP_BEGIN, stdout);
 
-    struct dump dump = {.client = ctl_connect(ctl),
-                        .wanted = allocated(json_array()),
-                        .awaited_elsewhere = allocated(json_object())};
+    struct dump dump = {.client = ctl_connect(ctl), .awaited_elsewhere = allocated(json_object())};
     dump.writer = writer_new(dump.client, &ctl->memory);
-    for (char **tube = operands; *tube; tube++)
-        add_wanted(&dump, *tube);
+    dump.wanted = wanted_new(dump.client, operands);
     write_all(&dump);
     buffer_add_string(&dump.writer->output, DUMP_END);
     writer_flush(dump.writer);
     writer_free(dump.writer);
-    json_decref(dump.wanted);
+    json_decref(dump.wanted.names);
     json_decref(dump.awaited_elsewhere);
     return 0;
 }

@@ -35,7 +35,7 @@ static uint32_t add_group(struct held_jobs *held, struct text name)
     held->groups[held->group_count++] = (struct held_group){0};
     if (json_object_set_new(held->group_numbers, JSON_KEY(name),
                             json_integer((json_int_t)held->group_count)) != 0)
-        allocated(NULL);
+        out_of_memory();
     return (uint32_t)held->group_count;
 }
 

@@ -12,7 +12,8 @@
 #include "../client/yaml.h"
 #include "../display/progress.h"
 
-enum { BATCH = 1000 };
+/* Few, since each tube's replies bring three bodies. */
+enum { TUBES_AT_ONCE = 100 };
 
 struct probe {
     struct client *client;
@@ -34,29 +35,34 @@ struct totals {
 static struct totals read_totals(struct client *client)
 {
     struct text stats = request_stats(client, NULL);
-    return (struct totals){stats_jobs(stats, STATE_COUNT), yaml_number(stats, "cmd-put")};
+    return (struct totals){stats_jobs(stats, ANY_STATE), yaml_number(stats, "cmd-put")};
+}
+
+static void add_heads(struct client *client, char **tubes, size_t count, struct ids *heads)
+{
+    enum { PEEKS = 3 };
+
+    for (size_t i = 0; i < count; i++)
+        client_queue(client, "use %s\r\npeek-ready\r\npeek-delayed\r\npeek-buried", tubes[i]);
+    for (size_t i = 0; i < count; i++) {
+        request_expect(client, "USING");
+        for (int peek = 0; peek < PEEKS; peek++) {
+            struct reply reply;
+            if (request_found(client, &reply, "FOUND"))
+                ids_add(heads, reply.number);
+        }
+    }
 }
 
 static struct ids find_heads(const struct probe *probe)
 {
-    static const char *const peeks[] = {"peek-ready", "peek-delayed", "peek-buried"};
-    struct client *client = probe->client;
-    json_t *names = tubes_names(client);
+    struct tubes tubes = tubes_list(probe->client);
     struct ids heads = {0};
 
-    request_check(client);
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        client_queue(client, "use %s", json_string_value(json_array_get(names, i)));
-        for (size_t peek = 0; peek < sizeof peeks / sizeof *peeks; peek++)
-            client_queue(client, "%s", peeks[peek]);
-        request_expect(client, "USING");
-        for (size_t peek = 0; peek < sizeof peeks / sizeof *peeks; peek++) {
-            struct reply reply;
-            if (request_found(client, &reply, "FOUND"))
-                ids_add(&heads, reply.number);
-        }
-    }
-    json_decref(names);
+    request_check(probe->client);
+    for (size_t i = 0; i < tubes.count; i += TUBES_AT_ONCE)
+        add_heads(probe->client, tubes.names + i, min(tubes.count - i, TUBES_AT_ONCE), &heads);
+    tubes_free(&tubes);
     /* Reserved jobs head no queue, but are most likely among the oldest or the newest. */
     ids_add(&heads, 1);
     ids_add(&heads, probe->puts);
@@ -99,7 +105,7 @@ static bool try_around(struct probe *probe, const struct ids *heads, uint64_t re
             gapless = false;
         }
         for (uint64_t last; next <= (last = min(head + reach, probe->highest));) {
-            last = min(last, next + BATCH - 1);
+            last = min(last, next + BATCH_SIZE - 1);
             try_batch(probe, next, last);
             next = last + 1;
         }
@@ -118,7 +124,7 @@ struct ids probe_job_ids(struct client *client)
         .puts = yaml_number(stats, "cmd-put"),
     };
     probe.highest = client->server.logged ? UINT64_MAX : probe.puts;
-    uint64_t reach = stats_jobs(stats, STATE_COUNT) + BATCH;
+    uint64_t reach = stats_jobs(stats, ANY_STATE) + BATCH_SIZE;
     struct ids heads = find_heads(&probe);
 
     for (bool complete = false; !complete; reach *= 2) {

@@ -21,7 +21,7 @@ void record_write_tube(struct buffer *to, const char *tube, nanos pause, json_t 
                                pause ? json_seconds(pause) : NULL, "policy", policy);
 
     if (json_dump_callback(record, append, to, JSON_COMPACT | JSON_REAL_PRECISION(15)) != 0)
-        allocated(NULL);
+        out_of_memory();
     buffer_add_string(to, "\n");
     json_decref(record);
 }
@@ -145,7 +145,7 @@ static bool read_policy(struct record *record, json_t *policy)
     if (!json_is_object(policy))
         return refuse(record, "\"policy\" must be an object");
     json_object_foreach (policy, key, value) {
-        if (!text_is_word(text_of(key)))
+        if (!policy_is_word(text_of(key)))
             return refuse(record, "there is no policy \"%s\"", key);
         if (!policy_word(value, word))
             return refuse(record, "\"%s\" must be a number, one word, true, false or null", key);

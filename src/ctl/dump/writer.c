@@ -37,7 +37,7 @@ void writer_flush(struct writer *writer)
     struct text text = buffer_text(&writer->output);
 
     if (writer->output.failed)
-        allocated(NULL);
+        out_of_memory();
     fwrite(text.data, 1, text.length, stdout);
     flush_output();
     buffer_consume(&writer->output, text.length);
@@ -57,7 +57,7 @@ struct text writer_keep_yaml(struct writer *writer, struct text yaml)
 
     buffer_add_text(copy, yaml);
     if (copy->failed)
-        allocated(NULL);
+        out_of_memory();
     return buffer_text(copy);
 }
 

@@ -4,6 +4,7 @@
 #include "base/minmax.h"
 #include "fail.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -74,30 +75,28 @@ char *body_encode(char *to, struct text body)
     return to;
 }
 
-/* -1 if it is not one. */
-static int base64_value(char digit)
-{
-    const char *found = memchr(base64_digits, digit, sizeof base64_digits - 1);
-    return found ? (int)(found - base64_digits) : -1;
-}
-
 bool body_decode(char *to, const char *base64, struct text *body)
 {
     uint32_t bits = 0, bit_count = 0, padding = 0;
+    signed char values[UCHAR_MAX + 1];
+    size_t length = 0;
 
-    *body = (struct text){to, 0};
+    memset(values, -1, sizeof values);
+    for (signed char value = 0; value < 64; value++)
+        values[(unsigned char)base64_digits[value]] = value;
     for (; *base64; base64++) {
-        int value = base64_value(*base64);
+        signed char value = values[(unsigned char)*base64];
         if (value >= 0 && padding == 0) {
             bits = bits << 6 | (uint32_t)value;
             if ((bit_count += 6) >= 8)
-                to[body->length++] = (char)(bits >> (bit_count -= 8));
+                to[length++] = (char)(bits >> (bit_count -= 8));
         } else if (*base64 == '=') {
             padding++;
         } else if (!strchr(" \t\n\v\f\r", *base64)) {
             return false;
         }
     }
+    *body = (struct text){to, length};
     /* Each "=" stands for two bits that were left over, and those must be zero. */
     return padding <= 2 && bit_count == 2 * padding && bits % (1U << bit_count) == 0;
 }

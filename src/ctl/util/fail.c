@@ -35,10 +35,15 @@ void fail_usage(const char *format, ...)
     end(EXIT_USAGE, format, arguments);
 }
 
+void out_of_memory(void)
+{
+    fail("out of memory");
+}
+
 void *allocated(void *block)
 {
     if (!block)
-        fail("out of memory");
+        out_of_memory();
     return block;
 }
 

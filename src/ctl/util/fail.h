@@ -7,7 +7,9 @@ enum { EXIT_USAGE = 2 };
 __attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
 __attribute__((format(printf, 1, 2))) _Noreturn void fail_usage(const char *format, ...);
 
-/* Returns what an allocation gave, unless that is NULL. */
+_Noreturn void out_of_memory(void);
+
+/* Returns `block`, or ends the program if an allocation gave NULL. */
 __attribute__((returns_nonnull)) void *allocated(void *block);
 
 /* Fails if anything written to standard output so far was lost. */

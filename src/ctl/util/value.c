@@ -30,13 +30,6 @@ bool text_is_word(struct text text)
     return text.length > 0 && text.length <= NAME_MAX_LENGTH;
 }
 
-bool name_matches(const char *name, const char *tube_or_pattern)
-{
-    size_t length = strcspn(tube_or_pattern, "*");
-    return strncmp(name, tube_or_pattern, length) == 0 &&
-           (tube_or_pattern[length] == '*' || name[length] == '\0');
-}
-
 void name_copy(char to[static NAME_MAX_LENGTH + 1], struct text name)
 {
     size_t length = name.length < NAME_MAX_LENGTH ? name.length : NAME_MAX_LENGTH;

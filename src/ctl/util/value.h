@@ -54,9 +54,6 @@ struct text text_trim(struct text text);
  * is in a command and in a JSON string. */
 bool text_is_word(struct text text);
 
-/* Whether the name is that tube's, or is covered by that pattern. */
-bool name_matches(const char *name, const char *tube_or_pattern);
-
 /* Cuts off what is too long to be a name. */
 void name_copy(char to[static NAME_MAX_LENGTH + 1], struct text name);
 

@@ -77,16 +77,16 @@ static bool connect_and_watch(struct reservation *reservation)
     bool wants_default = false;
     struct reply reply;
 
-    client_open(client);
-    for (size_t i = 0; i < pool->tube_count && !client_failed(client); i++) {
+    if (!client_open(client))
+        return false;
+    for (size_t i = 0; i < pool->tube_count; i++) {
         wants_default |= strcmp(pool->tubes[i], "default") == 0;
         client_queue(client, "watch %s", pool->tubes[i]);
-        client_expect(client, &reply, "WATCHING");
     }
-    if (!wants_default && !client_failed(client)) {
+    if (!wants_default)
         client_queue(client, "ignore default");
+    for (size_t i = 0; i < pool->tube_count + !wants_default && !client_failed(client); i++)
         client_expect(client, &reply, "WATCHING");
-    }
     return !client_failed(client);
 }
 
@@ -260,7 +260,7 @@ static bool accept_job(struct reservation *reservation, const struct reply *rese
     buffer_consume(body, buffer_length(body));
     buffer_add_text(body, reserved->body);
     if (body->failed)
-        allocated(NULL);
+        out_of_memory();
     reservation->job = (struct job){.id = reserved->number, .body = buffer_text(body)};
     name_copy(reservation->job.tube, text_of(reservation->pool->tubes[0]));
     forget_deferred(reservation, reserved->number);

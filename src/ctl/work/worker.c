@@ -2,6 +2,7 @@
 #include "worker.h"
 
 #include "../client/request.h"
+#include "../client/tubes.h"
 #include "../util/fail.h"
 #include "../util/wait.h"
 #include "base/log.h"
@@ -112,13 +113,13 @@ static void run_job(struct reservation *reservation)
 /* A pause or a limit can keep ready jobs back, so a reserve that gets none does not tell. */
 static bool tubes_are_empty(struct client *client, const struct pool *pool)
 {
-    for (size_t i = 0; i < pool->tube_count; i++) {
-        struct reply reply;
-        client_queue(client, "stats-tube %s", pool->tubes[i]);
-        if (!client_expect(client, &reply, "OK") || stats_jobs(reply.body, STATE_READY) > 0)
-            return false;
-    }
-    return true;
+    struct tubes tubes = {.names = pool->tubes, .count = pool->tube_count};
+    uint64_t ready = 0;
+    const char *name;
+
+    for (struct text stats; tubes_next(&tubes, client, "stats-tube", &name, &stats);)
+        ready += stats_jobs(stats, IN_STATE(STATE_READY));
+    return ready == 0 && !client_failed(client);
 }
 
 void worker_run(struct pool *pool, size_t index)
