@@ -222,7 +222,9 @@ static void on_reply_phase(struct ev_loop *loop, ev_prepare *watcher, int events
     nanos now = clock_now(), deadline = earliest(engine_next_tick(engine), server->login_deadline);
     if (server->is_busy)
         server->last_busy = now;
-    server->is_spinning &= now - server->last_busy < SPIN_TIME;
+    /* The TLS thread may need this very CPU. */
+    server->is_spinning &=
+        now - server->last_busy < SPIN_TIME && server->pool.counts[CONNECTION_HANDSHAKING] == 0;
 
     /* Closing a connection just now may have changed jobs, which the store has yet to see. */
     bool has_work = has_connections_to_serve(server) || has_lost_link || deadline <= now ||

@@ -12,10 +12,12 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* TLS 1.2 and later, with forward secrecy and authenticated ciphers only. Finite-field groups are
- * left out: with one of 8192 bits, any client could hold up the others' handshakes. */
-static const char priorities[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1:-RSA:-DHE-RSA:-GROUP-DH-ALL:"
-                                 "-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305";
+/* TLS 1.2 and later, with forward secrecy and authenticated ciphers only, the cheapest first.
+ * Finite-field groups are left out: one of 8192 bits would hold up other handshakes for long. */
+static const char priorities[] =
+    "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1:-RSA:-DHE-RSA:%SERVER_PRECEDENCE:"
+    "-GROUP-ALL:+GROUP-X25519:+GROUP-SECP256R1:+GROUP-SECP384R1:+GROUP-X448:+GROUP-SECP521R1:"
+    "-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305";
 
 /* Room for a client's chain of certificates, and the most that an unknown peer can make us hold. */
 enum { MAX_HANDSHAKE_SIZE = 32 * 1024 };

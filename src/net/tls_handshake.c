@@ -69,6 +69,9 @@ static void run(struct tls_task *task)
     } else {
         step->is_last = result == GNUTLS_E_SUCCESS;
     }
+    /* By itself GnuTLS would make two, and keep the client waiting for them. */
+    if (step->is_last && step->tls && gnutls_protocol_get_version(session) == GNUTLS_TLS1_3)
+        gnutls_session_ticket_send(session, 1, 0);
 }
 
 struct tls_step *tls_step_new(gnutls_session_t session, const struct tls *tls, struct text input)

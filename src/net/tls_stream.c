@@ -148,7 +148,7 @@ static bool begin_step(struct tls_stream *stream, struct text input)
 {
     bool is_first = !stream->session;
 
-    if (is_first && !(open_session(stream, GNUTLS_SERVER) &&
+    if (is_first && !(open_session(stream, GNUTLS_SERVER | GNUTLS_NO_AUTO_SEND_TICKET) &&
                       (stream->credentials = tls_configure_session(stream->tls, stream->session))))
         return false;
     struct tls_step *step = stream->step = tls_step_new(stream->session, stream->tls, input);

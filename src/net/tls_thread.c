@@ -3,6 +3,7 @@
 #include "system/thread.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 
 struct tls_thread {
@@ -42,6 +43,7 @@ static void *run_tasks(void *argument)
         list_append(&thread->done, &task->link);
         pthread_mutex_unlock(&thread->lock);
         ev_async_send(thread->loop, &thread->has_results);
+        sched_yield(); /* the loop may be waiting for this very CPU */
     }
     return NULL;
 }
