@@ -1,5 +1,5 @@
 /* Records: each says what became of one job or item. They know nothing of files or databases.
- * doc/storage.md has the format.
+ * doc/formats.md has the format.
  *
  * Instants are stored as wall time. Wherever it appears, `wall_offset` is the wall clock minus the
  * engine's, modulo 2^64. */

@@ -1,4 +1,4 @@
-/* The log in a directory of files. doc/storage.md has the format and the guarantees. */
+/* The log in a directory of files. See doc/storage.md and doc/formats.md. */
 #pragma once
 
 #include "base/memory.h"

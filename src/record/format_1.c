@@ -1,4 +1,4 @@
-/* Reads the records that 2.0.0 wrote. Their fields have fixed places: see doc/storage.md. */
+/* Reads the records that 2.0.0 wrote. Their fields have fixed places: see doc/formats.md. */
 #include "base/codec.h"
 #include "fields.h"
 
