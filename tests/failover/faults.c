@@ -98,16 +98,22 @@ static void promote(struct rig *rig, struct database copy)
     ck_assert_str_eq(database_ask(rig, "SELECT pg_promote()"), "t\n");
 }
 
-static void promote_synchronous_standby(struct scene *scene)
+static struct database start_synchronous_standby(struct rig *rig, int port)
 {
-    struct rig *rig = scene->rig;
-    int port = test_port();
     struct database copy = database_copy(rig, port);
 
     database_run(rig, &copy, port);
     database_ask(rig, "ALTER SYSTEM SET synchronous_standby_names = '*'");
     database_ask(rig, "SELECT pg_reload_conf()");
     AWAIT(strcmp(database_ask(rig, "SELECT sync_state FROM pg_stat_replication"), "sync\n") == 0);
+    return copy;
+}
+
+static void promote_synchronous_standby(struct scene *scene)
+{
+    struct rig *rig = scene->rig;
+    struct database copy = start_synchronous_standby(rig, test_port());
+
     load_await_progress(scene->load);
 
     /* The active server dies too, so that only the database can have the last commits. */
@@ -232,6 +238,31 @@ TEST(servers_fail_over_through_a_transaction_pooler)
             strike(&scene, fault);
     }
     load_audit(scene.load, "PgBouncer");
+}
+
+/* The URL names the database's standby first, so the servers have to pass over it at the start. */
+TEST(the_active_server_follows_a_promotion_to_the_next_host_of_its_url)
+{
+    struct rig *rig = rig_start();
+    int port = test_port();
+    struct database copy = start_synchronous_standby(rig, port);
+    const char *flags = test_format("--postgres postgresql://queue@127.0.0.1:%d,127.0.0.1:%d/queue",
+                                    port, rig->port);
+    struct node *active = rig_add_node(rig, flags);
+    rig_add_node(rig, flags);
+    struct load *load = load_start(rig);
+    load_await_progress(load);
+
+    database_stop(&rig->database, SIGQUIT);
+    rig->database = copy;
+    rig->port = port;
+    node_await_unready(active, "");
+    ck_assert_str_eq(database_ask(rig, "SELECT pg_promote()"), "t\n");
+
+    load_await_progress(load);
+    ck_assert_ptr_eq(rig_await_settled(rig), active);
+    ck_assert_ptr_null(strstr(test_server_log(active->server), "has lost commits"));
+    load_audit(load, "a promotion on another host");
 }
 
 /* For FAILOVER_SECONDS. */
