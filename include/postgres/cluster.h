@@ -124,5 +124,5 @@ bool cluster_has_successor(const struct cluster *cluster, const char *address);
 void cluster_hand_over(struct cluster *cluster, const char *address);
 
 /* Sets `is_draining` for all servers, across takeovers and restarts, and raises `awaited` to the
- * position whose commit makes that so. False unless this server is ACTIVE. */
+ * position whose commit makes that so. False unless this server is ACTIVE and can record it. */
 bool cluster_set_draining(struct cluster *cluster, bool is_draining, uint64_t *awaited);

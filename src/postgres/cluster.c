@@ -13,10 +13,6 @@
 #define SLOW_AFTER SECOND
 /* The loop polls for a database that usually commits in less. */
 #define POLL_TIME MILLISECOND
-/* Changes are refused once this much has waited for this long. A connection is made to wait much
- * sooner, but only after its first change, so new ones could otherwise fill the memory. */
-#define STALLED_AFTER (5 * SECOND)
-enum { STALLED_BACKLOG = 32 << 20 };
 #define HINT_LIFETIME SECOND
 /* A log with a gap would otherwise be read again and again, at full speed. */
 #define FAILED_LOAD_PAUSE SECOND
@@ -138,8 +134,7 @@ static bool collect(struct log *log)
         cluster_fail(cluster, "the import of the -b directory was cut short; start again");
     if (!cluster->has_failed)
         update_problem(cluster);
-    log->is_stalled = log->backlog > STALLED_BACKLOG &&
-                      elapsed(cluster->writer.committed_at, log->now) > STALLED_AFTER;
+    writer_check_backlog(cluster);
     return !cluster->has_failed;
 }
 

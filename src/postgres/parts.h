@@ -42,9 +42,11 @@ struct writer {
     nanos since;          /* and when that began, on the log's clock */
     uint64_t first, flags;
     nanos clock_skew;
-    uint64_t successor; /* once a handover has been asked for */
-    bool has_ended;     /* the handover's row is made, and later changes are dropped */
-    bool was_refused;   /* and has yet to find out why */
+    uint64_t successor;     /* once a handover has been asked for */
+    bool has_ended;         /* the handover's row is made, and later changes are dropped */
+    bool was_refused;       /* a row was refused, and it has yet to find out why */
+    uint64_t backlog_limit; /* while the log is stalled */
+    bool has_overflowed;    /* changes are dropped, until a draft makes up for them */
     nanos heartbeat_at, committed_at;
     struct pacer pacer;
     nanos write_due; /* 0 unless the pacer has put the open row off */
@@ -128,6 +130,8 @@ void import_refuse(struct cluster *cluster);
 void writer_take_over(struct cluster *cluster, bool rewrites);
 bool writer_ask(struct cluster *cluster, struct request *request);
 void writer_take(struct cluster *cluster, const struct request *request);
+/* Sets the log's `is_stalled`, and keeps its backlog within a limit. No batch may be open. */
+void writer_check_backlog(struct cluster *cluster);
 nanos writer_next_turn(const struct cluster *cluster);
 void writer_free_rows(struct list *rows);
 /* These four are the log's methods. */

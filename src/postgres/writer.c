@@ -4,7 +4,10 @@
  * A row is sent again, unchanged, until the database gives a clean answer. If that is a refusal,
  * the writer looks at the log's head. Either another server has taken over, or the database has
  * gone back in time. In that case the engine still has everything, so the writer takes a new epoch
- * and has the store copy the whole state into a draft. Replies wait until that is complete. */
+ * and has the store copy the whole state into a draft. Replies wait until that is complete.
+ *
+ * A draft also bounds the memory that an outage takes. Once too many rows are waiting, the writer
+ * makes no more. When those have been committed, it writes a draft in place of the rest. */
 #include "parts.h"
 
 #include "base/log.h"
@@ -14,6 +17,13 @@
 
 /* The log's clock is published again when it is this far from where the others would put it. */
 #define SKEW_TOLERANCE (50 * MILLISECOND)
+
+/* Changes are refused once this much has waited for this long. A connection is made to wait much
+ * sooner, but only after its first change, so new ones could otherwise fill the memory. */
+enum { STALLED_BACKLOG = 32 << 20 };
+#define STALLED_AFTER (5 * SECOND)
+/* In segments: what may then be added by changes that cannot be refused, such as reservations. */
+enum { STALLED_ALLOWANCE = 8 };
 
 struct pending_row {
     struct list link;
@@ -68,10 +78,12 @@ static struct pending_row *new_row(struct cluster *cluster, uint64_t segment, ui
     return cluster->writer.open = pending;
 }
 
+/* NULL if memory ran out, or if changes have been dropped: its commit would acknowledge them. */
 static struct pending_row *open_row(struct cluster *cluster)
 {
     struct log_position *end = &cluster->log.end;
-    if (!cluster->writer.open && new_row(cluster, end->segment, end->bytes))
+    if (!cluster->writer.open && !cluster->writer.has_overflowed &&
+        new_row(cluster, end->segment, end->bytes))
         end->bytes += ROW_OVERHEAD;
     return cluster->writer.open;
 }
@@ -116,8 +128,8 @@ static bool add_bytes(struct pending_row *pending, struct text bytes)
 
 static bool takes_changes(const struct cluster *cluster)
 {
-    return !cluster->writer.has_ended && cluster->state.role != CLUSTER_FENCED &&
-           !cluster->has_failed;
+    return !cluster->writer.has_ended && !cluster->writer.has_overflowed &&
+           cluster->state.role != CLUSTER_FENCED && !cluster->has_failed;
 }
 
 void writer_append(struct log *log, struct text head, struct text body)
@@ -125,7 +137,7 @@ void writer_append(struct log *log, struct text head, struct text body)
     struct cluster *cluster = cluster_of(log);
     struct pending_row *pending = takes_changes(cluster) ? open_row(cluster) : NULL;
 
-    /* The end moves in any case, so that replies to a change that is dropped wait for ever. */
+    /* The end moves in any case, so that a change that is dropped is not acknowledged. */
     log->end.bytes += head.length + body.length;
     if (!pending)
         return;
@@ -170,6 +182,23 @@ void writer_trim(struct log *log, uint64_t segment)
         open_row(cluster);
 }
 
+void writer_check_backlog(struct cluster *cluster)
+{
+    struct writer *writer = &cluster->writer;
+    struct log *log = &cluster->log;
+
+    if (!log->is_stalled)
+        writer->backlog_limit = log->backlog + STALLED_ALLOWANCE * log->segment_size;
+    log->is_stalled =
+        log->backlog > STALLED_BACKLOG && elapsed(writer->committed_at, log->now) > STALLED_AFTER;
+    if (log->is_stalled && log->backlog > writer->backlog_limit && takes_changes(cluster)) {
+        log_line("too many changes are waiting for the database; once it answers, the whole queue "
+                 "will be written again from memory");
+        close_row(cluster);
+        writer->has_overflowed = true;
+    }
+}
+
 /* Where the row goes that takes over with a draft: after all that anybody has, in a new segment. */
 static struct log_position draft_start(const struct cluster *cluster)
 {
@@ -204,6 +233,7 @@ void writer_take_over(struct cluster *cluster, bool rewrites)
         log->first_free_id = max(last->next_id, cluster->import.next_id);
     }
     writer->epoch = max(cluster->highest_epoch, writer->epoch) + 1;
+    writer->has_overflowed = false;
     writer->first = rewrites ? 0 : max(last->first, ROW_FIRST_POSITION);
 
     struct pending_row *pending = new_row(cluster, start.segment, start.bytes);
@@ -240,7 +270,7 @@ void cluster_hand_over(struct cluster *cluster, const char *address)
 bool cluster_set_draining(struct cluster *cluster, bool is_draining, uint64_t *awaited)
 {
     struct writer *writer = &cluster->writer;
-    if (cluster->state.role != CLUSTER_ACTIVE)
+    if (cluster->state.role != CLUSTER_ACTIVE || writer->has_overflowed)
         return false;
     if (is_draining != cluster->state.is_draining) {
         cluster->state.is_draining = is_draining;
@@ -385,4 +415,8 @@ void writer_take(struct cluster *cluster, const struct request *request)
         take_refusal(cluster);
     else
         take_commit(cluster);
+
+    const struct writer *writer = &cluster->writer;
+    if (writer->has_overflowed && list_is_empty(&writer->rows) && cluster_is_writing(cluster))
+        writer_take_over(cluster, true);
 }

@@ -1,5 +1,6 @@
 /* When a standby takes over, when it must not, and what it needs from the log. Times are simulated,
  * so they are the same on any machine. */
+#include "../../../src/store/store.h"
 #include "world.h"
 
 static struct host *const first = &world.hosts[0], *const second = &world.hosts[1],
@@ -157,6 +158,56 @@ TEST(refuses_clients_that_will_not_wait_for_the_database)
     world.down_until = 0;
     world_run(2 * SECOND);
     ck_assert_int_eq(service_put_obstacle(&first->node.service), OBSTACLE_NONE);
+    end();
+}
+
+static void say_and_leave(const char *command, int padding)
+{
+    struct peer peer = {0};
+    peer_open(&peer, &first->node);
+    peer_say(&peer, "%s%*s", command, padding, "");
+    peer_close(&peer);
+    first->is_woken = true;
+    world_run(MILLISECOND);
+}
+
+enum ending { RECOVERS, HANDS_OVER, DATABASE_GOES_BACK, IS_KILLED, ENDING_COUNT };
+
+TEST_EACH(reservations_take_bounded_memory_while_the_database_is_down, ENDING_COUNT)
+{
+    struct peer worker = {0};
+    begin(1, true);
+    world.think_time = 0;
+    database_back_up();
+    world_run(6 * SECOND);
+    world.down_until = NEVER;
+    for (int i = 0; i < 34; i++)
+        say_and_leave("use big\r\nput 0 0 60 1000000\r\n", 1000000);
+    uint64_t id = first->node.engine->next_id - 1;
+    world_run(6 * SECOND);
+
+    const struct log *log = first->node.store->log;
+    uint64_t backlog = log->backlog, end_before = log->end.bytes;
+    while (log->end.bytes < end_before + 20 * SEGMENT_SIZE)
+        say_and_leave("watch big\r\nreserve-with-timeout 0", 0);
+    ck_assert_uint_lt(log->backlog, backlog + 9 * SEGMENT_SIZE);
+    ck_assert(!cluster_set_draining(first->node.cluster, true, &(uint64_t){0}));
+    peer_open(&worker, &first->node);
+    peer_say(&worker, "delete %d", (int)id);
+    uint64_t digest = node_digest(&first->node);
+
+    if (_i == HANDS_OVER)
+        cluster_hand_over(first->node.cluster, NULL);
+    if (_i == DATABASE_GOES_BACK)
+        database_go_back();
+    world.down_until = 0;
+    while (_i == IS_KILLED ? database_epoch() == 1 : worker.reply_length == 0)
+        world_step(NEVER);
+    ck_assert_str_eq(worker.reply, _i == IS_KILLED ? "" : "DELETED\r\n");
+
+    host_kill(first);
+    ck_assert_uint_ne(world_run_until_active(second), NEVER);
+    ck_assert_int_eq(node_digest(&second->node) == digest, _i != IS_KILLED);
     end();
 }
 
