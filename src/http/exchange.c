@@ -134,13 +134,24 @@ void exchange_resume(struct exchange *exchange)
     }
 }
 
+static bool has_time(const struct exchange *exchange)
+{
+    return clock_now() < exchange->http->slice_ends;
+}
+
 bool exchange_produce(struct exchange *exchange)
 {
     struct buffer *text = &exchange->text;
 
+    if (exchange->serve) {
+        if (!has_time(exchange))
+            return false;
+        exchange->serve(exchange);
+        exchange->serve = NULL;
+    }
     text->failed |= is_overdue(exchange);
     while (!exchange->is_complete && !text->failed && buffer_length(text) < READ_AHEAD &&
-           !exchange_is_waiting(exchange) && clock_now() < exchange->http->slice_ends)
+           !exchange_is_waiting(exchange) && has_time(exchange))
         exchange->source->produce(exchange);
     if (exchange->is_complete)
         close_source(exchange);

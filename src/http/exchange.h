@@ -64,6 +64,7 @@ struct exchange {
     const char *duplicate; /* why a put added nothing, or NULL */
     struct buffer text;    /* of the response, and not yet sent; `failed` gives the response up */
     bool is_complete;
+    void (*serve)(struct exchange *exchange); /* a handler that has yet to get its turn */
     const struct source *source;
     void *state; /* the source's */
 

@@ -1,4 +1,4 @@
-/* /metrics: the server's figures, and then those of each tube, one tube a step.
+/* /metrics: the server's figures, and then those of each tube, a few tubes a step.
  *
  * A family's samples must stay together, so the tubes are walked once for each family. A tube's
  * figures cover its lanes, which are left out unless the request asks for them. */
@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+enum { TUBES_PER_STEP = 4 };
 
 /* What is known of a tube beyond its statistics, which follow these. */
 enum tube_family {
@@ -203,9 +205,11 @@ static void produce(struct exchange *exchange)
         exchange->is_complete = true;
         return;
     }
-    if (scrape->has_lanes || !lanes_parent(scrape->walk.current))
-        add_tube(&exchange->text, engine, scrape);
-    tube_walk_advance(&scrape->walk, engine);
+    for (int i = 0; i < TUBES_PER_STEP && scrape->walk.current; i++) {
+        if (scrape->has_lanes || !lanes_parent(scrape->walk.current))
+            add_tube(&exchange->text, engine, scrape);
+        tube_walk_advance(&scrape->walk, engine);
+    }
     if (!scrape->walk.current)
         scrape->index++;
 }

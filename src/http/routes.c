@@ -134,6 +134,18 @@ static bool check_size(struct exchange *exchange, const struct route *route)
     return true;
 }
 
+/* A POST is served at once, to be ready for its body, and so that nothing comes between its
+ * preconditions and its command. A GET waits for a time slice, since many may arrive together. */
+static void serve(struct exchange *exchange, const struct route *route)
+{
+    if (route->audience == FOR_OPERATORS && !preconditions_hold(exchange))
+        return;
+    if (exchange->is_post)
+        route->serve(exchange);
+    else
+        exchange->serve = route->serve;
+}
+
 bool routes_begin(struct exchange *exchange, const char *method, const char *path)
 {
     const struct route *route = find_route(text_of(path));
@@ -146,8 +158,8 @@ bool routes_begin(struct exchange *exchange, const char *method, const char *pat
         serve_file(exchange, path);
     else if (route->audience == FOR_OPERATORS && exchange->http->settings.uplink)
         forward_request(exchange, path);
-    else if (route->audience != FOR_OPERATORS || preconditions_hold(exchange))
-        route->serve(exchange);
+    else
+        serve(exchange, route);
     return true;
 }
 
@@ -157,6 +169,6 @@ void routes_begin_remote(struct exchange *exchange, struct text path)
 
     if (route->audience != FOR_OPERATORS || exchange->role == ROLE_NONE)
         exchange_answer(exchange, MHD_HTTP_NOT_FOUND, "The active server does not serve this.");
-    else if (preconditions_hold(exchange))
-        route->serve(exchange);
+    else
+        serve(exchange, route);
 }
