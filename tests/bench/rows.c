@@ -138,6 +138,9 @@ static const struct row scheduling[] = {
     {0},
 };
 
+#define FETCH(path) .command = path, .setup = {.http = true}, .ours_only = true, \
+                    .grows = true, .slow = true, .goals = {DELAYS_NOBODY}
+
 static const struct row http[] = {
     {"http-pipelined", "--http, 8 connections, 64 deep",
      steady, CYCLE(8, 64), .setup = {.http = true}, .ours_only = true, .control = "pipelined",
@@ -149,6 +152,14 @@ static const struct row http[] = {
     {"scrape", "fetching /metrics with 10,000 tubes",
      scrape_metrics, .count = 10000, .setup = {.http = true}, .ours_only = true,
      .goals = {DELAYS_NOBODY}},
+    {"http-metrics", "tubes, in four scrapes at once",
+     fetch_with_tubes, .count = 100000, FETCH("/metrics")},
+    {"http-tubes", "tubes, listed by four dashboards at once",
+     fetch_with_tubes, .count = 100000, FETCH("/api/tubes")},
+    {"http-search", "bodies, searched by four dashboards at once",
+     fetch_with_jobs, .count = 10000000, .body_size = 100, FETCH("/api/jobs?match=customer:4711")},
+    {"http-failures", "buried jobs, summed up for four dashboards at once",
+     fetch_with_buried_jobs, {.mixed_priority = true}, .count = 1000000, FETCH("/api/failures")},
     {0},
 };
 

@@ -55,6 +55,14 @@ void finish_group(struct trial *trial);
 /* Fetches /metrics again and again, with `count` tubes. */
 void scrape_metrics(struct trial *trial);
 
+/* http.c: four clients at once fetch the path `command`, from a server with `count` of something.
+ */
+
+void fetch_with_tubes(struct trial *trial);
+/* The path is a search that finds nothing. */
+void fetch_with_jobs(struct trial *trial);
+void fetch_with_buried_jobs(struct trial *trial);
+
 /* ctl.c: beanstalkctl handles `count` jobs, on the generator's core. */
 
 void ctl_put_lines(struct trial *trial);
