@@ -72,11 +72,8 @@ static bool can_run_next(const struct batch *batch)
 static bool is_waiting(struct exchange *exchange)
 {
     struct batch *batch = exchange->state;
-    const struct session *session = &batch->call.session;
-
-    if (session_is_over(session) || can_run_next(batch))
-        return false;
-    return session->output ? call_output(&batch->call).length == 0 : session_awaits_engine(session);
+    return !session_is_over(&batch->call.session) && !can_run_next(batch) &&
+           call_awaits_reply(&batch->call);
 }
 
 static void answer(struct exchange *exchange, const struct batch *batch)

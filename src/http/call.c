@@ -14,7 +14,7 @@ bool call_open(struct call *call, struct exchange *exchange)
 {
     static const struct session_host host = {
         .wake = ignore_wake, .describe = describe, .is_http = true};
-    /* So the command table itself sees to it that no GET changes anything. */
+    /* A GET runs as an observer, so that it can change nothing. */
     enum role role = exchange->is_post ? exchange->role : ROLE_OBSERVER;
 
     if (!session_open(&call->session, exchange->http->service, &host, role)) {
@@ -29,6 +29,12 @@ void call_feed(struct call *call, struct text input)
 {
     bool has_more_to_do;
     session_feed(&call->session, input, false, &has_more_to_do);
+}
+
+bool call_awaits_reply(struct call *call)
+{
+    return call->session.output ? call_output(call).length == 0
+                                : session_awaits_engine(&call->session);
 }
 
 struct text call_output(struct call *call)

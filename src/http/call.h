@@ -9,7 +9,7 @@ struct call {
     char address[SESSION_ADDRESS_SIZE]; /* of the request's peer */
 };
 
-/* If memory ran out it gives the response up, and returns false. Either way, session_close ends
+/* If memory ran out it fails the response, and returns false. Either way, session_close ends
  * the call. */
 bool call_open(struct call *call, struct exchange *exchange);
 
@@ -17,3 +17,5 @@ void call_feed(struct call *call, struct text input);
 
 /* The next piece of its replies. Empty if none may be sent yet. */
 struct text call_output(struct call *call);
+/* Whether its next reply waits for the engine, or for the log. */
+bool call_awaits_reply(struct call *call);

@@ -102,6 +102,12 @@ void exchange_answer(struct exchange *exchange, unsigned status, const char *lin
     buffer_printf(&exchange->text, "%s\n", line);
 }
 
+bool exchange_refuse(struct exchange *exchange, unsigned status, const char *why)
+{
+    exchange_answer(exchange, status, why);
+    return false;
+}
+
 void *exchange_stream(struct exchange *exchange, const struct source *source, size_t state_size)
 {
     exchange->state = calloc(1, state_size);

@@ -11,7 +11,7 @@
 
 #include <microhttpd.h>
 
-/* No name of libmicrohttpd's for it is both in 0.9.72 and still current. */
+/* libmicrohttpd has renamed this status since 0.9.72, and warns of the old name. */
 enum { HTTP_CONTENT_TOO_LARGE = 413 };
 
 struct http {
@@ -50,7 +50,7 @@ struct source {
 
 struct exchange {
     struct http *http;
-    struct MHD_Connection *connection; /* NULL, as is the next, if a standby has passed it on */
+    struct MHD_Connection *connection; /* NULL, like `deadline`, if a standby passed it on */
     struct deadline *deadline;         /* the connection's, paused while the exchange is parked */
     struct list link;                  /* in `parked` */
     enum role role;
@@ -62,17 +62,18 @@ struct exchange {
     const char *content_type;
     const char *allowed_methods;
     const char *duplicate; /* why a put added nothing, or NULL */
-    struct buffer text;    /* of the response, and not yet sent; `failed` gives the response up */
+    struct buffer text;    /* the unsent response; if it has `failed`, the connection is closed */
     bool is_complete;
     void (*serve)(struct exchange *exchange); /* a handler that has yet to get its turn */
     const struct source *source;
     void *state; /* the source's */
 
-    /* See relayed.h: at the active server, of the request; and at a standby, of the response. */
+    /* At the active server: a request that a standby has passed on. See relayed.h. */
     struct {
         const char *peer;
         struct text parameters;
     } remote;
+    /* At a standby: the active server's response. */
     struct {
         char content_type[RELAYED_HEADER_SIZE], duplicate[RELAYED_HEADER_SIZE];
         char run[RELAYED_HEADER_SIZE];
@@ -99,6 +100,8 @@ void exchange_peer(const struct exchange *exchange, char address[ADDRESS_TEXT_SI
 
 /* Makes the whole response one line of text. */
 void exchange_answer(struct exchange *exchange, unsigned status, const char *line);
+/* The same, for a check to return: it is always false. */
+bool exchange_refuse(struct exchange *exchange, unsigned status, const char *why);
 
 /* Lets `source` write the body, and returns `state_size` cleared bytes for its `state`, or NULL. */
 void *exchange_stream(struct exchange *exchange, const struct source *source, size_t state_size);

@@ -16,8 +16,8 @@ struct group_of_failures {
 
 struct summary {
     struct selection selection;
-    json_t *places; /* from "origin tube cause" to a place in `groups` */
-    void *unsent;   /* the next of those to send, once the walk has ended */
+    json_t *places; /* from "origin tube cause" to an index of `groups` */
+    void *unsent;   /* an iterator of `places`, for sending them once the walk has ended */
     struct group_of_failures groups[MOST_GROUPS];
     uint64_t total, ungrouped;
 };

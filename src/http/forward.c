@@ -38,7 +38,7 @@ static void take_body(struct exchange *exchange, struct text piece)
     struct forward *forward = exchange->state;
     const struct service *service = exchange->http->service;
 
-    /* A body can come faster than the link takes it. There is room for one of any size. */
+    /* A body can arrive faster than the link takes it, so one is allowed on top of the budget. */
     if (forward->request.memory->buffered >
         service_buffer_budget(service) + 2 * exchange->body_size) {
         refuse(exchange, "out of memory");
@@ -117,7 +117,7 @@ void forward_request(struct exchange *exchange, const char *path)
 {
     static const struct source source = {produce, close_forward, is_waiting, take_body};
     struct forward *forward = exchange_stream(exchange, &source, sizeof *forward);
-    char peer[ADDRESS_TEXT_SIZE], size[NUMBER_MAX_LENGTH];
+    char peer[ADDRESS_TEXT_SIZE];
 
     if (!forward)
         return;
@@ -132,8 +132,7 @@ void forward_request(struct exchange *exchange, const char *path)
 
     head_add(&forward->request, text_of(path));
     head_add(&forward->request, text_of(exchange->is_post ? "POST" : "GET"));
-    head_add(&forward->request,
-             (struct text){size, (size_t)(number_write(size, exchange->body_size) - size)});
+    head_add_number(&forward->request, exchange->body_size);
     MHD_get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
                                 &forward->request);
     head_finish(&forward->request);

@@ -13,7 +13,7 @@ static struct session *session_of(const struct exchange *exchange)
     return &((struct call *)exchange->state)->session;
 }
 
-/* The body of a command that was refused is dropped here, where it cannot pass for commands. */
+/* The body of a refused command is dropped, so that the session cannot take it for commands. */
 static void take_body(struct exchange *exchange, struct text piece)
 {
     if (session_wants_body(session_of(exchange)))
@@ -26,10 +26,7 @@ static bool is_waiting(struct exchange *exchange)
 
     if (session_is_slicing(session))
         return session_awaits_buffers(session);
-    if (session_is_aborted(session))
-        return false;
-    return session->output ? call_output(exchange->state).length == 0
-                           : session_awaits_engine(session);
+    return !session_is_aborted(session) && call_awaits_reply(exchange->state);
 }
 
 static unsigned status_of(enum outcome outcome)
@@ -110,7 +107,7 @@ static bool is_one_line(struct text line)
                                   max(command_max_line(command_of(line)), COMMAND_MAX_LINE);
 }
 
-/* NULL if there is nothing wrong with the request that the session would not find. */
+/* What the session would not notice is wrong with the request, or NULL. */
 static const char *find_fault(const struct exchange *exchange, struct text line, struct text tube)
 {
     if (!is_one_line(line))

@@ -13,6 +13,12 @@ void head_add(struct buffer *head, struct text text)
     buffer_add_text(head, text);
 }
 
+void head_add_number(struct buffer *head, uint64_t number)
+{
+    char digits[NUMBER_MAX_LENGTH];
+    head_add(head, (struct text){digits, (size_t)(number_write(digits, number) - digits)});
+}
+
 void head_finish(struct buffer *head)
 {
     char length[LENGTH_SIZE];

@@ -1,11 +1,10 @@
 /* The last ten minutes of the server and of some tubes, so that charts are full when a page opens.
  *
- * A sample is taken every second, into rings of a fixed size. There are HISTORY_TUBES rings for
- * tubes. A free one goes to a tube that has jobs or puts, if it is no lane and among the oldest few
- * hundred, and is free again after ten quiet minutes. A tube that a page asks about always gets
- * one, if need be the one that was asked about longest ago. Rings know their tubes by name and keep
- * none alive.
- */
+ * A sample is taken every second, into rings of a fixed size, of which HISTORY_TUBES are for tubes.
+ * A free ring goes to one of the oldest few hundred tubes, other than lanes, once that has had
+ * jobs. It is free again after ten quiet minutes. A tube that a page asks about always gets a ring,
+ * if need be the one that was asked about longest ago. Rings know their tubes by name, and so keep
+ * none alive. */
 #pragma once
 
 #include "protocol/service.h"

@@ -42,8 +42,7 @@ json_t *api_bytes(struct text text, size_t limit)
 static bool refuse(struct exchange *exchange, const char *name, const char *rule)
 {
     buffer_printf(&exchange->text, "The parameter '%s' must be ", name);
-    exchange_answer(exchange, MHD_HTTP_BAD_REQUEST, rule);
-    return false;
+    return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, rule);
 }
 
 bool api_read_number(struct exchange *exchange, const char *name, uint64_t *value)

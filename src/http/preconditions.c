@@ -11,11 +11,11 @@ static bool check_run(struct exchange *exchange)
         return true;
     /* A browser or a proxy sends a request again if its connection is cut, so the server that it
      * was meant for may have run it. */
-    exchange_answer(exchange, MHD_HTTP_PRECONDITION_FAILED,
-                    exchange->is_post ? "The server has restarted, or another has taken over. This "
-                                        "may have been done before that: look before you try again."
-                                      : "The server has restarted, or another has taken over.");
-    return false;
+    return exchange_refuse(exchange, MHD_HTTP_PRECONDITION_FAILED,
+                           exchange->is_post
+                               ? "The server has restarted, or another has taken over. This "
+                                 "may have been done before that: look before you try again."
+                               : "The server has restarted, or another has taken over.");
 }
 
 static bool check_action(struct exchange *exchange)
@@ -26,8 +26,8 @@ static bool check_action(struct exchange *exchange)
         return false;
     if (action == 0 || !exchange->is_post || receipt_open(exchange, action))
         return true;
-    exchange_answer(exchange, MHD_HTTP_CONFLICT, "This action was sent before, or withdrawn.");
-    return false;
+    return exchange_refuse(exchange, MHD_HTTP_CONFLICT,
+                           "This action was sent before, or withdrawn.");
 }
 
 static bool check_count(struct exchange *exchange)
@@ -42,10 +42,9 @@ static bool check_count(struct exchange *exchange)
         return true;
     if (!api_read_name(exchange, "in", &name) || !api_read_state(exchange, "state", &state))
         return false;
-    if (name.length == 0) {
-        exchange_answer(exchange, MHD_HTTP_BAD_REQUEST, "The parameter 'in' must name a tube.");
-        return false;
-    }
+    if (name.length == 0)
+        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST,
+                               "The parameter 'in' must name a tube.");
 
     const struct tube *tube = tube_find(exchange_engine(exchange), name);
     if (!tube)
@@ -55,9 +54,8 @@ static bool check_count(struct exchange *exchange)
         state < JOB_STATE_COUNT ? counts[state] : tube_job_count(tube) - counts[JOB_RESERVED];
     if (count <= most)
         return true;
-    exchange_answer(exchange, MHD_HTTP_PRECONDITION_FAILED,
-                    "More jobs have come since they were counted, so nothing was done.");
-    return false;
+    return exchange_refuse(exchange, MHD_HTTP_PRECONDITION_FAILED,
+                           "More jobs have come since they were counted, so nothing was done.");
 }
 
 bool preconditions_hold(struct exchange *exchange)

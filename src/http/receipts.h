@@ -38,7 +38,9 @@ struct receipts {
 /* False if the action has been seen before. */
 bool receipt_open(struct exchange *exchange, uint64_t action);
 
-/* These do nothing for an exchange without a receipt. The first is for whenever a request that has
- * arrived whole has been worked on, and the second for its end. */
+/* These two do nothing for an exchange without a receipt. */
+
+/* Notes that the request has arrived whole, and the start of its reply if there is one yet. */
 void receipt_update(const struct exchange *exchange);
+/* For when the exchange ends. */
 void receipt_close(const struct exchange *exchange);

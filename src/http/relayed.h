@@ -22,6 +22,7 @@ void remote_requests_close(struct http *http);
 
 /* head.c */
 void head_add(struct buffer *head, struct text text);
+void head_add_number(struct buffer *head, uint64_t number);
 /* Puts the length in front of a buffer that holds nothing but the texts. */
 void head_finish(struct buffer *head);
 /* Moves bytes of a head from the stream to the buffer. True, leaving just its texts there, once it

@@ -1,4 +1,5 @@
-/* An exchange with no connection of its own: this file does for it what libmicrohttpd would. */
+/* The active server's side of a relayed API request: see relayed.h. Its exchange has no
+ * connection, so this file does for it what libmicrohttpd would. */
 #include "receipts.h"
 #include "relayed.h"
 #include "routes.h"
@@ -74,10 +75,8 @@ static void read_body(struct remote_request *request)
 static void add_head(struct exchange *exchange)
 {
     struct buffer head = buffer_new(exchange->text.memory);
-    char status[NUMBER_MAX_LENGTH];
 
-    head_add(&head,
-             (struct text){status, (size_t)(number_write(status, exchange->status) - status)});
+    head_add_number(&head, exchange->status);
     head_add(&head, text_of(exchange->content_type));
     head_add(&head, text_of(exchange->duplicate ? exchange->duplicate : ""));
     head_add(&head, text_of(exchange->http->service->facts.id));

@@ -6,14 +6,14 @@
 #include "preconditions.h"
 #include "relayed.h"
 
-/* Of policies, a note or a search, in the body of a command. */
+/* The longest body of a command other than a job: policies, a note, or text to search for. */
 enum { LONGEST_TEXT = 1024 * 1024 };
 
 enum audience {
     FOR_PROBES,    /* anyone */
     FOR_SCRAPERS,  /* observers, who need no token if there are none */
     FOR_BROWSERS,  /* anyone: the page holds no data, and has to show the sign-in */
-    FOR_OPERATORS, /* observers, but nobody on a network that there are no tokens for */
+    FOR_OPERATORS, /* observers; nobody, if the address is on a network and there are no tokens */
 };
 
 struct route {
@@ -64,39 +64,37 @@ static void serve_file(struct exchange *exchange, const char *path)
     exchange_answer(exchange, MHD_HTTP_NOT_FOUND, "There is nothing at this address.");
 }
 
-static bool refuse(struct exchange *exchange, unsigned status, const char *why)
-{
-    exchange_answer(exchange, status, why);
-    return false;
-}
-
 static bool check_origin(struct exchange *exchange, const struct route *route)
 {
-    /* A load balancer asks under a name of its own, and a stranger's page has no token. */
+    /* Load balancers check health under any name, and a page that uses DNS rebinding has no token.
+     */
     bool takes_any_host = (route->audience == FOR_PROBES && !exchange->http->is_loopback) ||
                           (guard_has_token(exchange) && exchange->role != ROLE_NONE);
     bool follows_link = route->audience != FOR_OPERATORS && guard_is_navigation(exchange);
 
     if (!takes_any_host && !guard_knows_host(exchange))
-        return refuse(exchange, MHD_HTTP_FORBIDDEN,
-                      "The Host header names another server. If that name is this server's, "
-                      "start it with --http-host NAME.");
+        return exchange_refuse(
+            exchange, MHD_HTTP_FORBIDDEN,
+            "The Host header names another server. If that name is this server's, "
+            "start it with --http-host NAME.");
     if (guard_is_cross_site(exchange) && !follows_link)
-        return refuse(exchange, MHD_HTTP_FORBIDDEN, "Requests from other sites are refused.");
+        return exchange_refuse(exchange, MHD_HTTP_FORBIDDEN,
+                               "Requests from other sites are refused.");
     return true;
 }
 
 static bool check_role(struct exchange *exchange, const struct route *route)
 {
     if (route->audience == FOR_OPERATORS && http_is_locked(exchange->http))
-        return refuse(exchange, MHD_HTTP_FORBIDDEN,
-                      "Only /metrics, /healthz and /readyz are served, because this address is "
-                      "open to the network and nobody can sign in. Start the server with "
-                      "--token-file FILE, or give --http a loopback address.");
+        return exchange_refuse(
+            exchange, MHD_HTTP_FORBIDDEN,
+            "Only /metrics, /healthz and /readyz are served, because this address is "
+            "open to the network and nobody can sign in. Start the server with "
+            "--token-file FILE, or give --http a loopback address.");
     if ((route->audience == FOR_OPERATORS || route->audience == FOR_SCRAPERS) &&
         exchange->role == ROLE_NONE)
-        return refuse(exchange, MHD_HTTP_UNAUTHORIZED,
-                      "This needs a valid token, as 'Authorization: Bearer TOKEN'.");
+        return exchange_refuse(exchange, MHD_HTTP_UNAUTHORIZED,
+                               "This needs a valid token, as 'Authorization: Bearer TOKEN'.");
     return true;
 }
 
@@ -105,7 +103,8 @@ static bool check_method(struct exchange *exchange, const struct route *route, c
     exchange->is_post = route->takes_post && strcmp(method, "POST") == 0;
     exchange->allowed_methods = route->takes_post ? "GET, HEAD, POST" : "GET, HEAD";
     if (!exchange->is_post && strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
-        return refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "This method is not allowed here.");
+        return exchange_refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED,
+                               "This method is not allowed here.");
     return true;
 }
 
@@ -128,9 +127,10 @@ static bool check_size(struct exchange *exchange, const struct route *route)
         why = "The body is bigger than any command takes.";
     }
     if (exchange_header(exchange, "Transfer-Encoding"))
-        return refuse(exchange, MHD_HTTP_LENGTH_REQUIRED, "A body needs a Content-Length.");
+        return exchange_refuse(exchange, MHD_HTTP_LENGTH_REQUIRED,
+                               "A body needs a Content-Length.");
     if (length && !number_parse(text_of(length), limit, &exchange->body_size))
-        return refuse(exchange, HTTP_CONTENT_TOO_LARGE, why);
+        return exchange_refuse(exchange, HTTP_CONTENT_TOO_LARGE, why);
     return true;
 }
 
