@@ -16,7 +16,7 @@ function controlsOf(page) {
     async answer(name, values = {}) {
       for (const [field, value] of Object.entries(values))
         await page.type(`#field-${field}`, value);
-      await click(`//dialog/form[not(contains(@class, "deaf"))]//${button(name)}`);
+      await click(`//dialog/form[not(contains(@class, "locked"))]//${button(name)}`);
     },
   };
 }

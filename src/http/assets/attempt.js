@@ -2,7 +2,7 @@
 //
 // Each request carries a random number, under which the server keeps its reply. If no reply comes,
 // or the operator cancels, the page asks for that receipt until it has an answer. Asking withdraws
-// a request that has not arrived, so that "not done" cannot come true later.
+// a request that has not arrived, so one that was reported as not done cannot run later.
 import { Problem, Refusal, explain, lineOf, request, shownServer } from "./api.js";
 import { count } from "./format.js";
 
@@ -50,8 +50,8 @@ export class Attempt {
   }
 
   /**
-   * Runs a command, and gives the words after its reply's first, with one more if it was a put that
-   * added nothing.
+   * Runs a command, and gives its reply's words without the first. "DUPLICATE" is added to them if
+   * it was a put that added nothing.
    * @param {string[]} words
    * @param {Query} query the tube to use, or preconditions
    * @param {BodyInit} [body]

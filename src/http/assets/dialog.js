@@ -22,7 +22,7 @@ import { toast } from "./toasts.js";
  * @typedef {object} Context
  * @property {Attempt} attempt
  * @property {number} count what `look` last showed
- * @property {(warning: Warning) => void} warn returns only if the operator has seen it already
+ * @property {(warning: Warning) => void} warn shows it and throws, unless it was shown before
  * @property {HTMLFormElement} form
  */
 
@@ -31,15 +31,15 @@ import { toast } from "./toasts.js";
  * @property {string} title names what is acted on
  * @property {string} [text]
  * @property {(form: HTMLFormElement) => Promise<{text: string, count: number}>} [look] counts what
- *   would be acted on. It is repeated while the dialog is open, and there is no going on without it
+ *   would be acted on. It is repeated while the dialog is open, and a count of 0 disables the button
  * @property {Field[]} [fields]
  * @property {string} verb
  * @property {boolean} [isDangerous] then a stray Enter cancels
  * @property {(values: Fields, context: Context) => Promise<Content>} action
  */
 
-/** For this long a new question takes no answer: a click so soon was meant for what came before. */
-const DEAF_MS = 600;
+/** A new question ignores clicks for this long, since they were meant for what was there before. */
+const LOCK_MS = 600;
 const LOOK_PERIOD_MS = 1000;
 
 /**
@@ -78,6 +78,7 @@ export async function perform(title, action) {
   announceChange();
 }
 
+/** Stops an action at a warning. */
 class Interruption extends Error {}
 
 class Dialog {
@@ -93,10 +94,10 @@ class Dialog {
   #warned = new Map();
   /** @type {Attempt | undefined} while the action runs */
   #attempt;
-  /** @type {HTMLElement | undefined} takes the news, if the dialog was closed meanwhile */
+  /** @type {HTMLElement | undefined} the toast that shows progress once the dialog has closed */
   #note;
   #looks = 0;
-  #deafTimer = 0;
+  #lockTimer = 0;
 
   /** @param {Question} question */
   constructor(question) {
@@ -117,7 +118,7 @@ class Dialog {
     );
     this.#form.onsubmit = (event) => {
       event.preventDefault();
-      if (!this.#submit.ariaDisabled && !this.#form.classList.contains("deaf")) this.#run();
+      if (!this.#submit.ariaDisabled && !this.#form.classList.contains("locked")) this.#run();
     };
     this.#form.oninput = ({ target }) => {
       this.#warned.clear();
@@ -139,7 +140,7 @@ class Dialog {
 
   open() {
     document.body.appendChild(this.#element).showModal();
-    this.#deafen();
+    this.#lockBriefly();
     this.#startLooking();
     suggestTubes(this.#form);
   }
@@ -148,10 +149,10 @@ class Dialog {
     return this.#question.title.replace(/\?$/, "");
   }
 
-  #deafen() {
-    clearTimeout(this.#deafTimer);
-    this.#form.classList.add("deaf");
-    this.#deafTimer = setTimeout(() => this.#form.classList.remove("deaf"), DEAF_MS);
+  #lockBriefly() {
+    clearTimeout(this.#lockTimer);
+    this.#form.classList.add("locked");
+    this.#lockTimer = setTimeout(() => this.#form.classList.remove("locked"), LOCK_MS);
   }
 
   /**
@@ -184,7 +185,7 @@ class Dialog {
    * @param {number} count
    */
   #showCount(text, count) {
-    if (count > tolerated(this.#count)) this.#deafen();
+    if (count > tolerated(this.#count)) this.#lockBriefly();
     this.#count = count;
     render(this.#text, text);
     this.#updateButton();
@@ -210,7 +211,7 @@ class Dialog {
     if (agreed !== undefined && count <= tolerated(agreed)) return;
     this.#warned.set(topic, count);
     this.#offer(verb, count > 0, text);
-    this.#deafen();
+    this.#lockBriefly();
     throw new Interruption();
   }
 

@@ -145,7 +145,7 @@ export function showByField(form, error) {
   return true;
 }
 
-export async function fetchTubeNames() {
+async function fetchTubeNames() {
   const lines = await readLines(["list-tubes"]);
   return lines.flatMap((line) => (line.startsWith("- ") ? [line.slice(2)] : []));
 }

@@ -65,6 +65,11 @@ export function duration(seconds) {
   return words.slice(0, 2).join(" ").trim();
 }
 
+/** @param {number} seconds */
+export function durationOrDash(seconds) {
+  return seconds ? duration(seconds) : "–";
+}
+
 /**
  * A time that was set, in full. parseDuration takes it back.
  * @param {number | string} seconds

@@ -18,7 +18,7 @@ import { countJobs, fetchIds, isWholeList } from "./jobs.js";
  * @property {string} text
  * @property {string} command for one job
  * @property {(tube: string, state: string, to: string) => string[]} [forList] the command for a
- *   tube's jobs in one state, but for its bound
+ *   tube's jobs in one state, without its last word, the bound
  * @property {Field[]} [fields]
  * @property {boolean} [isDangerous]
  */

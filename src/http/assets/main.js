@@ -1,4 +1,4 @@
-// Chooses the view for the address, and works the bar at the top.
+// Chooses the view for the address, and handles the bar at the top.
 import { addressOf, currentPath } from "./address.js";
 import { token } from "./api.js";
 import { closeDialogs } from "./dialog.js";
@@ -68,10 +68,14 @@ function navigate() {
 }
 
 /** For when the token changes: nothing that was read with the old one stays. */
-function startAfresh() {
+function forgetSession() {
   updates.stop();
   clearToasts();
   byId("account").hidden = true;
+}
+
+function startAfresh() {
+  forgetSession();
   navigate();
 }
 
@@ -94,13 +98,11 @@ function onRestart() {
 function onBarred({ status, message }) {
   const problem = token.get() ? "That token is not valid." : "";
   token.forget();
-  updates.stop();
-  clearToasts();
-  byId("account").hidden = true;
+  forgetSession();
   show(status === 401 ? signInView(problem) : lockedView(message));
 }
 
-/** The browser cannot go back to where a view was scrolled, since it fills only now. */
+/** Restores the scroll position. The browser cannot, because the view was empty until now. */
 function onRefreshed() {
   if (!main.ariaBusy) return;
   main.ariaBusy = null;

@@ -12,7 +12,7 @@ import { byId, h, render } from "./dom.js";
 const PERIOD_MS = 1000;
 const LATE_MS = 2500;
 const HEARTBEAT_PATIENCE_MS = 5000;
-/** However much there is to fetch, the page spends most of its time leaving the server alone. */
+/** After a refresh, the page rests for this many times as long as that took. */
 const REST_PER_WORK = { usual: 2, walk: 10 };
 const RESTARTED = 412;
 const LABELS = { live: "Live", frozen: "Frozen", waiting: "Waiting", offline: "Offline" };
@@ -25,11 +25,11 @@ const LABELS = { live: "Live", frozen: "Frozen", waiting: "Waiting", offline: "O
  * @property {() => void} onRefreshed
  */
 
-/** One of the two things that are repeated. A new round supersedes the one that is under way. */
+/** One heartbeat, or one refresh of the view. A new round replaces the one that is under way. */
 class Round {
   startedAt = performance.now();
   isOver = false;
-  /** By the operator, as against only being due. */
+  /** Whether the operator asked for it, so that it runs even while updates are frozen. */
   isAsked = false;
   controller = new AbortController();
 

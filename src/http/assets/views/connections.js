@@ -1,7 +1,7 @@
 // Who is connected, and what each holds.
 import { closeButton } from "../actions.js";
 import { itemsOf, read } from "../api.js";
-import { Browser } from "../browser.js";
+import { DataTable } from "../data-table.js";
 import { h, render } from "../dom.js";
 import { count, duration, plural } from "../format.js";
 import { badge, empty, figure, heading, jobLink, tubeLink } from "../widgets.js";
@@ -97,7 +97,7 @@ export function connectionsView(only) {
   let latest;
   const title = only ? `Connection ${only}` : "Connections";
   const top = h("div");
-  const browser = new Browser({
+  const table = new DataTable({
     title: "Connections",
     columns: columns(() => latest, only ? Infinity : MOST_NAMED),
     keyOf: ({ id }) => id,
@@ -111,7 +111,7 @@ export function connectionsView(only) {
 
   return {
     title,
-    element: h("div", { class: "stack" }, top, browser.element),
+    element: h("div", { class: "stack" }, top, table.element),
     async refresh(overview) {
       const { entries } = await read(["list-connections"]);
       const { stats } = (latest = overview);
@@ -121,7 +121,7 @@ export function connectionsView(only) {
         plural(stats["current-workers"], "worker"),
       ];
       render(top, heading(title, summary.join(" · ")));
-      browser.show(only ? entries.filter(({ id }) => id === only) : entries);
+      table.show(only ? entries.filter(({ id }) => id === only) : entries);
     },
   };
 }

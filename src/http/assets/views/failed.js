@@ -2,7 +2,7 @@
 import { addressOf } from "../address.js";
 import { Problem, WALK_PATIENCE_MS, fetchLines } from "../api.js";
 import { asText } from "../body.js";
-import { Browser } from "../browser.js";
+import { DataTable } from "../data-table.js";
 import { h, render } from "../dom.js";
 import { count, duration, plural } from "../format.js";
 import { VERBS, selectionButton } from "../job-actions.js";
@@ -73,7 +73,7 @@ export function failedView() {
   /** @type {Overview} */
   let latest;
   const top = h("div");
-  const browser = new Browser({
+  const table = new DataTable({
     title: "Failures",
     columns: columns(() => latest),
     order: "-Jobs",
@@ -83,7 +83,7 @@ export function failedView() {
 
   return {
     title: "Failed jobs",
-    element: h("div", { class: "stack" }, top, browser.element),
+    element: h("div", { class: "stack" }, top, table.element),
     walksJobs: () => true,
     async refresh(overview) {
       const groups = await fetchLines("failures", {}, WALK_PATIENCE_MS);
@@ -98,7 +98,7 @@ export function failedView() {
       const retry = total > 0 && selectionButton(overview, VERBS.retry, { failed: "yes" });
       latest = overview;
       render(top, heading("Failed jobs", summary, retry));
-      browser.show(groups.map((group) => ({ ...group, ...partsOf(group) })));
+      table.show(groups.map((group) => ({ ...group, ...partsOf(group) })));
     },
   };
 }

@@ -1,27 +1,17 @@
 // Groups of jobs, and how many other jobs wait for each.
 import { readPages } from "../api.js";
-import { Browser } from "../browser.js";
+import { DataTable, numberColumn } from "../data-table.js";
 import { h } from "../dom.js";
-import { count } from "../format.js";
-import { badge, empty, figure, heading } from "../widgets.js";
+import { badge, empty, heading } from "../widgets.js";
 
 /** @import { Fields } from "../api.js" */
 /** @import { View } from "../main.js" */
 /** @import { Column } from "../table.js" */
 
-/** @param {Fields} group */
+/** @param {Fields} group which has members, or it would not be listed */
 function progress(group) {
-  if (group.buried !== "0") return badge("held up", "buried");
-  return group.complete === "true" ? badge("complete", "ready") : badge("unfinished", "reserved");
+  return group.buried === "0" ? badge("unfinished", "reserved") : badge("held up", "buried");
 }
-
-/** @type {(title: string, key: string, tone?: string) => Column<Fields>} */
-const jobs = (title, key, tone) => ({
-  title,
-  style: "number",
-  sortBy: (group) => Number(group[key]),
-  cell: (group) => figure(Number(group[key]), count, tone),
-});
 
 /** @type {Column<Fields>[]} */
 const COLUMNS = [
@@ -31,15 +21,15 @@ const COLUMNS = [
     sortBy: ({ name }) => name,
     cell: (group) => [h("span", {}, group.name), progress(group)],
   },
-  jobs("Pending", "pending"),
-  jobs("Buried", "buried", "buried"),
-  jobs("Waiting", "waiting-jobs", "delayed"),
+  numberColumn("Pending", (it) => it.pending),
+  numberColumn("Buried", (it) => it.buried, { tone: "buried" }),
+  numberColumn("Waiting", (it) => it["waiting-jobs"], { tone: "delayed" }),
 ];
 
 /** @returns {View} */
 export function groupsView() {
   const summary = "A job that waits for a group runs once all that group's jobs are deleted";
-  const browser = new Browser({
+  const table = new DataTable({
     title: "Groups",
     columns: COLUMNS,
     order: "Name",
@@ -48,7 +38,7 @@ export function groupsView() {
   });
   return {
     title: "Groups",
-    element: h("div", { class: "stack" }, heading("Groups", summary), browser.element),
-    refresh: async () => browser.show(await readPages(["list-groups"])),
+    element: h("div", { class: "stack" }, heading("Groups", summary), table.element),
+    refresh: async () => table.show(await readPages(["list-groups"])),
   };
 }

@@ -1,37 +1,32 @@
 // A tube's lanes: how much each has waiting, for how long, and its share of the workers' time.
 import { readPages } from "../api.js";
-import { Browser } from "../browser.js";
-import { count, duration } from "../format.js";
-import { figure, tubeLink } from "../widgets.js";
+import { DataTable, numberColumn } from "../data-table.js";
+import { durationOrDash } from "../format.js";
+import { tubeLink } from "../widgets.js";
 
 /** @import { Column } from "../table.js" */
 /** @import { Fields } from "../api.js" */
 
-/** Shares are of the worker time in about this long before now. */
+/** A share covers the last half of this time at least, and all of it at most. */
 const SHARE_WINDOW_MS = 30_000;
 
-/** @type {(title: string, key: string, style: string, format: (value: number) => string, tone?: string) => Column<Fields>} */
-const statistic = (title, key, style, format, tone) => ({
-  title,
-  style: `number ${style}`,
-  sortBy: (lane) => Number(lane[key]),
-  cell: (lane) => figure(Number(lane[key]), format, tone),
-});
+/** @param {number} share */
+const percent = (share) => (share ? `${Math.round(share * 100)}%` : "–");
 
 /** @type {Column<Fields>[]} */
 const COLUMNS = [
   { title: "Lane", style: "wraps", sortBy: ({ name }) => name, cell: ({ name }) => tubeLink(name) },
-  statistic("Ready", "ready", "", count, "ready"),
-  statistic("Reserved", "reserved", "optional", count, "reserved"),
-  statistic("Delayed", "delayed", "optional", count, "delayed"),
-  statistic("Buried", "buried", "optional", count, "buried"),
-  statistic("Waited", "oldest", "", (age) => (age ? duration(age) : "–")),
-  statistic("Weight", "weight", "optional", count),
-  statistic("Share", "share", "", (share) => (share ? `${Math.round(share * 100)}%` : "–")),
+  numberColumn("Ready", (it) => it.ready, { tone: "ready" }),
+  numberColumn("Reserved", (it) => it.reserved, { isOptional: true, tone: "reserved" }),
+  numberColumn("Delayed", (it) => it.delayed, { isOptional: true, tone: "delayed" }),
+  numberColumn("Buried", (it) => it.buried, { isOptional: true, tone: "buried" }),
+  numberColumn("Waited", (it) => it.oldest, { format: durationOrDash }),
+  numberColumn("Weight", (it) => it.weight, { isOptional: true }),
+  numberColumn("Share", (it) => it.share, { format: percent }),
 ];
 
 export class Lanes {
-  #browser = new Browser({
+  #table = new DataTable({
     title: "Lanes",
     columns: COLUMNS,
     order: "-Ready",
@@ -40,20 +35,20 @@ export class Lanes {
     prefix: "lanes-",
     pageSize: 10,
   });
-  element = this.#browser.element;
+  element = this.#table.element;
   /** @type {{time: number, worked: Map<string, number>}[]} */
-  #looks = [];
+  #snapshots = [];
 
   /** @param {Fields[]} lanes */
   #withShares(lanes) {
     const time = performance.now();
     const worked = new Map(lanes.map((lane) => [lane.name, Number(lane.worked)]));
-    /* Two earlier looks are enough for a window that slides by halves. */
-    if (time - (this.#looks.at(-1)?.time ?? -Infinity) > SHARE_WINDOW_MS / 2) {
-      this.#looks = [...this.#looks.slice(-1), { time, worked }];
+    /* Two snapshots are kept, half a window apart. Shares count from the older. */
+    if (time - (this.#snapshots.at(-1)?.time ?? -Infinity) > SHARE_WINDOW_MS / 2) {
+      this.#snapshots = [...this.#snapshots.slice(-1), { time, worked }];
     }
 
-    const before = this.#looks[0].worked;
+    const before = this.#snapshots[0].worked;
     const gains = lanes.map((it) => Math.max(Number(it.worked) - (before.get(it.name) ?? 0), 0));
     const total = gains.reduce((sum, gain) => sum + gain, 0);
     return lanes.map((lane, index) => ({ ...lane, share: String(total && gains[index] / total) }));
@@ -63,6 +58,6 @@ export class Lanes {
   async refresh(tube) {
     const lanes = tube ? await readPages(["list-lanes", tube]) : [];
     this.element.hidden = !tube;
-    this.#browser.show(this.#withShares(lanes));
+    this.#table.show(this.#withShares(lanes));
   }
 }

@@ -1,7 +1,7 @@
 // Policies: the card on a tube's page, and the view of all that are set, patterns included.
 import { button } from "../actions.js";
 import { fetchOwnPolicies, ifFound, read } from "../api.js";
-import { Browser } from "../browser.js";
+import { DataTable } from "../data-table.js";
 import { ask } from "../dialog.js";
 import { h, render } from "../dom.js";
 import { count } from "../format.js";
@@ -102,7 +102,7 @@ export function policiesView() {
   let latest;
   const summary = "A tube's own value wins, and then that of the longest pattern";
   const top = h("div");
-  const browser = new Browser({
+  const table = new DataTable({
     title: "Policies",
     columns: columns(() => latest),
     order: "Tube or pattern",
@@ -112,13 +112,13 @@ export function policiesView() {
 
   return {
     title: "Policies",
-    element: h("div", { class: "stack" }, top, browser.element),
+    element: h("div", { class: "stack" }, top, table.element),
     async refresh(overview) {
       const [policies, { entries }] = await Promise.all([fetchPolicies(), read(["list-policies"])]);
       const add = button(overview, "set-policy", "Add policies", askForName, "primary");
       latest = { overview, policies };
       render(top, heading("Policies", summary, add));
-      browser.show(entries);
+      table.show(entries);
     },
   };
 }

@@ -24,7 +24,7 @@ export async function fetchPolicies() {
 }
 
 /**
- * In a form that its field takes back unchanged.
+ * A value as the page shows it, which is also how it can be typed. Empty if it is off.
  * @param {Policy} policy
  * @param {string | undefined} value
  */

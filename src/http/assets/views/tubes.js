@@ -1,17 +1,17 @@
 // The front page: the server at a glance, and every tube.
 import { putButton } from "../actions.js";
 import { fetchTubes } from "../api.js";
-import { Browser } from "../browser.js";
 import { charts } from "../charts.js";
+import { DataTable, numberColumn } from "../data-table.js";
 import { h, render } from "../dom.js";
-import { brief, bytes, capitalized, count, duration, plural } from "../format.js";
-import { STATES, badge, figure, heading, stateTiles, tile, tubeLink } from "../widgets.js";
+import { brief, bytes, capitalized, duration, durationOrDash, plural } from "../format.js";
+import { STATES, badge, heading, stateTiles, tile, tubeLink } from "../widgets.js";
 
 /** @import { Overview, Tube } from "../api.js" */
 /** @import { View } from "../main.js" */
 /** @import { Column } from "../table.js" */
 
-/** Looks closer together than this would make rates jump. */
+/** In seconds. Rates that are measured over less than this are erratic. */
 const SHORTEST_STEP = 0.5;
 
 /** @param {Tube} tube */
@@ -25,20 +25,8 @@ export function tubeBadges({ stats }) {
   ];
 }
 
-/**
- * @param {string} title
- * @param {string} key
- * @param {string} style
- * @param {(value: number) => string} format
- * @param {string} [tone]
- * @returns {Column<Tube>}
- */
-function statistic(title, key, style, format, tone) {
-  const sortBy = (/** @type {Tube} */ tube) => tube.stats[key] ?? 0;
-  const cell = (/** @type {Tube} */ tube) =>
-    key in tube.stats && figure(sortBy(tube), format, tone);
-  return { title, style: `number ${style}`, sortBy, cell };
-}
+/** @param {string} key */
+const stat = (key) => (/** @type {Tube} */ tube) => tube.stats[key];
 
 /** @type {Column<Tube>[]} */
 const COLUMNS = [
@@ -49,19 +37,16 @@ const COLUMNS = [
     cell: (tube) => [tubeLink(tube.name), ...tubeBadges(tube)],
   },
   ...STATES.map((state) =>
-    statistic(
-      capitalized(state),
-      `current-jobs-${state}`,
-      state === "ready" || state === "buried" ? "" : "optional",
-      count,
-      state,
-    ),
+    numberColumn(capitalized(state), stat(`current-jobs-${state}`), {
+      isOptional: state === "reserved" || state === "delayed",
+      tone: state,
+    }),
   ),
-  statistic("Waited", "next-ready-age", "", (age) => (age ? duration(age) : "–")),
-  statistic("Put/s", "put", "optional", brief),
-  statistic("Deleted/s", "deleted", "optional", brief),
-  statistic("Workers", "workers", "optional", count),
-  statistic("Total put", "total-jobs", "optional", count),
+  numberColumn("Waited", stat("next-ready-age"), { format: durationOrDash }),
+  numberColumn("Put/s", stat("put"), { isOptional: true, format: brief }),
+  numberColumn("Deleted/s", stat("deleted"), { isOptional: true, format: brief }),
+  numberColumn("Workers", stat("workers"), { isOptional: true }),
+  numberColumn("Total put", stat("total-jobs"), { isOptional: true }),
 ];
 
 /** @param {Overview} overview */
@@ -82,7 +67,7 @@ function summary(overview) {
   ];
 }
 
-/** Gives a function that adds `put` and `deleted` rates to each look at the tubes. */
+/** Gives a function that adds `put` and `deleted` rates to each new list of the tubes. */
 function rateKeeper() {
   /** @type {Map<string, Tube["stats"]>} */
   let earlier = new Map();
@@ -109,7 +94,7 @@ function rateKeeper() {
 export function tubesView() {
   const top = h("div", { class: "stack" });
   const plots = charts();
-  const browser = new Browser({
+  const table = new DataTable({
     title: "Tubes",
     columns: COLUMNS,
     order: "Name",
@@ -125,13 +110,13 @@ export function tubesView() {
       { class: "stack" },
       top,
       h("div", { class: "halves" }, plots.cards),
-      browser.element,
+      table.element,
     ),
     close: plots.close,
     async refresh(overview) {
       const [tubes] = await Promise.all([fetchTubes().then(withRates), plots.refresh(overview)]);
       render(top, summary(overview));
-      browser.show(tubes);
+      table.show(tubes);
     },
   };
 }

@@ -3,7 +3,7 @@
 import { amend, parameter } from "./address.js";
 import { h } from "./dom.js";
 import { Pager, Table, pageNumber } from "./table.js";
-import { card, empty } from "./widgets.js";
+import { card, empty, figure } from "./widgets.js";
 
 /** @import { Parameters } from "./address.js" */
 /** @import { Content } from "./dom.js" */
@@ -11,15 +11,34 @@ import { card, empty } from "./widgets.js";
 
 const collator = new Intl.Collator("en", { numeric: true });
 
+/**
+ * A sortable column of numbers. Its cell is empty where `valueOf` gives none.
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => number | string | undefined} valueOf
+ * @param {{isOptional?: boolean, format?: (value: number) => string, tone?: string}} options
+ * @returns {Column<Row>}
+ */
+export function numberColumn(title, valueOf, { isOptional, format, tone } = {}) {
+  return {
+    title,
+    style: isOptional ? "number optional" : "number",
+    sortBy: (row) => Number(valueOf(row) ?? 0),
+    cell: (row) => valueOf(row) !== undefined && figure(Number(valueOf(row)), format, tone),
+  };
+}
+
 /** @param {{style?: string}} column */
 function isNumber(column) {
   return column.style?.includes("number") ?? false;
 }
 
-/** @template Row */
-export class Browser {
+/** @template {object} Row */
+export class DataTable {
   /** @type {Row[]} */
   #rows = [];
+  /** @type {WeakMap<Row, string>} kept between keystrokes, since drawing every row is slow */
+  #texts = new WeakMap();
   #options;
   #table;
   #pager;
@@ -102,13 +121,21 @@ export class Browser {
     this.#change({ sort: (descends ? "-" : "") + column.title, page: "" });
   }
 
-  /** @param {Row} row */
+  /**
+   * What the filter looks through: the text of the row's cells, other than numbers.
+   * @param {Row} row
+   */
   #textOf(row) {
+    const known = this.#texts.get(row);
+    if (known !== undefined) return known;
+
     const { columns, unseenText } = this.#options;
     const cells = columns
       .filter((column) => column.title && !isNumber(column))
       .flatMap((column) => [...h("td", {}, column.cell(row)).childNodes]);
-    return [...cells.map((cell) => cell.textContent), unseenText?.(row)].join(" ").toLowerCase();
+    const text = [...cells.map((it) => it.textContent), unseenText?.(row)].join(" ").toLowerCase();
+    this.#texts.set(row, text);
+    return text;
   }
 
   /** @param {Row[]} rows */
