@@ -69,18 +69,23 @@ void ctl_put_lines(struct trial *trial)
     check_and_drain(trial);
 }
 
+/* That the output has a line for each of `count` things. */
+static void expect_lines(const struct trial *trial)
+{
+    unsigned lines = 0;
+    FILE *output = open_jobs_file("r");
+    for (int byte; (byte = getc_unlocked(output)) != EOF;)
+        lines += byte == '\n';
+    fclose(output);
+    if (lines < trial->row->count)
+        fail("the output has %u lines for %u things", lines, trial->row->count);
+}
+
 void ctl_dump(struct trial *trial)
 {
     fill(trial, trial->row->count, trial->row->plan);
     measure_ctl(trial, WORDS("dump"), "/dev/null", JOBS_FILE);
-
-    unsigned lines = 0;
-    FILE *dump = open_jobs_file("r");
-    for (int byte; (byte = getc_unlocked(dump)) != EOF;)
-        lines += byte == '\n';
-    fclose(dump);
-    if (lines < trial->row->count)
-        fail("the dump has %u lines for %u jobs", lines, trial->row->count);
+    expect_lines(trial);
 }
 
 void ctl_restore(struct trial *trial)
@@ -89,6 +94,32 @@ void ctl_restore(struct trial *trial)
     check_and_drain(trial);
     measure_ctl(trial, WORDS("restore"), JOBS_FILE, "/dev/null");
     check_and_drain(trial);
+}
+
+void ctl_tubes(struct trial *trial)
+{
+    make_tubes(trial, trial->row->count);
+    measure_ctl(trial, WORDS("tubes"), "/dev/null", JOBS_FILE);
+    expect_lines(trial);
+}
+
+void ctl_flush_lanes(struct trial *trial)
+{
+    fill(trial, trial->row->count, trial->row->plan);
+    measure_ctl(trial, WORDS("flush", "default", "--lanes", "--yes"), "/dev/null", "/dev/null");
+    trial_expect(trial, "current-jobs-ready", 0);
+}
+
+void ctl_restore_policies(struct trial *trial)
+{
+    FILE *dump = open_jobs_file("w");
+    for (unsigned i = 0; i < trial->row->count; i++)
+        fprintf(dump, "{\"tube\":\"t%u\",\"policy\":{\"rate\":5,\"max-jobs\":9}}\n", i);
+    if (fclose(dump) != 0)
+        fail_errno(JOBS_FILE);
+
+    measure_ctl(trial, WORDS("restore"), JOBS_FILE, "/dev/null");
+    trial_expect(trial, "current-tubes", trial->row->count + 1);
 }
 
 void ctl_work(struct trial *trial)

@@ -71,6 +71,10 @@ void ctl_restore(struct trial *trial);
 void ctl_work(struct trial *trial);
 /* What ctl_work is compared with: starts `true` `count` times. */
 void spawn_loop(struct trial *trial);
+/* In these, `count` is of tubes, lanes and policies. */
+void ctl_tubes(struct trial *trial);
+void ctl_flush_lanes(struct trial *trial);
+void ctl_restore_policies(struct trial *trial);
 
 /* failover.c */
 

@@ -1,7 +1,5 @@
 .PHONY: check-clients lint-clients client-packages
 
-# What any test program needs in order to run these clients: see programs.h.
-CLIENT_SUPPORT := $(call objects,tests/clients/programs.c)
 CLIENT_MODULES := tests/clients/node_modules/.installed
 
 $(BUILD)/test-clients: $(call objects,$(wildcard tests/clients/*.c)) $(TEST_SUPPORT) \

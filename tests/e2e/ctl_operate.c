@@ -217,6 +217,16 @@ TEST(the_shell_counts_bytes)
     expect_state(client, 1, "ready");
 }
 
+TEST(a_script_never_acts_on_the_wrong_tube)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    output_of("\357\273\277use a\r\nput x\r\n", "$ctl shell");
+    expect_job(client, 1, "tube", "a");
+    expect_failure("printf 'use my tube\\nput y\\n' | $ctl shell", 1, "the wrong tube");
+    expect_field(client, "stats", "total-jobs", "1");
+}
+
 TEST(a_script_stops_when_its_input_or_output_fails)
 {
     struct test_client *client = server_with_each_state();

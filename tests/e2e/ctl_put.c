@@ -70,7 +70,7 @@ TEST(nul_separated_jobs_go_in_exactly)
 }
 
 static const char *const two_lines[] = {
-    "a\nb c\n", "a\nb c", "a\r\nb c\r\n", "a\r\nb c", "\357\273\277a\n\r\nb c\n\n",
+    "a\nb c\n", "a\nb c", "a\r\nb c\r\n", "a\r\nb c", "\357\273\277a\n\r\n\357\273\277b c\n\n",
 };
 
 TEST_EACH(lines_may_end_in_any_way, ROWS(two_lines))

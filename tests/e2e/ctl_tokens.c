@@ -6,7 +6,8 @@ TEST(a_token_comes_from_the_environment_or_a_file)
 {
     aim_at(start_with_tokens(""));
     expect_output("BEANSTALKD_TOKEN=" CLIENT_TOKEN " $ctl put a x", "1\n");
-    setenv("file", token_file("\357\273\277# mine\r\n\r\n " ADMIN_TOKEN " \r\n"), true);
+    setenv("file", token_file("\357\273\277# mine\r\n  # and yours\r\n\r\n " ADMIN_TOKEN " \r\n"),
+           true);
     expect_output("BEANSTALKD_TOKEN=wrong $ctl flush a -y --token-file $file", "deleted 1 job\n");
     expect_output("BEANSTALKD_TOKEN_FILE=$file $ctl drain", "");
 }
@@ -18,6 +19,7 @@ static const struct {
     {"", "echo x | $ctl put a --lines", "line 1: permission denied"},
     {"a-secret-that-is-wrong", "$ctl tubes", "the token was not accepted"},
     {"a-secret\r\ndrain", "$ctl tubes", "must hold the token alone"},
+    {"a-secret\302\240", "$ctl tubes", "such as a no-break space"},
     {OBSERVER_TOKEN, "$ctl put a x", "permission denied"},
     {OBSERVER_TOKEN, "$ctl work a -- true", "permission denied"},
     {CLIENT_TOKEN, "$ctl put default x; $ctl flush default -y", "permission denied"},

@@ -56,8 +56,11 @@ bool endpoint_parse(struct endpoint *endpoint, const char *address)
 static void set_token(struct endpoint *endpoint, struct text token, const char *source)
 {
     bool one_word = token.length < TOKEN_SIZE;
-    for (size_t i = 0; i < token.length; i++)
-        one_word &= (unsigned char)token.data[i] > ' ';
+    for (size_t i = 0; i < token.length; i++) {
+        if ((unsigned char)token.data[i] > '~')
+            fail("%s has a character that is not plain ASCII, such as a no-break space", source);
+        one_word &= token.data[i] > ' ';
+    }
     if (!one_word)
         fail("%s must hold the token alone, as one word of under %d bytes", source, TOKEN_SIZE);
     snprintf(endpoint->token, sizeof endpoint->token, "%.*s", TEXT_ARGS(token));
@@ -76,7 +79,7 @@ static void read_token(struct endpoint *endpoint, const char *file)
     while (!endpoint->token[0] && !lines_ended(&lines)) {
         if (!lines_take(&lines, &line))
             lines_fill(&lines);
-        else if (!text_skip(&line, "#"))
+        else if (!text_starts_with(text_trim(line), text_of("#")))
             set_token(endpoint, text_trim(line), file);
     }
     if (lines.error)

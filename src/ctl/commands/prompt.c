@@ -4,6 +4,7 @@
 #include "../client/policies.h"
 #include "../client/tubes.h"
 #include "../util/fail.h"
+#include "../util/lines.h"
 #include "verbs.h"
 
 #include <errno.h>
@@ -201,6 +202,7 @@ enum prompt_result prompt_read(struct prompt *prompt, const char *label, struct 
         if (length < 0)
             return PROMPT_END;
         *line = (struct text){prompt->line, (size_t)length};
+        text_skip(line, BYTE_ORDER_MARK);
     }
     for (const char *ending = "\n\r"; *ending; ending++)
         line->length -= line->length > 0 && line->data[line->length - 1] == *ending;

@@ -181,13 +181,15 @@ static void run_line(struct shell *shell, struct text line)
     struct client *client = shell->client;
     struct text arguments = line, verb = text_take_word(&arguments);
     const struct verb *known = verb_find(verb);
+    bool chooses_tube = text_is(verb, "use") || text_is(verb, "watch") || text_is(verb, "ignore");
     struct reply reply;
 
     if (text_is(verb, "put")) {
         if (!queue_put(shell, arguments))
             return;
     } else if (has_line_break(line)) {
-        report_error(shell, "a command cannot hold a line break or a NUL");
+        report_error(shell,
+                     "a command cannot hold a CR or a NUL: use UTF-8, with LF or CRLF line ends");
         return;
     } else if (known && known->words_before_size > 0) {
         if (!queue_with_data(shell, known, line))
@@ -199,6 +201,8 @@ static void run_line(struct shell *shell, struct text line)
         client->timeout = NEVER;
     for (uint64_t replies = 1; replies > 0 && client_read(client, &reply); replies--) {
         print_reply(shell, reply);
+        if (chooses_tube && reply_refusal(&reply) && !prompt_is_interactive(shell->prompt))
+            client_fail(client, "stopped, since the next commands would act on the wrong tube");
         if (text_is(reply.word, "RESERVED_BATCH"))
             replies += reply.number;
     }

@@ -73,7 +73,8 @@ static bool read_whole(struct record *record, const char *key, json_t *value, ui
     if (is_in_range(value) &&
         (*number = (uint32_t)json_number_value(value)) == json_number_value(value))
         return true;
-    return refuse(record, "\"%s\" must be a whole number from 0 to 4294967295", key);
+    return refuse(record, "\"%s\" must be a whole number from 0 to 4294967295%s", key,
+                  json_is_string(value) ? ", without quotes" : "");
 }
 
 static bool read_seconds(struct record *record, const char *key, json_t *value, nanos *duration)

@@ -52,8 +52,6 @@ static void restore_lines(struct restore *restore, struct record *record)
     struct loader *loader = &restore->loader;
 
     for (struct text line; loader_next_line(loader, &line);) {
-        /* Dumps that were joined may each have a byte-order mark. */
-        text_skip(&line, "\xef\xbb\xbf");
         line = text_trim(line);
         if (line.length == 0)
             continue;

@@ -100,8 +100,7 @@ bool lines_take(struct lines *lines, struct text *line)
         return false;
     if (lines->separator == '\n') {
         line->length -= line->length > 0 && line->data[line->length - 1] == '\r';
-        if (lines->number == 0)
-            text_skip(line, "\xef\xbb\xbf");
+        text_skip(line, BYTE_ORDER_MARK);
     }
     lines->number++;
     return true;

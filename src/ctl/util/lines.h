@@ -1,9 +1,11 @@
-/* Reads lines in bounded memory. They end in LF or CRLF, the last perhaps in neither, and a UTF-8
- * byte-order mark before the first is dropped. With a `separator` of NUL, they are taken exactly.
- */
+/* Reads lines in bounded memory. They end in LF or CRLF, the last perhaps in neither. A byte-order
+ * mark is dropped from any line, since files may have been joined. With a `separator` of NUL, lines
+ * are taken exactly. */
 #pragma once
 
 #include "base/buffer.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 #define HOLDS_NUL                                                                                  \
     "it holds NUL bytes: convert UTF-16 with iconv, or give NUL-separated jobs to put -0"
