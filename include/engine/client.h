@@ -22,6 +22,7 @@ struct client {
     struct watch_index *index; /* NULL while it has few watches, and no weights */
     struct heap held;          /* reserved jobs, by deadline */
     struct symbol *address;    /* NULL until it is a worker, or if that is unknown */
+    uint64_t first_import_id;  /* what its first job from a dump got, or would have; or 0 */
     struct timer timer;
     union {
         nanos wait_deadline; /* while waiting */
@@ -106,7 +107,10 @@ enum result client_reserve_job(struct engine *engine, struct client *client, uin
 
 /* Each of these takes a job that the client holds, or whose reservation is unclaimed. Deleting and
  * annotating also take one that is not reserved. */
-enum result client_delete(struct engine *engine, struct client *client, uint64_t id);
+
+/* Returns how many of them it found. */
+size_t client_delete(struct engine *engine, struct client *client, const uint64_t *ids,
+                     size_t count);
 enum result client_release(struct engine *engine, struct client *client, uint64_t id,
                            uint32_t priority, nanos delay);
 enum result client_bury(struct engine *engine, struct client *client, uint64_t id,

@@ -336,9 +336,6 @@ bool transition_add(struct engine *engine, struct job *job, struct target *to)
 void transition_remove(struct engine *engine, struct job *job)
 {
     struct tube *tube = job->tube;
-    /* A backlog is left to the groups' timer, or a batch of deletions would run a slice for each.
-     */
-    bool frees_waiters = job_tags(job) && list_is_empty(&engine->done_groups);
 
     if (engine->journal)
         engine->journal->job_removed(engine->journal, job);
@@ -351,8 +348,6 @@ void transition_remove(struct engine *engine, struct job *job)
     job->state = JOB_DETACHED;
     job_free(engine, job);
     leave_tube(engine, tube);
-    if (frees_waiters && !engine->is_passive)
-        group_free_waiters(engine);
 }
 
 bool transition_renew(struct engine *engine, struct job *job, struct client *holder, nanos deadline)

@@ -4,6 +4,7 @@
 #include "concurrency.h"
 #include "dispatch.h"
 #include "engine/lanes.h"
+#include "group_table.h"
 #include "offer.h"
 #include "policy_failure.h"
 #include "policy_limits.h"
@@ -206,16 +207,27 @@ static struct job *find_held(const struct engine *engine, const struct client *c
     return job && job->state == JOB_RESERVED ? job : NULL;
 }
 
-enum result client_delete(struct engine *engine, struct client *client, uint64_t id)
+size_t client_delete(struct engine *engine, struct client *client, const uint64_t *ids,
+                     size_t count)
 {
-    struct job *job = find_free(engine, client, id);
-    if (!job)
-        return RESULT_NOT_FOUND;
-    job->tube->totals.deletes++;
-    if (job->tube->lane && lanes_parent(job->tube))
-        lanes_parent(job->tube)->totals.deletes++;
-    transition_remove(engine, job);
-    return RESULT_OK;
+    bool had_backlog = !list_is_empty(&engine->done_groups);
+    size_t deleted = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        struct job *job = find_free(engine, client, ids[i]);
+        if (!job)
+            continue;
+        job->tube->totals.deletes++;
+        if (job->tube->lane && lanes_parent(job->tube))
+            lanes_parent(job->tube)->totals.deletes++;
+        transition_remove(engine, job);
+        deleted++;
+    }
+    /* The jobs that waited for these are ready by the reply, up to a slice of them. A backlog is
+     * left to the groups' timer, or every deletion would take a slice. */
+    if (!had_backlog && !list_is_empty(&engine->done_groups))
+        group_free_waiters(engine);
+    return deleted;
 }
 
 enum result client_release(struct engine *engine, struct client *client, uint64_t id,

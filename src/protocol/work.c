@@ -131,8 +131,9 @@ void run_reserve_job(struct session *session, const struct request *request)
 
 void run_delete(struct session *session, const struct request *request)
 {
-    uint64_t id = request->arguments[0].number;
-    reply_to_change(session, client_delete(engine_of(session), session->client, id), "DELETED");
+    bool is_found =
+        client_delete(engine_of(session), session->client, &request->arguments[0].number, 1);
+    reply_to_change(session, is_found ? RESULT_OK : RESULT_NOT_FOUND, "DELETED");
 }
 
 static bool take_id(struct text *ids, uint64_t *id)
@@ -152,11 +153,13 @@ bool work_accepts_ids(struct text ids)
 
 void run_delete_batch(struct session *session, const struct request *request)
 {
-    struct text ids = request->tail;
-    uint64_t id, deleted = 0, count = 0;
+    struct text words = request->tail;
+    uint64_t ids[COMMAND_MAX_PAGE];
+    size_t count = 0;
 
-    for (; take_id(&ids, &id); count++)
-        deleted += client_delete(engine_of(session), session->client, id) == RESULT_OK;
+    while (words.length > 0 && take_id(&words, &ids[count]))
+        count++;
+    size_t deleted = client_delete(engine_of(session), session->client, ids, count);
     output_await_journal(session->output);
     buffer_add_string(reply_buffer(session), "DELETED_BATCH ");
     buffer_add_number(reply_buffer(session), deleted);

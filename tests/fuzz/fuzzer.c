@@ -131,8 +131,8 @@ static void empty_tubes(struct sim *sim)
 
     struct peer *sweeper = sim_connect(sim);
     for (struct job *job; (job = engine_find_job_from(sim->engine, 0));) {
-        enum result result = client_delete(sim->engine, sweeper->session.client, job->id);
-        assert(result == RESULT_OK);
+        size_t count = client_delete(sim->engine, sweeper->session.client, &(uint64_t){job->id}, 1);
+        assert(count == 1);
     }
     sim_settle(sim);
     invariants_check_settled(sim);

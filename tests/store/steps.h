@@ -46,7 +46,7 @@ static inline void reserve(struct machine *machine, uint64_t id)
 
 static inline void delete_job(struct machine *machine, uint64_t id)
 {
-    if (client_delete(machine->engine, machine->clients[0], id) != RESULT_OK)
+    if (client_delete(machine->engine, machine->clients[0], &id, 1) == 0)
         ck_abort_msg("cannot delete job %d", (int)id);
 }
 

@@ -67,7 +67,7 @@ static uint64_t any_job(const struct engine *engine)
 
 static void delete_any(struct actor a)
 {
-    client_delete(a.engine, a.client, any_job(a.engine));
+    client_delete(a.engine, a.client, &(uint64_t){any_job(a.engine)}, 1);
 }
 
 static void invent_past(struct actor a, struct put_options *options)
@@ -147,7 +147,7 @@ static void work(struct actor a)
     else if (below(8) == 0)
         client_touch(a.engine, a.client, id);
     else if (below(2) == 0)
-        client_delete(a.engine, a.client, id);
+        client_delete(a.engine, a.client, &id, 1);
     else if (below(3) == 0)
         client_bury(a.engine, a.client, id, any_priority());
     else

@@ -123,6 +123,20 @@ TEST(a_batch_of_deletions_frees_a_large_group_in_slices_too)
     counts(peer, "stats-tube last", "current-jobs-ready", 5 * ENGINE_SLICE + 1);
 }
 
+TEST(a_batch_of_deletions_frees_many_small_groups_in_slices_too)
+{
+    struct peer *peer = first_peer();
+    for (int i = 1; i <= 8; i++)
+        put_tagged(peer, test_format("grp:g%d", i));
+    for (int i = 1; i <= 8; i++)
+        put_timed(peer, "last", test_format(" aft:g%d", i), ENGINE_SLICE / 2, 1);
+    queue(peer, "delete-batch 1 2 3 4 5 6 7 8");
+    peer_turn(peer);
+    ck_assert_uint_le(peer->sim->engine->counts.in_state[JOB_READY], ENGINE_SLICE);
+    heard(peer);
+    counts(peer, "stats-tube last", "current-jobs-ready", 4 * ENGINE_SLICE);
+}
+
 TEST(a_group_without_members_holds_nothing_up)
 {
     struct peer *peer = first_peer();
