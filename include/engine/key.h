@@ -12,6 +12,7 @@ struct key {
     nanos span;              /* how long it outlives its job */
     struct heap_node expiry; /* while remembered */
     uint8_t name_length, tube_length;
+    bool is_imported;         /* its job came from a dump */
     struct journal_item item; /* while remembered */
     char names[];             /* its own, then its tube's */
 };

@@ -28,19 +28,17 @@ void client_cancel_put(struct engine *engine, struct job *job)
     job_free(engine, job);
 }
 
-static bool repeats_key(struct engine *engine, const struct job *job, struct text name,
-                        struct put_outcome *outcome)
+/* The key that makes this put a repeat, or NULL. Moves and dead letters can bring equal keys into
+ * one tube, and a dump of that tube must come back whole. */
+static const struct key *find_repeated_key(const struct engine *engine, const struct client *client,
+                                           const struct put_options *options)
 {
-    const struct key *key = key_find(engine, tube_name(job->tube), name);
-    if (key) {
-        *outcome = (struct put_outcome){
-            .id = key->job_id,
-            .is_repeat = true,
-            .repeats_key = true,
-            .state = key->job ? key->job->state : JOB_DETACHED,
-        };
-    }
-    return key;
+    if (options->key.length == 0 || options->past.origin.length > 0)
+        return NULL;
+    const struct key *key = key_find(engine, tube_name(client->used), options->key);
+    bool is_of_same_dump =
+        key && options->is_import && key->is_imported && key->job_id >= client->first_import_id;
+    return is_of_same_dump ? NULL : key;
 }
 
 /* The job that `unique` makes this one a repeat of, or NULL. A job with a group is never
@@ -79,6 +77,8 @@ static enum result attach_options(struct engine *engine, struct job *job,
     if (options->key.length > 0 &&
         !key_attach(engine, job, tube_name(job->tube), options->key, options->key_span))
         return RESULT_NO_ROOM;
+    if (options->key.length > 0)
+        job_key(job)->is_imported = options->is_import;
     if (options->is_import && (job_status_has_past(&options->past) || options->note.length > 0) &&
         !(history_ensure(engine, job) && history_set_past(engine, job, &options->past) &&
           history_set_note(engine, job, options->note)))
@@ -112,15 +112,21 @@ static bool add(struct engine *engine, struct job *job, const struct put_options
 }
 
 /* The job is the caller's to free unless it ends up in its tube. */
-static enum result put(struct engine *engine, struct job *job, const struct put_options *options,
-                       struct put_outcome *outcome)
+static enum result put(struct engine *engine, const struct client *client, struct job *job,
+                       const struct put_options *options, struct put_outcome *outcome)
 {
+    const struct key *key = find_repeated_key(engine, client, options);
     struct tube *tube = job->tube;
 
-    /* A dead letter had its key in its origin, and those from two tubes may have the same one. */
-    if (options->key.length > 0 && options->past.origin.length == 0 &&
-        repeats_key(engine, job, options->key, outcome))
+    if (key) {
+        *outcome = (struct put_outcome){
+            .id = key->job_id,
+            .is_repeat = true,
+            .repeats_key = true,
+            .state = key->job ? key->job->state : JOB_DETACHED,
+        };
         return RESULT_OK;
+    }
     if (tube->policy || tube->lane) {
         struct job *twin = find_twin(engine, job, options);
         if (twin) {
@@ -145,8 +151,10 @@ enum result client_put(struct engine *engine, struct client *client, struct job 
     job->created = engine->now;
     job->ttr = (uint32_t)max(job->ttr, 1);
     *outcome = (struct put_outcome){.id = job->id};
+    if (options && options->is_import && client->first_import_id == 0)
+        client->first_import_id = job->id;
 
-    enum result result = put(engine, job, options ? options : &none, outcome);
+    enum result result = put(engine, client, job, options ? options : &none, outcome);
     if (result == RESULT_OK && outcome->is_repeat)
         policy_count(client->used, POLICY_DEDUPLICATED);
     if (job->state == JOB_DETACHED)

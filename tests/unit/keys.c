@@ -109,7 +109,19 @@ TEST(dead_letters_from_two_tubes_are_both_imported_with_one_key)
     struct peer *peer = first_peer();
     tell(peer, "import-job 0 0 60 1 idp:k origin:mail\r\na", "INSERTED 1");
     tell(peer, "import-job 0 0 60 1 idp:k origin:sms\r\nb", "INSERTED 2");
-    tell(peer, "retry-job 1\r\nimport-job 0 0 60 1 idp:k\r\nc", "RETRIED 1\r\nINSERTED 2 READY");
+    tell(another_peer(peer), "retry-job 1\r\nimport-job 0 0 60 1 idp:k\r\nc",
+         "RETRIED 1\r\nINSERTED 2 READY");
+}
+
+TEST(an_import_repeats_any_key_but_those_that_its_own_connection_imported)
+{
+    struct peer *peer = first_peer(), *other = another_peer(peer);
+    tell(peer, "import-job 0 0 60 1 idp:k\r\na", "INSERTED 1");
+    tell(peer, "import-job 0 0 60 1 idp:k\r\nb", "INSERTED 2");
+    tell(peer, "put 0 0 60 1 idp:k\r\nc", "INSERTED 1 READY");
+    tell(other, "import-job 0 0 60 1 idp:k\r\na", "INSERTED 1 READY");
+    tell(other, "put 0 0 60 1 idp:live\r\nd", "INSERTED 3");
+    tell(peer, "import-job 0 0 60 1 idp:live\r\nd", "INSERTED 3 READY");
 }
 
 TEST(a_job_that_is_moved_in_does_not_shorten_the_memory_of_its_key)

@@ -167,7 +167,14 @@ COMMAND(import_job)
     const struct model_past *past = &action->past;
     struct buffer line = buffer_new(&model->sim.scratch);
     bool is_buried = action->state == JOB_BURIED;
+    struct action without_key = *action;
 
+    /* What an imported key does to another import depends on the connection: see keys.c. */
+    without_key.tags.key = 0;
+    for_each_job (job, model) {
+        if (job->is_imported && !past->origin && repeats_key(job, action))
+            action = &without_key;
+    }
     write_put(&line, action, 1 + (past->note != 0));
     for (int i = 0; i < JOB_COUNTER_COUNT; i++)
         buffer_printf(&line, " %s:%u", job_counter_name(i).data, past->counts[i]);
@@ -185,6 +192,7 @@ COMMAND(import_job)
     if (!job)
         return;
     job->past = *past;
+    job->is_imported = true;
     job->restarts_attempts = past->origin;
     if (is_buried && !job->tags.after)
         model_place(model, job, JOB_BURIED);

@@ -58,7 +58,7 @@ struct model_job {
     nanos delay, created, since, deadline, ttl_start;
     struct model_tags tags; /* `after` only while it is held */
     struct model_past past;
-    bool restarts_attempts;
+    bool restarts_attempts, is_imported;
 };
 
 struct model_policy {
