@@ -28,6 +28,9 @@ void table_insert(struct table *table, struct memory *memory, struct table_node 
                   uint64_t hash);
 void table_remove(struct table *table, struct memory *memory, struct table_node *node);
 
+/* Adds some of the buckets that `count` nodes will need. That is quicker before they are in. */
+void table_grow_toward(struct table *table, struct memory *memory, size_t count);
+
 /* Offers the buckets to memory_move. */
 void table_move(struct table *table, struct memory *memory);
 /* After a node has been moved in memory. `old` is not read. */
@@ -36,6 +39,9 @@ void table_relink(struct table *table, const struct table_node *old, struct tabl
 /* The first node with this hash, and then each further one; NULL at the end. */
 struct table_node *table_first(const struct table *table, uint64_t hash);
 struct table_node *table_next(const struct table_node *node);
+
+/* Warms the cache for several lookups at once, so that their misses overlap. */
+void table_prefetch(const struct table *table, const uint64_t *hashes, size_t count);
 
 #define table_for_each_match(node, table, hash)                                                    \
     for (struct table_node * (node) = table_first(table, hash); (node); (node) = table_next(node))

@@ -150,8 +150,8 @@ static inline void engine_dispatch(struct engine *engine)
 }
 
 /* Does a slice of whatever is due at `now`. It may move jobs, keys, groups and tubes in memory: a
- * pointer outlasts it only if the job is pinned or the tube is held. That is all that it does in a
- * passive engine, where restore_job may do it too. */
+ * pointer outlasts it only if the job is pinned or the tube is held. So may restore_job. In a
+ * passive engine it runs no timers, but gives tubes the policies that have been restored. */
 void engine_tick(struct engine *engine);
 
 /* When engine_tick is next needed: NEVER, or possibly at once. */
@@ -160,7 +160,7 @@ static inline nanos engine_next_tick(const struct engine *engine)
     if (engine->defrag.stage != DEFRAG_IDLE)
         return engine->now;
     if (engine->is_passive)
-        return NEVER;
+        return list_is_empty(&engine->policy_changes) ? NEVER : engine->now;
     return list_is_empty(&engine->to_dispatch) ? heap_top_key(&engine->timers) : engine->now;
 }
 

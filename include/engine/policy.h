@@ -88,9 +88,9 @@ static inline bool policy_rule_is_pattern(const struct policy_rule *rule)
     return rule->name[rule->name_length - 1] == '*';
 }
 
-/* `name` is a tube's or a pattern. NULL if nothing is set for it. */
+/* `name` is a tube's or a pattern. NULL, or an empty rule, if nothing is set for it. */
 const struct policy_rule *policy_rule_find(const struct engine *engine, struct text name);
-/* The oldest rule whose serial is at least this, or NULL. */
+/* The oldest rule that sets something and whose serial is at least this, or NULL. */
 const struct policy_rule *policy_rule_find_from(const struct engine *engine, uint64_t serial);
 
 /* Changing rules. A change is made whole or not at all, and changes take turns. */
@@ -126,8 +126,8 @@ void policy_change_submit(struct engine *engine, struct policy_change *change,
                                         const struct policy_change *change),
                           void *owner);
 /* For the start: runs the change in progress without a break, so that no timer fires under the old
- * rules. It stops early only to wait for memory. */
-void policy_change_hurry(struct engine *engine);
+ * rules. False if it had to stop and wait for memory. */
+bool policy_change_hurry(struct engine *engine);
 
 const struct policy_outcome *policy_change_outcome(const struct policy_change *change);
 /* Walks the rules of a dry run that differ from the present ones. `previous` is NULL for the first,

@@ -45,7 +45,7 @@ bool restore_status(struct engine *engine, const struct stored_job *stored);
 void restore_deletion(struct engine *engine, uint64_t id);
 
 bool restore_tube(struct engine *engine, struct text name, const struct stored_tube *stored);
-/* `name` is a tube's or a pattern. */
+/* `name` is a tube's or a pattern. Tubes follow the rule after some ticks, or restore_finish. */
 bool restore_policy(struct engine *engine, struct text name, const struct stored_policy *stored);
 /* Replaces any remembered key of that name. */
 bool restore_key(struct engine *engine, struct text tube, struct text name, uint64_t job_id,

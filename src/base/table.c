@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MIN_CAPACITY = 8 };
+enum { MIN_CAPACITY = 8, GROWN_AT_ONCE = 1024, DROPPED_AT_ONCE = 4 };
 
 uint64_t table_hash(struct text key, uint64_t seed)
 {
@@ -88,6 +88,12 @@ void table_insert(struct table *table, struct memory *memory, struct table_node 
         add_bucket(table, memory);
 }
 
+void table_grow_toward(struct table *table, struct memory *memory, size_t count)
+{
+    for (int i = 0; i < GROWN_AT_ONCE && table->bucket_count < count; i++)
+        add_bucket(table, memory);
+}
+
 static struct table_node **link_to(const struct table *table, const struct table_node *node,
                                    uint64_t hash)
 {
@@ -111,7 +117,8 @@ void table_remove(struct table *table, struct memory *memory, struct table_node 
 {
     *link_to(table, node, node->hash) = node->next;
     table->count--;
-    while (table->bucket_count > 2 * table->count + MIN_CAPACITY)
+    for (int i = 0; i < DROPPED_AT_ONCE && table->bucket_count > 2 * table->count + MIN_CAPACITY;
+         i++)
         drop_bucket(table, memory);
 }
 
@@ -125,6 +132,16 @@ static struct table_node *find_in_chain(struct table_node *node, uint64_t hash)
 struct table_node *table_first(const struct table *table, uint64_t hash)
 {
     return find_in_chain(*bucket_of(table, hash), hash);
+}
+
+void table_prefetch(const struct table *table, const uint64_t *hashes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(bucket_of(table, hashes[i]));
+    for (size_t i = 0; i < count; i++) {
+        const struct table_node *first = *bucket_of(table, hashes[i]);
+        __builtin_prefetch(first ? (const void *)first : table);
+    }
 }
 
 struct table_node *table_next(const struct table_node *node)

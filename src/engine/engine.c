@@ -5,7 +5,7 @@
 #include "engine/cursor.h"
 #include "group_table.h"
 #include "key_table.h"
-#include "policy_rule.h"
+#include "policy_change.h"
 #include "task.h"
 #include "transition.h"
 #include "tube_timer.h"
@@ -105,8 +105,10 @@ void engine_free(struct engine *engine)
 void engine_tick(struct engine *engine)
 {
     defrag_tick(engine);
-    if (engine->is_passive)
+    if (engine->is_passive) {
+        policy_catch_up(engine);
         return;
+    }
     engine_dispatch(engine);
 
     uint64_t start = engine->work;

@@ -1,8 +1,13 @@
 #include "policy_index.h"
 
 #include "base/multimap.h"
+#include "concurrency.h"
+#include "engine/cursor.h"
 #include "history.h"
 #include "tags.h"
+
+/* Hashing a body of up to this size again takes less time than a cache miss. */
+enum { CHEAP_TO_HASH = 2048 };
 
 struct policy_entry {
     struct job *job;
@@ -75,9 +80,20 @@ bool policy_index_prepare(struct engine *engine, struct tube *tube, struct job *
     return !is_indexing(policy) || ensure_entry(engine, job);
 }
 
+/* Empty if it has none. */
+static struct text concurrency_key_of(const struct job *job)
+{
+    return tags_queue(job) ? concurrency_key_name(tags_queue(job)->key) : text_of("");
+}
+
 static uint64_t hash_of(const struct engine *engine, struct text body, struct text key)
 {
     return table_hash(body, key.length > 0 ? table_hash(key, engine->seed) : engine->seed);
+}
+
+static uint64_t hash_of_job(const struct engine *engine, const struct job *job)
+{
+    return hash_of(engine, job_body(job), concurrency_key_of(job));
 }
 
 static struct policy_entry *find_body(const struct policy *policy, struct text body,
@@ -85,7 +101,7 @@ static struct policy_entry *find_body(const struct policy *policy, struct text b
 {
     table_for_each_match (node, &policy->by_body, hash) {
         struct policy_entry *entry = container_of(node, struct policy_entry, by_body.node);
-        struct text other_key = job_tag_names(entry->job).concurrency_key;
+        struct text other_key = concurrency_key_of(entry->job);
         if (text_equals(job_body(entry->job), body) &&
             (key.length == 0 ? other_key.length == 0 : text_equals(other_key, key)))
             return entry;
@@ -108,7 +124,7 @@ struct job *policy_index_oldest(const struct tube *tube)
 
 static void add_body(struct engine *engine, struct policy *policy, struct policy_entry *entry)
 {
-    struct text body = job_body(entry->job), key = job_tag_names(entry->job).concurrency_key;
+    struct text body = job_body(entry->job), key = concurrency_key_of(entry->job);
     uint64_t hash = hash_of(engine, body, key);
     struct policy_entry *equal = find_body(policy, body, key, hash);
 
@@ -157,6 +173,22 @@ void policy_index_remove(struct engine *engine, struct job *job)
         entry->is_in_by_body = false;
         multimap_remove(&policy->by_body, engine->memory, &entry->by_body);
     }
+}
+
+void policy_index_look_ahead(struct engine *engine, const struct job *job)
+{
+    const struct tube *tube = job->tube;
+    const struct list *end = &tube->jobs[job->state];
+    uint64_t hashes[POLICY_INDEX_LOOK_AHEAD];
+    size_t count = 0;
+
+    if (!policy_of(tube)->values[POLICY_UNIQUE])
+        return;
+    table_grow_toward(&tube->policy->by_body, engine->memory, tube_job_count(tube));
+    for (; job && count < POLICY_INDEX_LOOK_AHEAD && job->size <= CHEAP_TO_HASH;
+         job = cursor_next_job(&job->link, end))
+        hashes[count++] = hash_of_job(engine, job);
+    table_prefetch(&tube->policy->by_body, hashes, count);
 }
 
 bool policy_index_review(struct engine *engine, struct job *job)

@@ -18,6 +18,10 @@ void policy_index_remove(struct engine *engine, struct job *job);
 /* For any job in a tube, after its policy has changed. False if memory ran out. */
 bool policy_index_review(struct engine *engine, struct job *job);
 
+enum { POLICY_INDEX_LOOK_AHEAD = 32 };
+/* Speeds up the review of that many jobs, from this one on in its list. */
+void policy_index_look_ahead(struct engine *engine, const struct job *job);
+
 /* For any job with extras: offers its entry to memory_move, and points that at the job. */
 void policy_index_move(struct engine *engine, struct job *job);
 

@@ -72,7 +72,11 @@ struct policy_rule *policy_rules_next(const struct policy_rules *rules,
 
 const struct policy_rule *policy_rule_find_from(const struct engine *engine, uint64_t serial)
 {
-    return radix_find_from(&engine->rules.by_serial, serial);
+    const struct policy_rule *rule = radix_find_from(&engine->rules.by_serial, serial);
+
+    while (rule && policy_settings_are_empty(&rule->settings))
+        rule = policy_rules_next(&engine->rules, rule);
+    return rule;
 }
 
 static void count_pattern(struct policy_rules *rules, const struct policy_rule *rule, int change)

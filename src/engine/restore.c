@@ -227,6 +227,8 @@ static bool sort_buried(struct engine *engine, struct tube *tube)
 
 bool restore_finish(struct engine *engine, uint64_t next_id)
 {
+    if (!policy_change_hurry(engine))
+        return false;
     list_for_each (link, &engine->tubes) {
         struct tube *tube = container_of(link, struct tube, link);
         if (tube->has_unsorted_burials && !sort_buried(engine, tube))

@@ -1,6 +1,7 @@
 #include "dispatch.h"
 #include "engine/cursor.h"
 #include "lane.h"
+#include "policy_change.h"
 #include "policy_failure.h"
 #include "policy_limits.h"
 #include "policy_tube.h"
@@ -144,7 +145,8 @@ struct tube *tube_acquire(struct engine *engine, struct text name)
         return NULL;
 
     tube_hold(tube);
-    if (engine->rules.by_name.count == 0 || policy_refresh(engine, tube, &(bool){false}))
+    if (engine->rules.by_name.count == 0 || policy_will_catch_up(engine) ||
+        policy_refresh(engine, tube, &(bool){false}))
         return tube;
     tube_release(engine, tube);
     return NULL;

@@ -116,10 +116,12 @@ bool store_turn(struct store *store)
         return false;
     appender_unpin(&store->appender, log->committed);
 
-    if (is_active)
+    if (is_active) {
         compact(store);
-    else
+    } else {
         usage_drop_empty(&store->usage);
+        engine_tick(store->engine); /* a standby serves another engine, and ticks only that */
+    }
     if (!log->methods->submit(log))
         return false;
     update_journal(store);
@@ -128,7 +130,8 @@ bool store_turn(struct store *store)
 
 nanos store_next_turn(const struct store *store)
 {
-    return store->compaction.has_more ? 0 : store->log->methods->next_turn(store->log);
+    nanos next = store->compaction.has_more ? 0 : store->log->methods->next_turn(store->log);
+    return store->engine->is_passive ? earliest(next, engine_next_tick(store->engine)) : next;
 }
 
 bool store_close(struct store *store)

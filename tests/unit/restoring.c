@@ -78,6 +78,7 @@ TEST(a_passive_engine_runs_no_timers_but_keeps_its_indexes)
 
     restore(engine, 1, (struct job_status){.state = JOB_READY});
     ck_assert(try_to_set(engine, "t", SECOND, true));
+    engine_tick(engine);
     restore(engine, 2, (struct job_status){.state = JOB_READY});
     const struct policy *policy = tube_find(engine, tube)->policy;
     ck_assert(policy->by_age.count == 2 && policy->by_body.count == 1);
@@ -87,6 +88,41 @@ TEST(a_passive_engine_runs_no_timers_but_keeps_its_indexes)
     ck_assert(restore_finish(engine, 0));
     sim_settle(peer->sim);
     tell(peer, "peek 1", "NOT_FOUND");
+}
+
+TEST(restoring_many_patterns_visits_each_tube_once)
+{
+    enum { COUNT = 300 };
+    struct peer *peer = first_peer();
+    struct engine *engine = passive_engine(peer);
+
+    for (int i = 0; i < COUNT; i++) {
+        ck_assert(try_to_pause(engine, test_format("t%d.a", i), SECOND, SECOND));
+        ck_assert(try_to_set(engine, test_format("t%d.*", i), (i + 1) * SECOND, false));
+    }
+    ck_assert(restore_finish(engine, 0));
+    ck_assert_uint_lt(engine->work, 10 * COUNT);
+    ck_assert_uint_eq(policy_of(tube_find(engine, text_of("t7.a")))->values[POLICY_TTL],
+                      8 * SECOND);
+}
+
+TEST(a_standby_indexes_in_slices_and_starts_again_when_a_rule_changes)
+{
+    struct peer *peer = first_peer();
+    struct engine *engine = passive_engine(peer);
+
+    for (uint64_t id = 2; id <= 6 * ENGINE_SLICE; id += 2)
+        restore(engine, id, (struct job_status){.state = JOB_READY});
+    ck_assert(try_to_set(engine, "t", SECOND, false));
+    engine_tick(engine);
+    const struct policy *policy = tube_find(engine, tube)->policy;
+    ck_assert(policy->by_age.count > 0 && policy->by_age.count <= ENGINE_SLICE);
+
+    ck_assert(try_to_set(engine, "*", 0, true));
+    sim_settle(peer->sim);
+    ck_assert_uint_eq(engine_next_tick(engine), NEVER);
+    ck_assert_uint_eq(policy->by_age.count, 3 * ENGINE_SLICE);
+    ck_assert_uint_eq(policy->by_body.count, 1);
 }
 
 TEST_EACH(a_policy_that_was_cleared_leaves_nothing_behind, 2)

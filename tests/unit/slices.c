@@ -1,5 +1,6 @@
 /* Work on many jobs comes in bounded steps, and is right whatever happens between them. */
 
+#include "engine/policy.h"
 #include "harness/dialogue.h"
 #include "harness/faults.h"
 #include "harness/invariants.h"
@@ -166,6 +167,37 @@ TEST(a_policy_reaches_every_job_although_it_is_set_twice_at_once)
     first->sim->engine->now += 5 * SECOND;
     tick_until(first, JOB_READY, 0);
     counts(first, "stats-policy default", "expired", MANY);
+}
+
+TEST_EACH(a_change_of_many_rules_takes_effect_whole_or_not_at_all, 2)
+{
+    struct peer *admin = first_peer(), *other = another_peer(admin);
+    struct engine *engine = admin->sim->engine;
+    struct buffer file = buffer_new(&admin->sim->scratch);
+    bool disk_is_full = _i;
+    int ticks = 0;
+
+    sim_use_journal(admin->sim);
+    admin->sim->disk_is_full = disk_is_full;
+    for (int i = 0; i < 3 * ENGINE_SLICE; i++)
+        buffer_printf(&file, "t%d ttl=5\n", i);
+    buffer_printf(&admin->input, "set-policies merge %zu\r\n", buffer_length(&file));
+    buffer_add_text(&admin->input, buffer_text(&file));
+    buffer_free(&file);
+
+    for (slip_in(admin, ""); admin->session.phase == PHASE_IN_TASK; ticks++) {
+        size_t listed = 0, tubes = engine->tubes_by_name.count;
+        for (const struct policy_rule *rule = policy_rule_find_from(engine, 0); rule; listed++)
+            rule = policy_rule_find_from(engine, rule->serial + 1);
+        ck_assert(listed == 0 || (listed == 3 * ENGINE_SLICE && !disk_is_full));
+        engine_tick(engine);
+        ck_assert_int_le(labs((long)engine->tubes_by_name.count - (long)tubes), 2 * ENGINE_SLICE);
+    }
+    ck_assert_int_gt(ticks, 6);
+    sim_sync(admin->sim);
+    hear_now(admin, disk_is_full ? "OUT_OF_MEMORY" : "POLICY_SET");
+    ck_assert_uint_eq(engine->rules.by_name.count, disk_is_full ? 0 : 3 * ENGINE_SLICE);
+    counts(other, "stats", "current-tubes", disk_is_full ? 1 : 3 * ENGINE_SLICE + 1);
 }
 
 static const char *const reserves[] = {"reserve", "reserve-with-timeout 0"};
