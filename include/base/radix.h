@@ -20,5 +20,7 @@ void radix_remove(struct radix *radix, struct memory *memory, uint64_t id);
 void radix_move(struct radix *radix, struct memory *memory, uint64_t id, void *value);
 
 void *radix_find(const struct radix *radix, uint64_t id);
+/* Warms the cache for a radix_find of `id`, which must be present. */
+void radix_prefetch(const struct radix *radix, uint64_t id);
 /* The value with the lowest id that is at least `id`, or NULL. */
 void *radix_find_from(const struct radix *radix, uint64_t id);

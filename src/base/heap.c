@@ -134,7 +134,12 @@ void heap_remove(struct heap *heap, struct heap_node *node, heap_tie_break *befo
 {
     size_t hole = locate(heap, node);
     struct heap_entry last = heap->entries[--heap->count];
-    if (last.node != node)
+    if (last.node == node)
+        return;
+    /* Jobs that are reserved together have one deadline. */
+    if (!before && last.key == heap->entries[hole].key)
+        place(heap->entries, hole, last);
+    else
         fill(heap, hole, last, before);
 }
 

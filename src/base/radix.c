@@ -129,6 +129,15 @@ void *radix_find(const struct radix *radix, uint64_t id)
     return child;
 }
 
+void radix_prefetch(const struct radix *radix, uint64_t id)
+{
+    const struct radix_node *node = radix->root;
+    for (int shift = radix->shift; shift > 0; shift -= DIGIT_BITS)
+        node = node->slots[digit_of(id, shift)];
+    __builtin_prefetch(&node->occupied);
+    __builtin_prefetch(&node->slots[digit_of(id, 0)]);
+}
+
 static void *find_from(const struct radix_node *node, int shift, uint64_t id)
 {
     unsigned first = digit_of(id, shift);

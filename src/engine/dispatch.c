@@ -105,7 +105,7 @@ enum result dispatch_grant(struct engine *engine, struct client *client, struct 
     if (tube->policy || tube->lane)
         policy_use_turn(engine, tube);
     transition_apply(engine, job, &to);
-    ready_prefetch(tube);
+    ready_prefetch(engine, job);
     return RESULT_OK;
 }
 

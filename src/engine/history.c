@@ -6,35 +6,42 @@
 
 _Static_assert(sizeof(struct job_history) <= 56, "every job that has been retried pays for this");
 
+/* Fills in `history` from what the job has had so far, and gives it to the job. */
+static inline void install(struct engine *engine, struct job *job, struct job_history *history)
+{
+    if (job->has_history) {
+        *history = *job->history;
+        memory_free(engine->memory, job->history, sizeof *history);
+    } else {
+        *history = (struct job_history){
+            .delay_ms = job->delay / MILLISECOND,
+            .since = job_since(job),
+            .ttl_start = job_ttl_start(job),
+        };
+        engine->memory->promised -= sizeof *history;
+    }
+    job->history = history;
+    job->has_history = true;
+}
+
 bool history_create(struct engine *engine, struct job *job)
 {
     struct job_history *history = memory_alloc(engine->memory, sizeof *history);
-    if (!history)
-        return false;
-    *history = (struct job_history){
-        .delay_ms = job->delay / MILLISECOND,
-        .since = job_since(job),
-        .ttl_start = job_ttl_start(job),
-    };
-    job->history = history;
-    job->has_history = true;
-    engine->memory->promised -= sizeof *history;
-    return true;
+    if (history)
+        install(engine, job, history);
+    return history;
 }
 
 bool history_ensure_extras(struct engine *engine, struct job *job)
 {
     if (job_extras(job))
         return true;
-    if (!history_ensure(engine, job))
-        return false;
     struct job_extras *extras = memory_alloc(engine->memory, sizeof *extras);
     if (!extras)
         return false;
-    *extras = (struct job_extras){.history = *job->history};
-    memory_free(engine->memory, job->history, sizeof *job->history);
-    job->history = &extras->history;
-    job->history->has_extras = true;
+    memset((char *)extras + sizeof extras->history, 0, sizeof *extras - sizeof extras->history);
+    install(engine, job, &extras->history);
+    extras->history.has_extras = true;
     return true;
 }
 

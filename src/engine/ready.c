@@ -1,5 +1,7 @@
 #include "ready.h"
 
+enum { LONG_QUEUE = 2048, PREFETCHED_BYTES = 384 };
+
 /* (priority, id) in 64 bits, so that the heap need not look at the jobs. The id is counted from a
  * base that is chosen whenever the queue is empty; ids too far from it tie, and job_has_lower_id
  * settles them. */
@@ -40,13 +42,17 @@ void ready_withdraw(struct tube *tube, struct job *job)
     heap_remove(&tube->ready.heap, &job->node, job_has_lower_id);
 }
 
-/* In a long queue the next job is far from any cache, and it is one of these three. */
-void ready_prefetch(const struct tube *tube)
+/* In a long queue the next job is far from any cache, and it is one of the top three. */
+void ready_prefetch(const struct engine *engine, const struct job *reserved)
 {
-    const struct heap *heap = &tube->ready.heap;
-    for (size_t i = 0; i < 3 && i < heap->count; i++) {
+    const struct heap *heap = &reserved->tube->ready.heap;
+
+    if (heap->count < LONG_QUEUE)
+        return;
+    radix_prefetch(&engine->jobs, reserved->id);
+    for (size_t i = 0; i < 3; i++) {
         const char *job = (const char *)container_of(heap->entries[i].node, struct job, node);
-        for (size_t offset = 0; offset < 256; offset += 64)
+        for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += 64)
             __builtin_prefetch(job + offset);
     }
 }

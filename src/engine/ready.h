@@ -23,8 +23,8 @@ void ready_free(struct engine *engine, struct tube *tube);
 void ready_offer(struct tube *tube, struct job *job);
 void ready_withdraw(struct tube *tube, struct job *job);
 
-/* Warms the cache for the next reservation. */
-void ready_prefetch(const struct tube *tube);
+/* Warms the cache for that job's deletion, and for its tube's next reservation. */
+void ready_prefetch(const struct engine *engine, const struct job *reserved);
 
 /* NULL if it offers none. */
 static inline struct job *ready_head(const struct tube *tube)

@@ -41,10 +41,14 @@ static inline struct target target_in_state(const struct job *job, enum cause ca
 static inline struct target target_at(const struct engine *engine, const struct job *job,
                                       enum cause cause, nanos deadline)
 {
-    struct target to =
-        target_in_state(job, cause, deadline > engine->now ? JOB_DELAYED : JOB_READY);
-    to.deadline = deadline;
-    return to;
+    return (struct target){
+        .cause = cause,
+        .state = deadline > engine->now ? JOB_DELAYED : JOB_READY,
+        .tube = job->tube,
+        .priority = job->priority,
+        .delay = job_delay(job),
+        .deadline = deadline,
+    };
 }
 
 /* Whether the store can take a change that a client asks for: see struct journal. */

@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 
+/* Counting a tube's waiting workers can mean looking at each watcher. */
+enum { WATCHERS_PER_UNIT_OF_WORK = 16 };
+
 static void add_statistic(struct buffer *buffer, const struct statistic *row)
 {
     buffer_add_text(buffer, row->key);
@@ -52,6 +55,8 @@ void run_stats(struct session *session, const struct request *request)
 void run_stats_tube(struct session *session, const struct request *request)
 {
     const struct tube *tube = named_tube(session, request);
-    if (tube)
-        reply_statistics(session, tube);
+    if (!tube)
+        return;
+    reply_statistics(session, tube);
+    engine_of(session)->work += tube->watcher_count / WATCHERS_PER_UNIT_OF_WORK;
 }
