@@ -98,7 +98,7 @@ struct log {
 
     uint64_t committed;    /* batches that end by this count may be acknowledged */
     uint64_t committed_id; /* ids up to here will never be issued again */
-    uint64_t awaited;      /* replies wait for this count too, though no change has reached it */
+    uint64_t awaited;      /* replies also wait for this count, which only the log has moved */
 
     uint64_t backlog; /* the memory held by what is not yet committed */
     uint64_t room;    /* what can be appended even if the disk is full; UINT64_MAX if no limit */

@@ -17,11 +17,6 @@
 /* A log with a gap would otherwise be read again and again, at full speed. */
 #define FAILED_LOAD_PAUSE SECOND
 
-static struct cluster *cluster_of(const struct log *log)
-{
-    return container_of(log, struct cluster, log);
-}
-
 void cluster_fail(struct cluster *cluster, const char *format, ...)
 {
     va_list arguments;
@@ -47,9 +42,9 @@ static bool has_rows_to_send(const struct cluster *cluster)
 static void take_answer(struct cluster *cluster, const struct request *request)
 {
     if (request->kind == REQUEST_REPORT)
-        roster_take_report(cluster, &request->report);
+        roster_take(cluster, &request->report);
     else if (request->kind == REQUEST_SWEEP)
-        roster_take_sweep(cluster, &request->sweep);
+        sweeper_take(cluster, &request->sweep);
     else if (is_following(cluster))
         follower_take(cluster, &request->read);
     else
@@ -92,7 +87,8 @@ static void collect_channel(struct cluster *cluster, enum channel index)
     channel->has_failed = *outcome == REQUEST_FAILED;
 }
 
-/* The one that this server cannot do without. */
+/* The channel whose trouble is the server's `problem`: the roster's until the server has joined,
+ * and then the log's. */
 static const struct channel_state *vital_channel(const struct cluster *cluster)
 {
     const struct channel_state *roster = &cluster->channels[CHANNEL_ROSTER];
@@ -105,22 +101,22 @@ static void update_problem(struct cluster *cluster)
 {
     const struct channel_state *channel = vital_channel(cluster);
     char *problem = cluster->state.problem;
-    const char *now = "";
+    const char *found = "";
 
     if (channel->has_failed)
-        now = channel->error;
+        found = channel->error;
     else if (channel->is_busy && elapsed(channel->started_at, cluster->log.now) >= SLOW_AFTER)
-        now = "the database has not answered for over a second";
+        found = "the database has not answered for over a second";
     else if (cluster->failed_loads > 1 && !cluster->follower.has_caught_up)
-        now = "the log cannot be read to its end";
+        found = "the log cannot be read to its end";
 
-    if (strcmp(now, problem) == 0)
+    if (strcmp(found, problem) == 0)
         return;
-    if (*now)
-        log_line("waiting for the database: %s", now);
+    if (*found)
+        log_line("waiting for the database: %s", found);
     else
         log_line("the database is answering again");
-    snprintf(problem, sizeof cluster->state.problem, "%s", now);
+    snprintf(problem, sizeof cluster->state.problem, "%s", found);
 }
 
 static bool collect(struct log *log)
@@ -141,9 +137,9 @@ static bool collect(struct log *log)
 static bool ask(struct cluster *cluster, enum channel index, struct request *request)
 {
     if (index == CHANNEL_ROSTER)
-        return roster_ask_report(cluster, request);
+        return roster_ask(cluster, request);
     if (index == CHANNEL_SWEEP)
-        return cluster_is_writing(cluster) && roster_ask_sweep(cluster, request);
+        return cluster_is_writing(cluster) && sweeper_ask(cluster, request);
     return is_following(cluster) ? follower_ask(cluster, request)
                                  : has_rows_to_send(cluster) && writer_ask(cluster, request);
 }
@@ -154,7 +150,7 @@ static nanos next_ask(const struct cluster *cluster, enum channel index)
     if (index == CHANNEL_ROSTER)
         return cluster->roster.report_at;
     if (index == CHANNEL_SWEEP)
-        return cluster_is_writing(cluster) ? cluster->roster.sweep_at : NEVER;
+        return cluster_is_writing(cluster) ? cluster->sweeper.sweep_at : NEVER;
     if (is_following(cluster))
         return cluster->follower.read_at;
     return has_rows_to_send(cluster) ? writer_next_turn(cluster) : 0;
@@ -205,12 +201,12 @@ static bool acquire(struct log *log)
 {
     struct cluster *cluster = cluster_of(log);
     assert(cluster->state.role == CLUSTER_PROMOTED);
-    cluster->roster.sweepable = cluster->roster.swept = cluster->roster.vacuumed = 0;
     roster_set_role(cluster, CLUSTER_ACTIVE);
     return true;
 }
 
-/* Nothing is left for `activate`, and bodies are always copied, so there is nothing to `flush`. */
+/* Serves as `activate` and `flush`, which have nothing to do: the takeover has been committed by
+ * then, and bodies are always copied. */
 static bool has_not_failed(struct log *log)
 {
     return !cluster_of(log)->has_failed;
@@ -265,6 +261,7 @@ struct log *cluster_new_log(struct cluster *cluster)
     cluster->last = (struct row){0};
     cluster->segments = (struct segments){0};
     cluster->follower = (struct follower){0};
+    cluster->sweeper = (struct sweeper){0};
     cluster->writer = (struct writer){.pacer.poll_time = cluster->setup.spins ? POLL_TIME : 0};
     list_init(&cluster->writer.rows);
     roster_set_role(cluster, CLUSTER_LOADING);

@@ -15,8 +15,8 @@ enum { TABLE_FORMAT = 1 };
 /* schema.sql, which rules.mk turns into C. */
 extern const char postgres_schema[];
 
-/* A password ends up in these, which errors quote, if it has an @ or a / that is not escaped, or
- * follows the wrong separator. */
+/* Whether part of a password may have been parsed as this option, which error messages would quote.
+ * That happens if it has an @ or a / that is not escaped, or follows the wrong separator. */
 static bool is_misread(const PQconninfoOption *option)
 {
     const char *value = option->val ? option->val : "";

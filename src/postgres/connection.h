@@ -39,15 +39,15 @@ bool connection_check_url(const char *url);
 void connection_init(struct connection *connection, const char *url, const char *queue);
 void connection_free(struct connection *connection);
 
-/* Connects if need be, and makes the tables if need be. False if the request has its outcome. */
+/* Connects if need be, and makes the tables if need be. False if that has failed the request. */
 bool connection_ensure(struct connection *connection, struct request *request);
-/* The result in binary, for the caller to clear. NULL if the request has its outcome. */
+/* The result in binary, for the caller to clear. NULL if it has failed the request. */
 PGresult *connection_run(struct connection *connection, struct request *request, const char *sql,
                          const struct parameters *parameters);
 /* The same for the one statement that is run most, which is parsed only once where that can be. */
 PGresult *connection_run_prepared(struct connection *connection, struct request *request,
                                   const char *sql, const struct parameters *parameters);
-/* Gives the request its outcome. */
+/* Marks the request as failed, with the message on one line. */
 void connection_fail(struct request *request, const char *message);
 
 /* The IP address of this end, which is loopback's for a Unix socket. */

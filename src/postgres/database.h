@@ -33,7 +33,7 @@ enum request_outcome {
     REQUEST_TOO_NEW, /* the tables are a later release's */
 };
 
-/* All of the answer is from one moment. */
+/* The answer comes from one snapshot of the database. */
 struct read_request {
     uint64_t from;  /* a position, or 0 for the tip's `first` */
     uint64_t bytes; /* rows that begin within this many are read, but none after the tip */
@@ -96,7 +96,7 @@ struct database {
     bool (*close)(struct database *database, struct request *farewell);
 };
 
-/* What cluster_open makes up. */
+/* What cluster_open, or the simulation, gives a new cluster. */
 struct cluster_setup {
     struct database *database;
     const char *version;

@@ -20,7 +20,7 @@
 #define DRIFT_LIMIT SECOND
 #define DRIFT_PATIENCE (3 * SECOND)
 
-/* In reads: a standby that is this far behind counts as loading again. */
+/* A standby that is this many reads behind counts as loading again. */
 enum { LAG_LIMIT = 64 };
 
 bool follower_ask(struct cluster *cluster, struct request *request)
@@ -123,7 +123,7 @@ static nanos patience(const struct cluster *cluster)
     enum cluster_hint hint =
         cluster->log.now < cluster->hint_until ? cluster->hint : CLUSTER_PEER_UNKNOWN;
 
-    /* The active server may have what the database has lost. */
+    /* Gives the active server time to write again what the database has lost. */
     if (cluster->has_gone_back || head->epoch < cluster->highest_epoch)
         return PATIENCE_IF_ALIVE;
     if (head->position == 0 || head->successor == id ||

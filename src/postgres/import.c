@@ -15,7 +15,7 @@ enum { BINLOG_SAMPLE = 64 * 1024 };
 struct importer {
     struct log_consumer consumer;
     struct cluster *cluster;
-    bool applies;         /* and does not only look */
+    bool applies;         /* or else it only takes the fingerprint */
     uint64_t fingerprint; /* 0 while there have been no records */
 };
 

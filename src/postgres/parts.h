@@ -4,7 +4,8 @@
  *   follower   reads the log, and decides when to take over
  *   import     reads a -b directory in the log's place
  *   writer     makes rows of batches, and commits them one at a time
- *   roster     lists the servers, reads the database's clock, and deletes old rows
+ *   roster     lists the servers, and reads the database's clock
+ *   sweeper    deletes the rows that nobody needs
  *   segments   knows where each segment begins
  *
  * Safety rests on two conditions, which the database checks (database.h). An append needs the
@@ -31,16 +32,16 @@ struct follower {
     nanos answered_at;
     uint64_t lag;
     nanos still_for;   /* how long it has watched the log stand still */
-    nanos drifted_for; /* and its clock differ from the active server's */
+    nanos drifted_for; /* how long its clock has differed from the active server's */
 };
 
 struct writer {
     struct list rows;         /* of struct pending_row, oldest first; none is committed */
     struct pending_row *open; /* the last of them, while it takes more batches */
     uint64_t epoch;
-    uint64_t first_epoch; /* that of its takeover, */
-    nanos since;          /* and when that began, on the log's clock */
-    uint64_t first, flags;
+    uint64_t first_epoch;  /* the epoch in which it took over */
+    nanos since;           /* when it took over, on the log's clock */
+    uint64_t first, flags; /* these three go into each row */
     nanos clock_skew;
     uint64_t successor;     /* once a handover has been asked for */
     bool has_ended;         /* the handover's row is made, and later changes are dropped */
@@ -61,9 +62,12 @@ struct roster {
     /* The database's clock minus the engine's lies within `clock_error` of this. */
     nanos clock_offset, clock_error;
     uint64_t clock_samples;
+};
 
+struct sweeper {
     nanos sweep_at;
-    uint64_t sweepable, swept, vacuumed; /* positions */
+    /* The rows before these positions may be deleted, have been, and have been vacuumed. */
+    uint64_t sweepable, swept, vacuumed;
 };
 
 struct import {
@@ -90,13 +94,14 @@ struct cluster {
     struct import import;
 
     struct row head;    /* the database's last row, when last seen */
-    bool has_gone_back; /* to that row */
+    bool has_gone_back; /* the database has lost rows, and `head` has not moved since */
     uint64_t highest_epoch;
     enum cluster_hint hint;
     nanos hint_until;
     uint64_t failed_loads; /* in a row */
 
-    /* A request can outlast the log that made it. Its answer is then dropped, and these freed. */
+    /* A request can outlast the log that made it. The rows that it may point to are kept until it
+     * ends, and its answer is dropped. */
     bool is_request_stale;
     struct list stale_rows;
 
@@ -107,7 +112,13 @@ struct cluster {
     struct segments segments;
     struct follower follower;
     struct writer writer;
+    struct sweeper sweeper;
 };
+
+static inline struct cluster *cluster_of(const struct log *log)
+{
+    return container_of(log, struct cluster, log);
+}
 
 static inline bool cluster_is_writing(const struct cluster *cluster)
 {
@@ -140,14 +151,17 @@ void writer_end_batch(struct log *log);
 bool writer_roll(struct log *log, uint64_t bytes);
 void writer_trim(struct log *log, uint64_t segment);
 
-bool roster_ask_report(struct cluster *cluster, struct request *request);
-void roster_take_report(struct cluster *cluster, const struct report_request *report);
-bool roster_ask_sweep(struct cluster *cluster, struct request *request);
-void roster_take_sweep(struct cluster *cluster, const struct sweep_request *sweep);
+bool sweeper_ask(struct cluster *cluster, struct request *request);
+void sweeper_take(struct cluster *cluster, const struct sweep_request *sweep);
+
+bool roster_ask(struct cluster *cluster, struct request *request);
+void roster_take(struct cluster *cluster, const struct report_request *report);
 void roster_ask_to_leave(const struct cluster *cluster, struct request *request);
 /* Notes the database's last row, and so who is active. */
 void roster_see_head(struct cluster *cluster, const struct row *head);
 void roster_set_role(struct cluster *cluster, enum cluster_role role);
+/* Whether it is another server, which is not active and has reported lately. */
+bool roster_is_following(const struct cluster *cluster, const struct member *member);
 /* A standby that has caught up, at that address unless it is NULL; or NULL. */
 const struct member *roster_find_successor(const struct cluster *cluster, const char *address);
 bool roster_knows_clock(const struct roster *roster);

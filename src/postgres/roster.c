@@ -1,11 +1,9 @@
-/* Keeps this server on the list of servers, and reads the others and the database's clock from it.
- * On the active server, it has the rows deleted that neither the queue nor a standby needs. */
+/* Keeps this server on the list of servers, and reads that list and the database's clock. */
 #include "parts.h"
 
 #include <stdio.h>
 
 #define REPORT_INTERVAL (250 * MILLISECOND)
-#define SWEEP_INTERVAL (500 * MILLISECOND)
 #define LISTED_FOR (10 * SECOND)
 /* A server that has been silent for longer is not handed the queue, nor are rows kept for it. */
 #define RELIED_ON_FOR (2 * SECOND)
@@ -16,15 +14,13 @@ enum { CLOCK_SAMPLE_LIMIT = 8 };
 /* How far two clocks may run apart between readings. */
 #define CLOCK_WANDER (100 * MICROSECOND)
 
-/* In segments. Rows are kept for a standby that is this far behind, beyond the log's own length. */
-enum { KEPT_FOR_STANDBY = 256, VACUUM_AFTER = 4 };
-
 static nanos distance(nanos a, nanos b)
 {
     return min(a - b, b - a);
 }
 
-/* Each reading gives a range. Ranges that overlap narrow it; another means that a clock was set. */
+/* A reading puts the offset within half its round trip. The most exact one is kept, unless a later
+ * one contradicts it, which means that a clock has been set. */
 static void read_clock(struct roster *roster, const struct report_request *report)
 {
     nanos error = (report->answered_at - report->asked_at) / 2;
@@ -91,7 +87,7 @@ static void publish(struct cluster *cluster)
         else if (member.id == active)
             member.server.role = CLUSTER_ACTIVE;
         else if (member.server.role == CLUSTER_ACTIVE)
-            member.server.role = CLUSTER_LOADING; /* that is next for it, if it is still there */
+            member.server.role = CLUSTER_LOADING; /* it has been replaced, and will reload */
 
         bool is_replaced = i > 0 && strcmp(roster->members[i - 1].server.address, address) == 0;
         if (!is_replaced && member.server.silence < LISTED_FOR)
@@ -129,7 +125,7 @@ void roster_set_role(struct cluster *cluster, enum cluster_role role)
     publish(cluster);
 }
 
-bool roster_ask_report(struct cluster *cluster, struct request *request)
+bool roster_ask(struct cluster *cluster, struct request *request)
 {
     if (cluster->log.now < cluster->roster.report_at)
         return false;
@@ -148,7 +144,7 @@ void roster_ask_to_leave(const struct cluster *cluster, struct request *request)
     request->report.self.server.role = CLUSTER_FENCED;
 }
 
-void roster_take_report(struct cluster *cluster, const struct report_request *report)
+void roster_take(struct cluster *cluster, const struct report_request *report)
 {
     struct roster *roster = &cluster->roster;
     struct cluster_state *state = &cluster->state;
@@ -165,7 +161,7 @@ void roster_take_report(struct cluster *cluster, const struct report_request *re
     publish(cluster);
 }
 
-static bool is_reliable(const struct cluster *cluster, const struct member *member)
+bool roster_is_following(const struct cluster *cluster, const struct member *member)
 {
     return member->id != cluster->setup.id && member->server.role != CLUSTER_ACTIVE &&
            member->server.silence + elapsed(cluster->roster.answered_at, cluster->log.now) <
@@ -177,50 +173,10 @@ const struct member *roster_find_successor(const struct cluster *cluster, const 
     const struct member *found = NULL;
     for (size_t i = 0; i < cluster->roster.member_count; i++) {
         const struct member *member = &cluster->roster.members[i];
-        if (is_reliable(cluster, member) && member->server.role == CLUSTER_STANDBY &&
+        if (roster_is_following(cluster, member) && member->server.role == CLUSTER_STANDBY &&
             (!address || strcmp(member->server.address, address) == 0) &&
             (!found || member->server.silence < found->server.silence))
             found = member;
     }
     return found;
-}
-
-bool roster_ask_sweep(struct cluster *cluster, struct request *request)
-{
-    struct roster *roster = &cluster->roster;
-    const struct log *log = &cluster->log;
-    if (log->now < roster->sweep_at)
-        return false;
-    roster->sweep_at = log->now + SWEEP_INTERVAL;
-    if (cluster->last.first == 0)
-        return false;
-
-    /* Rows outlast their use by one interval, in which a server that has begun to load says so. */
-    uint64_t before = roster->sweepable, length = log->end.bytes - cluster->last.first;
-    uint64_t keepable = saturating_sub(before, length + KEPT_FOR_STANDBY * log->segment_size);
-    roster->sweepable = cluster->last.first;
-    for (size_t i = 0; i < roster->member_count; i++) {
-        const struct member *member = &roster->members[i];
-        if (is_reliable(cluster, member) && member->position > 0 &&
-            member->position >= max(keepable, roster->swept))
-            before = min(before, member->position);
-    }
-    if (before <= max(roster->swept, ROW_FIRST_POSITION))
-        return false;
-
-    request->kind = REQUEST_SWEEP;
-    request->sweep = (struct sweep_request){
-        .before = before,
-        .vacuums = before - roster->vacuumed >= max(VACUUM_AFTER * log->segment_size, length / 8),
-    };
-    return true;
-}
-
-void roster_take_sweep(struct cluster *cluster, const struct sweep_request *sweep)
-{
-    if (!cluster_is_writing(cluster))
-        return;
-    cluster->roster.swept = sweep->before;
-    if (sweep->vacuums)
-        cluster->roster.vacuumed = sweep->before;
 }

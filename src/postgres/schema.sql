@@ -2,8 +2,8 @@
 -- Every connection begins with this. database.h says what each function must do.
 --
 -- A request is one call, so no lock is held while the database waits for a server that may have
--- stopped. Plans are kept with the functions, which works through a transaction pooler. They are
--- made while the log may be tiny, hence the settings that insist on its index.
+-- stopped. A function keeps its plans, even behind a transaction pooler. They may be made while the
+-- log is tiny, so the functions turn off sequential scans.
 DO $setup$ BEGIN
 
 IF to_regclass('beanstalkd.format') IS NOT NULL THEN RETURN; END IF;
@@ -117,8 +117,8 @@ LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_pl
     RETURN FOUND;
 END $$;
 
--- An append that holds up the lock shows only in a later statement, and only at READ COMMITTED.
--- A procedure can choose that level whatever the session's is, by starting a new transaction.
+-- After waiting for an append's lock, this must see that append's row. Only a later statement at
+-- READ COMMITTED does. It is a procedure so that it can start a transaction at that level.
 CREATE PROCEDURE beanstalkd.take(r beanstalkd.log, previous_position bigint, head bigint,
                                  INOUT is_appended boolean)
 LANGUAGE plpgsql AS $$ BEGIN

@@ -15,7 +15,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* The log's clock is published again when it is this far from where the others would put it. */
+/* The rows' `clock_skew` is corrected when it is wrong by this much. */
 #define SKEW_TOLERANCE (50 * MILLISECOND)
 
 /* Changes are refused once this much has waited for this long. A connection is made to wait much
@@ -31,13 +31,8 @@ struct pending_row {
     char *data;
     size_t capacity;
     bool takes_over;
-    uint64_t head; /* that it takes over from */
+    uint64_t head; /* the checksum of the row that it takes over from */
 };
-
-static struct cluster *cluster_of(struct log *log)
-{
-    return container_of(log, struct cluster, log);
-}
 
 static struct pending_row *oldest_row(const struct writer *writer)
 {
@@ -88,7 +83,7 @@ static struct pending_row *open_row(struct cluster *cluster)
     return cluster->writer.open;
 }
 
-/* What the writer now knows holds for the log up to the end of the open row. */
+/* Fills in the open row's columns, which describe the log as it is at the end of that row. */
 static void close_row(struct cluster *cluster)
 {
     struct writer *writer = &cluster->writer;
@@ -242,12 +237,13 @@ void writer_take_over(struct cluster *cluster, bool rewrites)
     pending->takes_over = true;
     pending->head = cluster->head.checksum;
     close_row(cluster);
-    /* An active engine goes on changing. A passive one may yet have to follow another's rows. */
+    /* An active engine's next changes belong in the draft. A standby leaves its log as it is until
+     * the takeover has succeeded, since it may have to go on following. */
     if (cluster_is_writing(cluster))
         begin_draft(cluster, &pending->row);
 }
 
-/* A handover waits for a draft, which nobody could take over from. */
+/* Makes the handover's row. That waits for the end of a draft, since nobody can take one over. */
 static void end_if_asked(struct cluster *cluster)
 {
     struct writer *writer = &cluster->writer;
@@ -379,7 +375,8 @@ static void take_refusal(struct cluster *cluster)
     roster_set_role(cluster, CLUSTER_STANDBY);
 }
 
-/* An earlier epoch is not enough: a server may have begun anew on what the database had left. */
+/* Whether the head is this server's, or from before it took over. An earlier epoch does not prove
+ * that: a new server may have taken over a database that had gone back by several epochs. */
 static bool is_own_past(const struct cluster *cluster, const struct row *head)
 {
     const struct writer *writer = &cluster->writer;

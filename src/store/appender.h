@@ -32,7 +32,7 @@ void appender_write_deletion(struct appender *appender, uint64_t id);
 
 /* Does nothing if no batch is open. */
 void appender_end_batch(struct appender *appender);
-/* Catches up with a log whose end has moved without it. False if memory ran out. */
+/* Notes where the log now ends, after a load or a roll has moved that. False if memory ran out. */
 bool appender_follow_log(struct appender *appender);
 
 /* Unpins the jobs of the batches that end by this count. */

@@ -121,8 +121,7 @@ static bool apply(struct engine *engine, const struct old_record *old, nanos wal
                 .body = old->body},
     };
 
-    /* Buried jobs are in the order of the records that buried them, not of later copies of those.
-     */
+    /* Buried jobs keep the order of the records that buried them, not that of later copies. */
     const struct job *job = engine_find_job(engine, record.job.id);
     bool is_copy = job && job->state == JOB_BURIED && record.type == RECORD_JOB;
     if (old->state == OLD_BURIED)

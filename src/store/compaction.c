@@ -14,9 +14,9 @@ enum {
     SLICE_BYTES = 128 * 1024,
     SLICE_BYTES_MAX = 2 << 20,
     SLICE_STEPS = 2048,
-    /* It waits for the disk sooner than clients do, unless they are outrunning it. */
+    /* It pauses at a smaller backlog than clients do, unless it has fallen behind them. */
     PAUSE_AT_BACKLOG = 2 << 20,
-    /* Dead bytes that are let be even when the disk is full. */
+    /* Dead bytes that are tolerated even when the disk is full. */
     LEAST_ALLOWANCE = 1024,
 };
 
@@ -69,11 +69,12 @@ static bool copy_one(struct compaction *compaction, int *steps)
     return true;
 }
 
-/* The rest of the segment is given up, so the others alone must have room to compact in. */
+/* Ends the only segment, so that it can be compacted. That wastes what is left of it, so the spares
+ * alone must have the room for the copies. */
 static bool leave_current_segment(struct appender *appender)
 {
     struct log *log = appender->log;
-    if (!log->methods->roll(log, room_needed(appender->usage, log, CLAIM_OPTIONAL, 0)))
+    if (!log->methods->roll(log, room_needed(appender->usage, log, CLAIM_CHANGE, 0)))
         return false;
     appender_follow_log(appender);
     return appender->usage->oldest != appender->usage->current;
@@ -103,7 +104,7 @@ void compaction_step(struct compaction *compaction, bool is_disk_full)
     uint64_t start = log->end.bytes;
 
     usage_drop_empty(appender->usage);
-    /* Workers who are draining a full disk are not held to the stricter limit. */
+    /* Debt slows clients down. A full disk's stricter limit adds none, so workers can drain it. */
     uint64_t debt =
         is_wanted(appender, false) ? compaction->debt + PACE * (start - compaction->last_end) : 0;
 

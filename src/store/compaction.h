@@ -12,14 +12,13 @@ struct compaction {
     uint64_t debt;     /* bytes to copy, to keep up with what clients have added */
     uint64_t last_end; /* the log's end after the last slice */
     uint64_t copies;   /* of records, so far */
-    bool has_more;     /* and could go on at once */
+    bool has_more;     /* the next slice can start at once */
 };
 
-/* How many more dead bytes it would let be. */
+/* How many more dead bytes it would tolerate. */
 uint64_t compaction_headroom(const struct compaction *compaction);
 
-/* Does a slice if one is due, and lets the log drop what is no longer needed. No batch may be open.
- */
+/* Does a slice if one is due, and lets the log drop its dead segments. No batch may be open. */
 void compaction_step(struct compaction *compaction, bool is_disk_full);
 
 /* Copies all that the segments before the current one hold, waiting for the log. False if it has

@@ -48,7 +48,7 @@ static bool has_room(struct journal *journal, size_t records, size_t note_size)
 {
     struct appender *appender = appender_of(journal);
     return !appender->log->is_stalled &&
-           claim(appender, CLAIM_REQUEST, (uint64_t)records * RECORD_MAX + note_size);
+           claim(appender, CLAIM_CHANGE, (uint64_t)records * RECORD_MAX + note_size);
 }
 
 /* Replies to the change wait for this position. */
@@ -76,7 +76,7 @@ static void job_changed(struct journal *journal, struct job *job, struct job_cha
                      appender_measure_job(appender, job));
     if (appender->engine->is_passive ||
         (change.need == NEED_OPTIONAL &&
-         !claim(appender, CLAIM_OPTIONAL, record_change_bound(job, change))))
+         !claim(appender, CLAIM_CHANGE, record_change_bound(job, change))))
         return;
     appender_write_change(appender, job, change);
     publish_appended(journal);
@@ -97,7 +97,7 @@ static void item_changed(struct journal *journal, struct journal_item *item, enu
     struct appender *appender = appender_of(journal);
     if (appender->engine->is_passive) {
         usage_add_item(appender->usage, item, appender_measure_item(appender, item));
-    } else if (need != NEED_OPTIONAL || claim(appender, CLAIM_OPTIONAL, record_item_bound(item))) {
+    } else if (need != NEED_OPTIONAL || claim(appender, CLAIM_CHANGE, record_item_bound(item))) {
         appender_write_item(appender, item);
         publish_appended(journal);
     }

@@ -86,8 +86,8 @@ bool store_activate(struct store *store)
     if ((log->is_draft && !compaction_copy_all(&store->compaction)) || !log->methods->activate(log))
         return false;
 
-    /* The log may have cut its files down to a smaller size, and another program could take what
-     * that has freed. */
+    /* A start with a smaller -s shortens the log's files. Claim the room for deletions again,
+     * before another program takes what that has freed. */
     room_claim(&store->usage, log, CLAIM_COPY, 0);
     store->compaction.last_end = log->end.bytes;
     store->compaction.has_more = true;

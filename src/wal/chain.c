@@ -8,7 +8,7 @@
 struct walk {
     const struct scan *scan;
     struct replay *replay;
-    struct segments *segments; /* NULL if it only looks, and leaves errors for a second walk */
+    struct segments *segments; /* NULL if it only checks the chain, and reports no errors */
     struct io_thread *thread;  /* to read ahead on */
     struct file_name name;     /* of the last segment entered */
     struct position end;
@@ -25,8 +25,8 @@ bool chain_read_header(struct disk *disk, struct file_name name, struct segment_
     return has_header;
 }
 
-/* A run lies in the cache of the processor that read it. This asks for `size` bytes that are a few
- * frames ahead. */
+/* Another processor has read the run, so it is not in this one's cache. This fetches `size` bytes
+ * a few frames ahead of the replay. */
 static void prefetch(struct text frames, size_t size)
 {
     enum { AHEAD = 1024, CACHE_LINE = 64 };

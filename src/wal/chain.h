@@ -1,4 +1,4 @@
-/* Reads the log as a chain of segments, each of which starts by giving the length of the last.
+/* Reads the log as a chain of segments, each of which starts with the length of the one before.
  *
  * The chain ends at its first break: a frame that is not intact, or a next segment that does not
  * match. A break before the synced position is damage. One at or after it is the end of the log. */

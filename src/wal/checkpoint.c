@@ -96,7 +96,7 @@ void checkpointer_start(struct checkpointer *checkpointer, struct manifest wante
         if (io_thread_is_busy(checkpointer->thread) ||
             (!is_due && !can_retire(checkpointer->segments, durable)))
             return;
-        /* A manifest that promises nothing counts on no segment. */
+        /* Under -F the manifest promises no segment, so retiring one needs no save. */
         *request = (struct checkpoint_request){.file = checkpointer->file,
                                                .saves = is_due || wanted.synced.segment > 0};
         plan_retirement(checkpointer, durable, shortfall);

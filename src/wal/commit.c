@@ -46,7 +46,7 @@ static void plan_sync(struct committer *committer, bool with_directory)
     committer->sync_due = leaves_some ? 0 : NEVER;
 }
 
-/* What a sync has failed on is no longer in memory, so it cannot be tried again. */
+/* A failed sync is fatal. The kernel may have dropped the writes, and their chunks are gone. */
 static bool finish_sync(struct committer *committer)
 {
     if (committer->sync.fault.error)

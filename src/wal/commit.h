@@ -29,7 +29,7 @@ struct committer {
     struct watermark_request watermark; /* all but the position */
     struct histogram *sync_time;
 
-    struct commit_point committed; /* and written */
+    struct commit_point committed; /* how far the log is written, too */
     struct position synced;
 
     struct io_thread *write_thread;
@@ -47,7 +47,7 @@ struct committer {
     nanos sync_due; /* NEVER if all that is written is synced, or being synced */
 };
 
-/* What survives as much as the mode promises. */
+/* How far the log is as safe as the mode promises: synced or, under SYNC_NEVER, written. */
 static inline struct position committer_durable(const struct committer *committer)
 {
     return committer->mode == SYNC_NEVER ? committer->committed.position : committer->synced;

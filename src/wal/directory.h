@@ -32,8 +32,8 @@ bool directory_fail_for_memory(struct directory *directory);
 /* True if `error` is 0; otherwise fails the log. */
 bool directory_check(struct directory *directory, int error, const char *action, const char *file);
 
-/* A request that finds no room, although that was allocated, has put nothing at risk. It is run
- * again until it works. That happens on a copy-on-write file system. */
+/* On a copy-on-write file system, a write can find no room although its file was allocated. Nothing
+ * is lost by that, so the request stalls: it is run again until it works. */
 struct stall {
     nanos retry_at; /* 0 unless it is stalled */
 };

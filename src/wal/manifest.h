@@ -48,7 +48,7 @@ struct watermark {
 struct manifest_file {
     struct disk *disk;
     int descriptor;
-    int first_copy; /* to overwrite: the other is known to be intact */
+    int first_copy; /* the one to overwrite first, since the other is known to be intact */
 };
 
 /* What the file turned out to hold. */
@@ -80,5 +80,5 @@ struct watermark_request {
 /* If this fails, the manifest that is saved next makes up for it. It does nothing while a start has
  * no run yet, since the last run's watermark still counts. */
 void manifest_write_watermark(const struct watermark_request *request);
-/* A failed sync can lose as much as a power cut, and must pass for one at the next start. */
+/* A failed sync can lose as much as a power cut, so this has the next start treat it as one. */
 void manifest_clear_watermark(const struct watermark_request *request);

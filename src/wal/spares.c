@@ -13,7 +13,7 @@ enum {
     SEGMENT_OVERHEAD = SEGMENT_HEADER_MAX + 2 * FRAME_HEADER,
     /* Larger spares are not filled: a stop would have to wait too long for that to end. */
     FILL_LIMIT = 64 << 20,
-    /* It is synced in pieces, so that no sync of the log queues behind much of it. */
+    /* A fill is synced in pieces, so that no sync of the log queues behind much of it. */
     FILL_PIECE = 512 * 1024,
 };
 
@@ -70,7 +70,7 @@ struct segment *spares_take(struct spares *spares)
 
 bool spares_can_reuse(const struct spares *spares, const struct segment *segment)
 {
-    /* On a full disk, another program would take what is given up. */
+    /* On a full disk any size is kept, since another program could take the room. */
     return segment->size == spares->usual_size ||
            (spares->is_full && segment->size >= SEGMENT_MIN_SIZE &&
             segment->size <= largest_size(spares));
@@ -134,7 +134,7 @@ static int allocate(struct spare_request *request)
         return error;
     while (disk_lacks_room(error = disk_allocate(disk, file, size)) && size > SEGMENT_MIN_SIZE)
         size = halve(size);
-    if (!error) /* a try that failed may have got further */
+    if (!error) /* an earlier, larger try may have left the file longer */
         error = disk_truncate(disk, file, size);
     if (!error && request->zero_fills && size <= FILL_LIMIT)
         fill(disk, file, size);

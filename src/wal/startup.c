@@ -54,7 +54,7 @@ bool startup_read(struct startup *startup, struct log_consumer *consumer)
     return is_read;
 }
 
-/* Whether an operation that failed so is worth another try. */
+/* After an error for lack of room, gives up a spare. True if there was one, so a retry may work. */
 static bool frees_space(struct startup *startup, int error)
 {
     return disk_lacks_room(error) && spares_remove_now(startup->spares);
@@ -74,7 +74,8 @@ static bool create_manifest(struct startup *startup, const struct manifest *mani
     return directory_check(startup->directory, error, "create", MANIFEST_NAME);
 }
 
-/* What was read may have been in the kernel's memory only, in one copy only, or of format 1. */
+/* Makes both copies of the manifest durable, in format 2. The one that was read may be unsynced,
+ * the only intact one, or of format 1. */
 static bool secure_manifest(struct startup *startup)
 {
     const struct scan *scan = &startup->scan;

@@ -16,7 +16,7 @@ void syncer_plan(struct sync_request *request, const struct segment *first,
     request->watermark = watermark;
 }
 
-/* Linux tells a new descriptor of a failure that none has been told of, so no file is kept open. */
+/* The file need not be kept open: Linux reports an unseen write error to a new descriptor too. */
 static bool sync_segment(struct sync_request *request, struct file_name name)
 {
     struct file_name_text text = file_name_text(name);

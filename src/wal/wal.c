@@ -61,7 +61,7 @@ static uint64_t wanted_room(const struct wal *wal)
     return wal->log.reserve + wal->spares.usual_size;
 }
 
-/* How much more room would be kept, if it came for nothing. */
+/* How much more room is worth keeping, by reusing dead segments. Negative if there is too much. */
 static int64_t shortfall(const struct wal *wal)
 {
     return (int64_t)(wanted_room(wal) + wal->log.expected + wal->spares.usual_size - wal->log.room);
@@ -230,8 +230,8 @@ static struct manifest wanted_manifest(const struct wal *wal)
     return manifest;
 }
 
-/* No id may be shown that the manifest does not permit. And while room is short, holding back the
- * writes holds back the replies, so that clients cannot outrun the preallocator. */
+/* Holding back a write holds back its replies. That keeps ids from being shown before the manifest
+ * permits them, and keeps clients from outrunning the preallocator. */
 static bool may_write(const struct wal *wal)
 {
     return wal->log.next_id <= wal->checkpointer.saved.id_limit && !is_short(wal);
@@ -258,7 +258,7 @@ static bool submit(struct log *log)
     if (wal->directory.has_failed)
         return false;
 
-    /* A busy preallocator can hold up writes, so they get their chance before it starts again. */
+    /* In this order, or a preallocator that is always busy would keep may_write false. */
     committer_start(&wal->committer, log->next_id, may_write(wal), log->now);
     start_preallocator(wal);
 
