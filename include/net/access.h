@@ -16,7 +16,7 @@ bool access_allow(struct access *access, const char *network);
 bool access_trust(struct access *access, const char *network_and_role);
 bool access_use_tokens(struct access *access, const char *path);
 
-/* Reads the token file again, if there is one. A bad file is logged and changes nothing. */
+/* Reads the token file again; there must be one. A bad file is logged and changes nothing. */
 bool access_reload(struct access *access);
 
 bool access_admits(const struct access *access, const struct sockaddr *peer);

@@ -2,7 +2,7 @@
  * or an HTTP request. Each end owns its own struct stream.
  *
  * An end sends only as much as the other has given it credit for. So a client that does not read
- * holds up no other, and the link is never read later than at once. */
+ * holds up no other, and whatever arrives on the link can be read at once. */
 #pragma once
 
 #include "base/buffer.h"

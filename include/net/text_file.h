@@ -1,5 +1,4 @@
-/* Reads a small file of settings into memory, and wipes it afterwards, since it may hold secrets.
- */
+/* Reads a small file of settings into memory. It may hold secrets, so it is wiped afterwards. */
 #pragma once
 
 #include "base/text.h"

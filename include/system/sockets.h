@@ -3,6 +3,7 @@
  * A call that makes a descriptor gives one that is closed on exec, or -1 with errno set. */
 #pragma once
 
+#include <poll.h>
 #include <stdbool.h>
 #include <sys/socket.h>
 
@@ -16,6 +17,12 @@ int system_accept(int listener, struct sockaddr *peer, socklen_t *length);
 
 /* The process at the other end of a Unix socket, or -1. */
 int system_peer_pid(int fd);
+
+/* Whether a short write would not block now. It may be a pipe or a file too. */
+static inline bool system_is_writable(int fd)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 1;
+}
 
 /* Whether the peer has closed its side, even if what it sent before is still unread. */
 bool system_has_hung_up(int fd);

@@ -2,22 +2,16 @@
 
 #include "base/log.h"
 #include "net/turn.h"
+#include "system/sockets.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <unistd.h>
 
 enum { PERIOD_SECONDS = 10, LINES_PER_PERIOD = 10 };
 
-/* If nobody reads the log, a line would stop the server. */
-static bool can_write(void)
-{
-    return poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) == 1;
-}
-
 static void end_period(struct dead_letter_log *log)
 {
-    if (log->moved + log->buried + log->deleted > 0 && can_write())
+    if (log->moved + log->buried + log->deleted > 0 && system_is_writable(STDERR_FILENO))
         log_line("policies gave up on more jobs: %" PRIu64 " dead-lettered, %" PRIu64
                  " buried, %" PRIu64 " deleted",
                  log->moved, log->buried, log->deleted);
@@ -38,7 +32,8 @@ static void on_dead_letter(void *context, struct dead_letter event)
 
     if (!ev_is_active(&log->period))
         turn_set_timer(log->loop, &log->period, PERIOD_SECONDS);
-    if (log->lines == LINES_PER_PERIOD || !can_write()) {
+    /* If nobody reads the log, a line would stop the server. */
+    if (log->lines == LINES_PER_PERIOD || !system_is_writable(STDERR_FILENO)) {
         ++*(moves ? &log->moved : event.to ? &log->buried : &log->deleted);
         return;
     }

@@ -18,8 +18,7 @@
 
 /* How long a stop waits for the database to record the handover. */
 #define STOP_SECONDS 3.0
-/* How long slow clients get for their last replies: while the queue waits, and while it does not.
- */
+/* How long slow clients get for their last replies: little, if that holds up a takeover. */
 #define BRIEF_SECONDS 0.25
 #define PATIENT_SECONDS 1.0
 

@@ -121,8 +121,7 @@ static bool run_alone(struct daemon *daemon)
         systemd_notify("STOPPING=1");
     }
 
-    /* The log closes first, so that it does not record the jobs of closing connections as failed.
-     */
+    /* The log closes first, or it would record the jobs of closing connections as failed. */
     bool is_stored = !daemon->storage || storage_close(daemon->storage);
     daemon_stop_serving(daemon, is_stored ? SEND_LAST_REPLIES : DROP_LAST_REPLIES);
     return has_started && is_stored;
@@ -133,6 +132,9 @@ static bool run(struct daemon *daemon)
     const struct options *options = &daemon->options;
     uint64_t descriptors = process_raise_descriptor_limit();
     struct listen_set peer_sockets = {0};
+
+    if (options->log_directory || options->postgres || options->tls.certificate)
+        process_grow_descriptor_table(descriptors); /* these have threads */
 
     /* Sockets come first: they may need root, and clients can queue while the log is read. */
     bool is_fine = start_loop(daemon) && security_load(&daemon->security, options) &&

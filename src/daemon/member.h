@@ -25,8 +25,7 @@ struct member {
 void member_init(struct member *member);
 
 /* For each turn as a standby: takes the key, publishes the address, aims the uplink at the active
- * server, and tells the cluster what that link shows. False, having logged the cause, on failure.
- */
+ * server, and tells the cluster what that link shows. Logs the cause of a failure. */
 bool member_follow(struct member *member);
 
 /* The address of the standby that is best placed to take over, or NULL if none is ready. */

@@ -5,6 +5,7 @@
 #include "system/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <pwd.h>
@@ -26,6 +27,15 @@ uint64_t process_raise_descriptor_limit(void)
     rlim_t most = min(limit.rlim_max, system_descriptor_ceiling());
     struct rlimit raised = {max(most, limit.rlim_cur), limit.rlim_max};
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+void process_grow_descriptor_table(uint64_t count)
+{
+    enum { MOST = 128 * 1024 }; /* which takes a megabyte of the kernel's memory */
+    int last = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)min(count, MOST) - 1);
+
+    if (last >= 0)
+        close(last);
 }
 
 size_t process_available_memory(void)

@@ -11,6 +11,10 @@ void process_prepare(void);
 /* Raises the soft descriptor limit to the hard one, and returns it. */
 uint64_t process_raise_descriptor_limit(void);
 
+/* Makes room for that many descriptors, up to a point. Comes before any thread: once there is one,
+ * Linux stops the caller for tens of milliseconds each time that it enlarges the table. */
+void process_grow_descriptor_table(uint64_t count);
+
 /* The least of the machine's memory, its cgroup's limits and half of the address space. */
 size_t process_available_memory(void);
 

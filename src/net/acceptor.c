@@ -55,7 +55,7 @@ static void refuse_and_linger(struct acceptor *acceptor, int fd)
     turn_set_timer(acceptor->pool->loop, &acceptor->linger_timer, LINGER_SECONDS);
 }
 
-/* A peer that would make no sense of a reply, or is not owed one, gets none. */
+/* A TLS client gets no reply, and nor does a peer that --allow shuts out. */
 static void turn_away(struct acceptor *acceptor, int fd, bool replies)
 {
     acceptor->pool->service->refused_connections++;

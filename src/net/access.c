@@ -91,8 +91,6 @@ bool access_use_tokens(struct access *access, const char *path)
 
 bool access_reload(struct access *access)
 {
-    if (!access->token_file)
-        return true;
     struct tokens *tokens = tokens_read(access->token_file);
     if (!tokens)
         return false;

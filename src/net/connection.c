@@ -114,7 +114,7 @@ static void on_socket(struct ev_loop *loop, ev_io *watcher, int events)
 {
     struct connection *connection = container_of(watcher, struct connection, watcher);
 
-    /* Were it run again it would go to the back of its queue, and so in every turn. */
+    /* It is queued for something else. Running it now would lose it that place, in every turn. */
     if (!is_asleep(connection) && connection->state != CONNECTION_READY) {
         connection_watch(connection, 0);
         return;
@@ -125,7 +125,7 @@ static void on_socket(struct ev_loop *loop, ev_io *watcher, int events)
     connection_move(connection, CONNECTION_READY, QUEUE_FRONT);
 }
 
-/* Its wait ends now, so that it is not handed a job that another of them gives back. */
+/* Its reserve ends now, or it could be handed a job that another closed connection gives back. */
 void connection_note_hang_up(struct connection *connection)
 {
     if (connection->socket == SOCKET_AT_END || connection->state == CONNECTION_CLOSING)

@@ -30,6 +30,7 @@ struct connection {
     uint8_t state;          /* enum connection_state */
     uint8_t socket;         /* enum socket_input */
     bool has_work_left;     /* the session stopped before it needed more input */
+    bool sends_much;        /* too much for receive_ahead */
 };
 
 static inline struct pool *connection_pool(const struct connection *connection)

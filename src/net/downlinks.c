@@ -64,7 +64,7 @@ static bool make_room(struct downlinks *downlinks)
     return downlinks->count < SERVER_MAX_LINKS;
 }
 
-/* One a turn, so that each has had its say before it can be the oldest. */
+/* One a turn, so that each can begin its handshake before a later one pushes it out. */
 static void accept_caller(struct downlinks *downlinks)
 {
     struct pool *pool = downlinks->pool;

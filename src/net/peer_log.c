@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "protocol/session.h"
+#include "system/sockets.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -19,18 +19,11 @@ enum {
 
 #define REPORT_SECONDS 1.0
 
-/* A pipe or socket that is writable takes a line without blocking. */
-static bool log_is_writable(void)
-{
-    struct pollfd writable = {.fd = STDERR_FILENO, .events = POLLOUT};
-    return poll(&writable, 1, 0) == 1;
-}
-
 static bool take_allowance(nanos *refilled, int at_once, int per_second)
 {
     nanos now = clock_now(), cost = SECOND / per_second;
 
-    if (elapsed(now, *refilled) > (at_once - 1) * cost || !log_is_writable())
+    if (elapsed(now, *refilled) > (at_once - 1) * cost || !system_is_writable(STDERR_FILENO))
         return false;
     *refilled = latest(*refilled, now) + cost;
     return true;
@@ -49,7 +42,7 @@ static bool may_write(struct peer_log *log, enum log_kind kind, enum role role)
 
 static void report(struct peer_log *log)
 {
-    if (log->left_out == 0 || !log_is_writable())
+    if (log->left_out == 0 || !system_is_writable(STDERR_FILENO))
         return;
     log_line("%" PRIu64 " lines about clients were left out: they came too fast", log->left_out);
     log->left_out = 0;

@@ -18,7 +18,7 @@ bool pressure_admits_connection(const struct pool *pool)
     return taken < allowance || saturating_sub(memory_stored(memory), memory->limit) < allowance;
 }
 
-/* Those that hold less than this are left alone, such as a worker with a few commands in hand. */
+/* Connections that hold less than this are not closed, such as a worker with a few commands. */
 static size_t average_holding(const struct pool *pool)
 {
     return pool->stalled_bytes / max(pool->counts[CONNECTION_STALLED], 1);

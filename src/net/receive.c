@@ -5,7 +5,10 @@
  *
  * So the question is asked between each read and the running of its commands. Any close that came
  * before those bytes is known by then. If there is one, the bytes wait while the connections that
- * have hung up run, in the order in which they did, and are read to their ends. */
+ * have hung up run, in the order in which they did, and are read to their ends.
+ *
+ * Asking takes a system call. So when many connections have each sent a little, they are all read
+ * first, and the question is asked once. */
 #include "receive.h"
 
 #include "login.h"
@@ -22,6 +25,10 @@ enum {
     UNAUTHENTICATED_READ_SIZE = 2048,
     /* A connection with this much input that it cannot run yet is not read. */
     INPUT_LIMIT = 4 * 1024,
+    /* Reading ahead costs a copy, which only pays for several connections with little input. */
+    READ_AHEAD_MIN_CONNECTIONS = 4,
+    READ_AHEAD_MAX_CONNECTIONS = 256,
+    READ_AHEAD_MAX_SIZE = 1024,
 };
 
 bool receive_has_room(const struct connection *connection)
@@ -149,6 +156,48 @@ static bool run(struct connection *connection, bool has_hung_up)
             break;
     }
     return true;
+}
+
+static bool can_read_ahead(struct connection *connection)
+{
+    return connection->socket == SOCKET_READABLE && !connection->sends_much && !connection->tls &&
+           !connection->stream && !connection->kept.bytes &&
+           session_body_left(&connection->session) == 0;
+}
+
+/* Returns how much it read. The end of the input is left for the connection's own turn to find. */
+static size_t read_ahead(struct connection *connection)
+{
+    char *fresh = connection_pool(connection)->scratch;
+    size_t size = read_size(connection, 0);
+    struct read_result read = read_result_of(recv(connection->watcher.fd, fresh, size, 0), size);
+
+    if (read.failed)
+        session_abort(&connection->session);
+    if (read.length > 0) {
+        connection_keep(connection, (struct text){fresh, read.length});
+        connection->socket = read.is_full ? SOCKET_READABLE : SOCKET_EMPTY;
+        connection->has_work_left = true;
+        connection->sends_much = read.length > READ_AHEAD_MAX_SIZE;
+    }
+    return read.length;
+}
+
+void receive_ahead(struct pool *pool)
+{
+    uint32_t count = min(pool->counts[CONNECTION_READY], READ_AHEAD_MAX_CONNECTIONS);
+    struct list *link = pool->queues[CONNECTION_READY].next;
+    size_t length = 0, total = 0;
+
+    if (count < READ_AHEAD_MIN_CONNECTIONS || service_is_short_of_buffers(pool->service))
+        return;
+    for (; count > 0 && length <= READ_AHEAD_MAX_SIZE; count--, link = link->next) {
+        struct connection *connection = container_of(link, struct connection, link);
+        length = can_read_ahead(connection) ? read_ahead(connection) : 0;
+        total += length;
+    }
+    if (total > 0)
+        connection_find_hangups(pool);
 }
 
 bool receive_and_run(struct connection *connection)

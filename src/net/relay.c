@@ -52,7 +52,7 @@ void relay_role(struct connection *connection)
     stream_signal_role(connection->stream, FRAME_ROLE, connection->session.role);
 }
 
-/* Not only when the socket is closed, which is later: the order of closes must be kept. */
+/* This does not wait for the socket to close, so that the active server sees closes in order. */
 static void let_go(struct connection *connection)
 {
     stream_free(connection->stream);

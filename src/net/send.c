@@ -124,7 +124,8 @@ void send_replies(struct connection *connection)
     }
     connection_count_buffers(connection);
     is_blocked |= has_sent_last_reply(connection);
-    /* Nothing else would end it: it is no longer listed, nor checked for a dead peer. */
+    /* A session that is over is not listed or checked for a dead peer, so the kernel must end it.
+     */
     if (is_blocked && session_is_over(session))
         tcp_limit_stalls(connection->watcher.fd);
 

@@ -80,8 +80,9 @@ static void run_connection(struct pool *pool, struct connection *connection, uin
 /* However many connections have long pipelines, a turn stays short. */
 static void run_connections(struct pool *pool)
 {
-    uint32_t turns_left = pool->counts[CONNECTION_READY];
+    receive_ahead(pool);
 
+    uint32_t turns_left = pool->counts[CONNECTION_READY];
     pool->service->work_per_feed =
         max(WORK_PER_TURN / max(turns_left, 2), LEAST_WORK_PER_CONNECTION);
     for (;;) {

@@ -1,5 +1,4 @@
-/* The streams of a link, as its two ends see them: how they begin, get their frames, and are lost.
- */
+/* The streams of a link: how they begin, get their frames, and are lost. */
 #pragma once
 
 #include "link.h"

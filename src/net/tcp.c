@@ -8,7 +8,6 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -79,6 +78,5 @@ void tcp_limit_stalls(int fd)
 
 bool tcp_is_draining(int fd)
 {
-    struct pollfd writable = {.fd = fd, .events = POLLOUT};
-    return system_tcp_writable_when_sent(fd) && poll(&writable, 1, 0) == 0;
+    return system_tcp_writable_when_sent(fd) && !system_is_writable(fd);
 }

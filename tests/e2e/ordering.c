@@ -62,6 +62,32 @@ TEST_EACH(no_close_is_missed_at_full_speed, 2)
     }
 }
 
+/* A crowd is read before any of it is run. The close and the command after it come meanwhile. */
+TEST(no_close_is_missed_while_a_crowd_is_read)
+{
+    struct test_server *server = test_server_start("");
+    struct test_client *other = dial(server), *crowd[100];
+
+    put_job(other, "x");
+    for (int i = 0; i < ROWS(crowd); i++)
+        crowd[i] = dial(server);
+    for (int round = 0; round < 50; round++) {
+        struct test_client *leaver = dial(server);
+        ask(leaver, "reserve-with-timeout 0", "RESERVED 1 1\r\nx");
+        freeze(server);
+        for (int i = 0; i < ROWS(crowd); i++)
+            say(crowd[i], "list-tube-used");
+        say(other, "list-tube-used");
+        kill(server->pid, SIGCONT);
+        for (double until = test_now() + round * 4e-6; test_now() < until;)
+            continue;
+        hang_up(leaver);
+        say(other, "peek-ready");
+        expect(other, "USING default");
+        expect(other, "FOUND 1 1\r\nx");
+    }
+}
+
 /* A slow machine only makes fewer jobs in the time of a delay, so load cannot fail this. */
 TEST(timers_keep_up_with_saturating_pipelines)
 {

@@ -52,6 +52,16 @@ TEST(without_ipv6_every_address_means_those_of_ipv4)
     put_job(dial(server), "x");
 }
 
+TEST(a_server_with_threads_never_has_to_enlarge_its_descriptor_table)
+{
+    test_needs_command("test -r /proc/self/status && prlimit --nofile=4000 true", "/proc");
+    struct test_server *server = test_server_start_as("prlimit --nofile=4000 $BUILD/beanstalkd",
+                                                      test_format("-b %s", test_directory()));
+    const char *size = test_run(NULL, "sed -n s/^FDSize://p /proc/%d/status", server->pid).out;
+
+    ck_assert_int_ge(strtol(size, NULL, 10), 4000);
+}
+
 /* What is in /sys/fs/cgroup, the line of /proc/self/cgroup that it needs, and the quota. */
 static const struct {
     const char *files, *line;
