@@ -125,15 +125,22 @@ static bool parse_value(struct text text, enum policy_key key, struct policy_set
     }
 }
 
-/* The reason is `'<word>' <complaint><detail>`. */
+/* The reason is `'<word>' <complaint><detail>`, unless the word has a stray character. */
 static enum result refuse(struct policy_error *error, struct text word, const char *complaint,
                           const char *detail)
 {
     enum { SHOWN = 60 };
     char shown[SHOWN + 1] = "";
 
-    for (size_t i = 0; i < min(word.length, SHOWN); i++)
-        shown[i] = isprint((unsigned char)word.data[i]) ? word.data[i] : '?';
+    for (size_t i = 0; i < min(word.length, SHOWN); i++) {
+        bool is_plain = isprint((unsigned char)word.data[i]);
+        shown[i] = is_plain ? word.data[i] : '?';
+        if (!is_plain) {
+            complaint = "has a character that is not plain ASCII, such as a no-break space or a "
+                        "long dash: retype it, and save the file as UTF-8";
+            detail = "";
+        }
+    }
     snprintf(error->reason, sizeof error->reason, "'%s%s' %s%s", shown,
              word.length > SHOWN ? "..." : "", complaint, detail);
     return RESULT_REFUSED;
@@ -203,8 +210,12 @@ enum result policy_text_parse_pairs(struct engine *engine, struct policy_change 
 static enum result parse_line(struct engine *engine, struct policy_change *change, struct text line,
                               struct policy_error *error)
 {
+    static const struct text byte_order_mark = TEXT("\xef\xbb\xbf");
     struct edit edit = {0};
 
+    /* On any line, since files get joined. */
+    if (text_starts_with(line, byte_order_mark))
+        line = text_after(line, byte_order_mark.length);
     line = text_take_until(&line, '#');
     struct text name = take_word(&line);
     if (name.length == 0)
@@ -238,11 +249,8 @@ static struct text take_line(struct text *text)
 enum result policy_text_parse(struct engine *engine, struct policy_change *change, struct text text,
                               struct policy_error *error)
 {
-    static const struct text byte_order_mark = TEXT("\xef\xbb\xbf");
     enum result result = RESULT_OK;
 
-    if (text_starts_with(text, byte_order_mark))
-        text = text_after(text, byte_order_mark.length);
     for (error->line = 0; text.length > 0 && result == RESULT_OK;) {
         error->line++;
         result = parse_line(engine, change, take_line(&text), error);

@@ -70,7 +70,8 @@ static const struct {
     {"", "a rate = 1", "line 1: 'rate' is not of the form key=value"},
     {"", "a rate=1 rate=2", "line 1: 'rate' is given twice"},
     {"", "#\ra*b rate=1", "line 2: 'a*b' is not a tube's name"},
-    {"", "a\x1b[2J rate=1", "line 1: 'a?[2J' is not"},
+    {"", "a\x1b[2J rate=1", "line 1: 'a?[2J' has a character that is not plain ASCII"},
+    {"", "a\xc2\xa0rate=1", "line 1: 'a??rate=1' has a character that is not plain ASCII"},
     {"", "x rate=1\na dead-letter=b\nb dead-letter=a",
      "line 2: dead-letter tubes would form a cycle"},
     {"a* dead-letter=b1", "b* dead-letter=a1", "line 1: dead-letter tubes would form a cycle"},
@@ -100,8 +101,9 @@ TEST_EACH(bad_text_names_its_line_and_changes_nothing, ROWS(refused))
 TEST(a_file_reads_the_same_however_it_was_saved)
 {
     struct peer *admin = first_peer();
-    set(admin,
-        "\xef\xbb\xbf# policies\r\n\r\n  007\tttl=1h30m  rate=5/250ms # why\r\nb*\rb* unique=on");
+    set(admin, "\xef\xbb\xbf# policies\r\n\r\n  007\tttl=1h30m  rate=5/250ms # why\r\nb*\r"
+               "\xef\xbb\xbf"
+               "b* unique=on");
     ck_assert_str_eq(rules_of(admin), "- tube: \"007\"\n  rate: 5/0.25\n  ttl: 5400\n"
                                       "- tube: \"b*\"\n  unique: on\n");
 }
