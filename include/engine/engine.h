@@ -129,7 +129,7 @@ struct engine {
     struct policy_rules rules;
     struct list policy_changes; /* that wait their turn, the one in progress first */
 
-    uint64_t total_jobs, total_timeouts;
+    uint64_t total_jobs, total_deletes, total_timeouts;
     uint32_t producer_count, worker_count, waiter_count;
     struct histogram waiting_time, working_time;
 };

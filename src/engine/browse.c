@@ -19,7 +19,7 @@ enum {
 /* A cursor is the number of a bookmark left in the list. An id would not do: its job may be gone by
  * the time the next page is wanted. */
 struct bookmark {
-    struct job_cursor cursor; /* unlinked if its tube has gone */
+    struct job_cursor cursor; /* unlinked once no job is before it */
     uint64_t tube_hash;
     struct search_position position;
     enum job_state state;
@@ -58,6 +58,12 @@ static uint64_t add_bookmark(struct engine *engine, struct job *next, uint32_t o
     bookmark->state = next->state;
     bookmark->position = (struct search_position){next->id, offset};
     return bookmarks->last_cursor;
+}
+
+void bookmarks_drop_leading(const struct engine *engine, struct list *jobs)
+{
+    while ((uintptr_t)jobs->next - (uintptr_t)engine->bookmarks < sizeof *engine->bookmarks)
+        list_pop(jobs);
 }
 
 void bookmarks_free(struct engine *engine)
@@ -114,19 +120,19 @@ enum search_result job_search(const struct job *job, struct text needle,
 enum result engine_browse(struct engine *engine, struct tube *tube, enum job_state state,
                           struct text needle, struct page *page)
 {
-    const struct list *end = &tube->jobs[state];
-    const struct bookmark *bookmark = NULL;
+    const struct list *end = &tube->jobs[state], *start = end;
+    struct search_position position = {0};
 
     if (page->cursor > 0) {
-        bookmark = find_bookmark(engine->bookmarks, page->cursor);
+        const struct bookmark *bookmark = find_bookmark(engine->bookmarks, page->cursor);
         if (!bookmark || bookmark->tube_hash != tube->by_name.hash || bookmark->state != state)
             return RESULT_NOT_FOUND;
-        if (list_is_empty(&bookmark->cursor.link))
-            bookmark = NULL; /* the tube was made anew: all of it is new */
+        if (!list_is_empty(&bookmark->cursor.link))
+            start = &bookmark->cursor.link;
+        position = bookmark->position;
     }
 
-    struct job *job = cursor_next_job(bookmark ? &bookmark->cursor.link : end, end);
-    struct search_position position = bookmark ? bookmark->position : (struct search_position){0};
+    struct job *job = cursor_next_job(start, end);
     enum search_result result = SEARCH_NOT_FOUND;
     struct filling filling = start_filling(page);
     size_t budget = SEARCH_BYTES;

@@ -2,6 +2,7 @@
  * into its history, and puts it into all that its new state calls for (`attach`). */
 #include "transition.h"
 
+#include "bookmarks.h"
 #include "concurrency.h"
 #include "dispatch.h"
 #include "group_table.h"
@@ -79,6 +80,8 @@ static void detach(struct engine *engine, struct job *job)
         leave_holder(engine, job);
     }
     list_remove(&job->link);
+    if (engine->bookmarks)
+        bookmarks_drop_leading(engine, &tube->jobs[job->state]);
     count_everywhere(engine, job, -1);
     if (tube->policy)
         policy_index_remove(engine, job);

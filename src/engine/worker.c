@@ -223,6 +223,7 @@ size_t client_delete(struct engine *engine, struct client *client, const uint64_
         transition_remove(engine, job);
         deleted++;
     }
+    engine->total_deletes += deleted;
     /* The jobs that waited for these are ready by the reply, up to a slice of them. A backlog is
      * left to the groups' timer, or every deletion would take a slice. */
     if (!had_backlog && !list_is_empty(&engine->done_groups))

@@ -46,6 +46,19 @@ TEST(a_cursor_is_only_for_its_own_list_and_lapses)
     tell(admin, "list-jobs default ready 1 1", "NOT_FOUND");
 }
 
+TEST(cursors_do_not_pile_up_before_the_first_job)
+{
+    struct peer *admin = first_peer();
+    struct engine *engine = admin->sim->engine;
+
+    put_many(admin, 3, 0);
+    for (int i = 1; i <= 5; i++)
+        ck_assert_str_eq(page(admin, "list-jobs default ready 1"), test_format("1 > %d", i));
+    tell(admin, "delete 1", "DELETED");
+    ck_assert_ptr_eq(engine->default_tube->jobs[JOB_READY].next, engine_find_job(engine, 2));
+    ck_assert_str_eq(page(admin, "list-jobs default ready 5 3"), "2 3 > 0");
+}
+
 TEST(a_cursor_does_not_keep_its_tube_in_being)
 {
     struct peer *admin = first_peer();
