@@ -68,6 +68,9 @@ struct journal {
     /* No reply may show a change that is not committed, so all of them wait. */
     bool holds_all_replies;
 
+    /* The bytes of large jobs that clients are still sending, so that room can be made early. */
+    uint64_t arriving;
+
     /* The store keeps the rest up to date. Positions only rise. */
     uint64_t appended;     /* the position just after the last change told */
     uint64_t committed;    /* changes up to here may be acknowledged */

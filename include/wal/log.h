@@ -72,9 +72,10 @@ struct log {
     const struct log_methods *methods;
 
     /* The store keeps these up to date. */
-    nanos now;        /* the engine's clock */
-    uint64_t next_id; /* above every id in what has been appended, or is about to be */
-    uint64_t reserve; /* the room to have ready before any new job needs some */
+    nanos now;         /* the engine's clock */
+    uint64_t next_id;  /* above every id in what has been appended, or is about to be */
+    uint64_t reserve;  /* the room to have ready before any new job needs some */
+    uint64_t upcoming; /* how much more the jobs that clients are still sending will need */
     /* How much the log may yet grow before it is compacted. That much room is worth keeping. */
     uint64_t expected;
     struct histogram *sync_time; /* where the log is to count its syncs */

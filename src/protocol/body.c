@@ -29,6 +29,7 @@ struct body {
     struct job *job; /* once there is one */
     char *bytes;     /* in the job, or else a block of its own */
     size_t size, capacity;
+    size_t announced; /* its part of the journal's `arriving` */
     size_t line_length;
     char line[];
 };
@@ -93,8 +94,16 @@ static void free_bytes(struct service *service, struct body *body)
     service->body_bytes -= body->capacity;
 }
 
+static void announce(struct service *service, struct body *body, size_t size)
+{
+    if (service->engine->journal)
+        service->engine->journal->arriving += (uint64_t)size - body->announced;
+    body->announced = size;
+}
+
 static void free_body(struct service *service, struct body *body)
 {
+    announce(service, body, 0);
     free_bytes(service, body);
     list_remove(&body->link);
     service->body_bytes -= sizeof *body + body->line_length;
@@ -196,6 +205,7 @@ static bool move_to_job(struct session *session)
     body->job = job;
     body->bytes = job->body;
     body->capacity = body->size;
+    announce(session->service, body, body->size > MAX_COPIED ? body->size : 0);
     session->service->body_bytes += body->capacity;
     return true;
 }

@@ -101,6 +101,8 @@ static void compact(struct store *store)
     appender_follow_log(&store->appender);
     compaction_step(&store->compaction, log->is_full || store->recorder.is_refusing);
     log->reserve = room_needed(&store->usage, log, CLAIM_PUT, 0);
+    log->upcoming =
+        room_needed(&store->usage, log, CLAIM_PUT, store->recorder.journal.arriving) - log->reserve;
     log->expected = compaction_headroom(&store->compaction);
 }
 

@@ -56,8 +56,7 @@ void usage_free(struct usage *usage);
  * then go on counting in the same segment, which is safe. */
 bool usage_enter(struct usage *usage, struct log_position position);
 /* Says that a batch of the current segment lies between these positions, which may raise
- * `copy_room`. That allows for its copy beginning at the very end of a segment of `segment_size`.
- */
+ * `copy_room`. Its copy might begin at the very end of a segment of `segment_size`. */
 void usage_add_batch(struct usage *usage, uint64_t start, uint64_t end, uint64_t segment_size);
 /* Says that a copy of the last batch would be this much larger. */
 void usage_add_growth(struct usage *usage, uint64_t bytes);

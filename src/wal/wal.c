@@ -29,8 +29,10 @@ struct wal {
     struct log log;
     struct wal_config config;
     enum stage stage;
-    nanos clock_skew;       /* see struct manifest */
-    bool has_checked_limit; /* on the size of files, in this turn */
+    nanos clock_skew;          /* see struct manifest */
+    bool has_checked_limit;    /* on the size of files, in this turn */
+    uint64_t checked_upcoming; /* the log's `upcoming`, when `upcoming_fits` was set */
+    bool upcoming_fits;        /* on the disk */
 
     struct directory directory;
     struct segments segments;
@@ -55,10 +57,26 @@ static void publish_end(struct wal *wal)
     wal->log.backlog = wal->queue.backlog;
 }
 
+/* A job that is too large for the disk gets no room ahead: it would only fill the disk. */
+static void check_upcoming(struct wal *wal)
+{
+    const struct log *log = &wal->log;
+    if (log->upcoming > wal->checked_upcoming)
+        wal->upcoming_fits = saturating_sub(log->reserve + log->upcoming, log->room) <
+                             disk_free_bytes(wal->directory.disk);
+    wal->checked_upcoming = log->upcoming;
+}
+
+/* With less than this, a put would have to allocate on the loop. */
+static uint64_t needed_room(const struct wal *wal)
+{
+    return wal->log.reserve + (wal->upcoming_fits ? wal->log.upcoming : 0);
+}
+
 /* What the preallocator aims for. */
 static uint64_t wanted_room(const struct wal *wal)
 {
-    return wal->log.reserve + wal->spares.usual_size;
+    return needed_room(wal) + wal->spares.usual_size;
 }
 
 /* How much more room is worth keeping, by reusing dead segments. Negative if there is too much. */
@@ -133,7 +151,7 @@ static void start_preallocator(struct wal *wal)
     if (wal->directory.needs_space || shortfall(wal) < -(int64_t)spares->usual_size)
         spares_start_removing(spares);
     else if (next_allocation(wal) <= wal->log.now)
-        spares_start_allocating(spares, wal->log.room + spares->usual_size < wal->log.reserve);
+        spares_start_allocating(spares, wal->log.room + spares->usual_size < needed_room(wal));
     wal->directory.needs_space = false;
 }
 
@@ -258,6 +276,7 @@ static bool submit(struct log *log)
     if (wal->directory.has_failed)
         return false;
 
+    check_upcoming(wal);
     /* In this order, or a preallocator that is always busy would keep may_write false. */
     committer_start(&wal->committer, log->next_id, may_write(wal), log->now);
     start_preallocator(wal);

@@ -228,6 +228,32 @@ TEST(a_job_too_big_for_the_disk_does_not_stop_others)
     ck_assert(machine_stop(machine));
 }
 
+TEST(room_for_a_large_job_is_made_while_it_arrives)
+{
+    enum { BODY = 30 * FILE_SIZE };
+    struct machine *machine = new_machine(0, FILE_SIZE);
+    machine->journal->arriving = BODY;
+    settle(machine);
+
+    uint64_t operations = sim.operations;
+    ck_assert_uint_eq(machine_put(machine, BODY), 1);
+    ck_assert_uint_eq(sim.operations, operations);
+    ck_assert(machine_stop(machine));
+}
+
+TEST_EACH(a_job_that_never_arrives_or_cannot_fit_keeps_no_room, 2)
+{
+    struct machine *machine = new_machine(0, FILE_SIZE);
+    sim.capacity = _i == 0 ? UINT64_MAX : 40 * FILE_SIZE;
+    machine->journal->arriving = 30 * FILE_SIZE;
+    settle(machine);
+    if (_i == 0)
+        machine->journal->arriving = 0;
+    machine_idle(machine, SECOND);
+    expect_use_within(0);
+    ck_assert(machine_stop(machine));
+}
+
 TEST(spares_that_somebody_deletes_are_made_again)
 {
     struct machine *machine = new_machine(0, FILE_SIZE);
