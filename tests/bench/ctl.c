@@ -5,8 +5,10 @@
 #include "util.h"
 
 #include <math.h>
+#include <poll.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,12 +28,15 @@ static void measure_ctl(struct trial *trial, const char *const words[], const ch
     double memory = NAN;
     trial_begin(trial);
     pid_t pid = process_start(argv, &trial->settings->cores.generator, input, output);
-    /* wait4(2) would count the pages that the child had from us before it ran the tool. */
+    struct pollfd end = {(int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0};
+    /* wait4(2) would count the pages that the child had from us before it ran the tool. Each look
+     * takes time from the tool's core, so they are few. */
     while (!process_ended(pid, &status)) {
-        sleep_for(0.002);
+        poll(&end, 1, 20);
         double latest = process_memory(pid, "VmHWM");
         memory = isnan(latest) ? memory : latest;
     }
+    close(end.fd);
     trial_end_counting(trial, trial->row->count);
     trial->figures[PEAK_MEMORY] = memory;
     if (status != 0)
