@@ -36,12 +36,15 @@ static const struct command {
     {"stats", "[TUBE]", "show the server's or a tube's counters", command_stats, 0, 1, TAKES(JSON),
      NULL},
     {"lanes", "TUBE", "list a tube's lanes", command_lanes, 1, 1, TAKES(JSON),
-     "WAITED is how long the next job has waited, and WORKED the workers' time so far."},
+     "WAITED is how long the lane's next job has waited.\n"
+     "WORKED is how much worker time the lane has had."},
     {"groups", "[GROUP]", "list the groups, or show one", command_groups, 0, 1, TAKES(JSON),
-     "PENDING counts a group's jobs, and WAITING the jobs that are held for it."},
+     "PENDING is the number of a group's members.\n"
+     "WAITING is the number of jobs that are held until those are done."},
     {"jobs", "TUBE [STATE]", "list jobs, and why they failed", command_jobs, 1, 2,
      SELECTS | TAKES(COUNT),
-     "STATE is ready, delayed, reserved or buried. It lists 100 unless told."},
+     "STATE is ready, delayed, reserved or buried. It lists the first 100, unless you give "
+     "--count."},
     {"show", "ID", "show a job, and what holds it back", command_show, 1, 1,
      TAKES(BODY) | TAKES(JSON), NULL},
     {"connections", "", "list the clients", command_connections, 0, 0, TAKES(JSON), NULL},
@@ -51,20 +54,22 @@ static const struct command {
      "Keys: s changes the order, arrows and page keys scroll, q quits."},
     {"kick", "TUBE [STATE]", "make buried (or delayed) jobs ready", command_kick, 1, ANY,
      SELECTS | TAKES(COUNT) | TAKES(JOB), "For single jobs: beanstalkctl kick --job ID..."},
-    {"retry", "TUBE [STATE]", "send failed jobs back, as good as new", command_retry, 1, ANY,
+    {"retry", "TUBE [STATE]", "make failed jobs ready again", command_retry, 1, ANY,
      SELECTS | TAKES(COUNT) | TAKES(JOB),
-     "A job becomes ready in the tube that it was dead-lettered from, or else where it is.\n"
-     "Without STATE, the buried and the dead-lettered jobs.\n"
+     "A dead-lettered job goes back to the tube that it came from. Counters are reset.\n"
+     "Without STATE, it retries the buried and the dead-lettered jobs.\n"
      "For single jobs: beanstalkctl retry --job ID..."},
     {"move", "FROM TO [STATE]", "move jobs to another tube", command_move, 2, ANY,
      SELECTS | TAKES(COUNT) | TAKES(JOB) | TAKES(LANES),
-     "Without STATE, all but reserved jobs. For single jobs: beanstalkctl move --job ID... TO"},
+     "Without STATE, it moves every job that is not reserved.\n"
+     "For single jobs: beanstalkctl move --job ID... TO"},
     {"delete", "ID...", "delete jobs", command_delete, 1, ANY, SELECTS | TAKES(LANES) | TAKES(YES),
      "With --match it takes TUBE [STATE] instead, and is the same as flush."},
     {"flush", "TUBE [STATE]", "delete a tube's jobs", command_flush, 1, 2,
-     SELECTS | TAKES(LANES) | TAKES(YES), "Without STATE, all but reserved jobs."},
-    {"pause", "TUBE [DURATION]", "keep a tube's jobs from workers", command_pause, 1, 2, 0,
-     "Without DURATION, until it is resumed."},
+     SELECTS | TAKES(LANES) | TAKES(YES),
+     "Without STATE, it deletes every job that is not reserved."},
+    {"pause", "TUBE [DURATION]", "stop handing out a tube's jobs", command_pause, 1, 2, 0,
+     "Without DURATION, the pause lasts until you resume the tube."},
     {"resume", "TUBE", "end a pause", command_resume, 1, 1, 0, NULL},
     {"drain", "", "refuse new jobs", command_drain, 0, 0, 0, NULL},
     {"undrain", "", "accept new jobs again", command_undrain, 0, 0, 0, NULL},
@@ -76,14 +81,14 @@ static const struct command {
     {"policy", "[TUBE [KEY=VALUE...]]", "list, show or set policies", command_policy, 0, ANY,
      TAKES(FILE) | TAKES(MERGE) | TAKES(DRY_RUN) | TAKES(YES) | TAKES(JSON),
      "  max-attempts=N        bury a job after this many reservations\n"
-     "  max-crashes=N         or after this many that end by timeout or disconnect\n"
-     "  dead-letter=TUBE      send exhausted and expired jobs there instead\n"
+     "  max-crashes=N         bury a job after this many timeouts and disconnects\n"
+     "  dead-letter=TUBE      send those jobs, and expired ones, to TUBE instead\n"
      "  backoff=DURATION      delay a job that comes back, doubling each time\n"
-     "  backoff-max=DURATION  up to this (1h)\n"
+     "  backoff-max=DURATION  the longest such delay (1h)\n"
      "  max-jobs=N            refuse puts beyond this many jobs\n"
      "  max-reserved=N        let workers hold this many at once\n"
      "  rate=N[/DURATION]     hand out this many a second, or in that time\n"
-     "  burst=N               save up this many turns of the rate while idle\n"
+     "  burst=N               after an idle time, hand out this many at once\n"
      "  ttl=DURATION          expire jobs that have waited this long\n"
      "  unique=on             drop a put whose body is already waiting\n"
      "  lanes=on              share the workers fairly among the tubes TUBE/...\n"
@@ -174,8 +179,8 @@ static int dispatch(struct ctl *ctl, char **operands)
     return run(ctl, find_command(operands[0]), operands + 1);
 }
 
-/* Opens /dev/null for each closed standard stream, in the wrong direction so that using it still
- * fails. Otherwise the socket would take its number, and printed bodies would reach the server. */
+/* If a standard stream is closed, the socket would get its descriptor, and printed bodies would go
+ * to the server. So open /dev/null there, in the wrong direction so that using it still fails. */
 static void fill_closed_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {

@@ -21,7 +21,7 @@ dist: ## pack the last commit into build/beanstalkd-VERSION.tar.gz
 	@mkdir -p $(BUILD)
 	git archive --prefix=beanstalkd-$(VERSION)/ -o $(TARBALL) HEAD
 
-# With every optional part, whatever happened to be installed before.
+# Installs every optional library first, so that the package has all the optional parts.
 deb: ## make a Debian package in build/
 	@$(INSTALL_PACKAGES) $(PACKAGES) dpkg-dev
 	rm -rf $(BUILD)/deb

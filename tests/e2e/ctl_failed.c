@@ -167,6 +167,22 @@ TEST(keys_survive_a_dump_also_those_of_deleted_jobs)
     expect_output("$ctl put b z -k other >/dev/null; $ctl jobs b | grep -c z", "1\n");
 }
 
+/* A dead letter and a moved job join the tube's own job, and all three have one key. */
+TEST(jobs_that_share_a_key_in_one_tube_are_all_restored)
+{
+    struct test_client *client = aim_at_new_server("");
+
+    output_of(NULL, "$ctl policy c max-attempts=1 dead-letter=a;"
+                    "for tube in c a b; do $ctl put $tube $tube -k same; done; $ctl move b a");
+    reserve_job(client, 1);
+    ask(client, "release 1 0 0", "RELEASED");
+    const char *dump = output_of(NULL, "$ctl dump a");
+
+    aim_at_new_server("");
+    ck_assert_str_eq(output_of(dump, "$ctl restore; $ctl jobs a | sed 's/.* //'"),
+                     "restored 3 jobs\nBODY\nc\na\nb\n");
+}
+
 TEST(the_shell_sends_the_text_of_a_command_and_reads_a_batch)
 {
     aim_at_new_server("");

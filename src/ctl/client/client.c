@@ -31,7 +31,8 @@ static const struct {
     {"BAD_FORMAT", "the server did not accept the arguments"},
 };
 
-bool reply_is_denial(const struct reply *reply)
+/* Whether the connection's role does not allow the command. */
+static bool reply_is_denial(const struct reply *reply)
 {
     return text_is(reply->word, "UNAUTHORIZED") ||
            text_is(reply->line, "INTERNAL_ERROR UNAUTHORIZED");
@@ -327,7 +328,7 @@ static bool identify_server(struct client *client)
         };
         name_copy(client->server.id, yaml_value(reply.body, "id"));
     } else if (reply_is_denial(&reply)) {
-        /* The next command reports it; in the shell, that may be `auth`. */
+        /* Not a failure yet: `ping` needs no token, and the shell's user may type `auth`. */
         client->server = (struct server){.version = SERVER_2_1, .max_job_size = BODY_MAX};
     } else if (check_admitted(client, &reply)) {
         client_reject(client, &reply);

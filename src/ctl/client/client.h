@@ -20,7 +20,7 @@ struct server {
     char id[NAME_MAX_LENGTH + 1]; /* new at each start */
 };
 
-/* Whether a job id from the first still means the same job on the second. */
+/* Whether job ids from before a reconnection still mean the same jobs. */
 static inline bool server_kept_jobs(const struct server *before, const struct server *now)
 {
     return strcmp(before->id, now->id) == 0 || (before->logged && now->logged);
@@ -34,7 +34,7 @@ struct client {
     nanos timeout;
     int interrupt; /* a descriptor that, once readable, shortens the timeout; or -1 */
     struct server server;
-    bool denied;  /* the failure is for want of a good token, so trying again will not help */
+    bool denied;  /* the token is missing or not good enough, so trying again will not help */
     bool hung_up; /* the failure is that the other end closed the connection */
     char error[2 * ERROR_SIZE];
 };
@@ -99,11 +99,9 @@ void client_check(struct client *client);
 
 #define JOB_TOO_BIG "the job is bigger than the server allows (see its -z)"
 
-/* Whether the reply says that the connection's role does not allow the command. */
-bool reply_is_denial(const struct reply *reply);
 /* What a refusal means, as a static string; NULL for any other reply. */
 const char *reply_refusal(const struct reply *reply);
 /* Fails the client with this message, unless it has failed already. */
 void client_fail(struct client *client, const char *message);
-/* Fails the client, because it should not have got this reply. */
+/* Fails the client because of a refusal or an unexpected reply. */
 void client_reject(struct client *client, const struct reply *reply);

@@ -5,7 +5,8 @@
 
 enum { DEFAULT_PRIORITY = 1024, DEFAULT_TTR = 60 };
 
-/* What only some jobs have: a history, and tags. The order is that of a dump and of import-job. */
+/* The optional fields of a job: its history and its tags. The order is that of a dump and of
+ * import-job. */
 enum detail {
     DETAIL_RESERVES,
     DETAIL_TIMEOUTS,
@@ -47,7 +48,7 @@ struct job {
     uint64_t id, age;
     enum state state;
     uint32_t priority, ttr;
-    nanos delay; /* what remains of it */
+    nanos delay; /* the time that is left */
     struct text body;
     char tube[NAME_MAX_LENGTH + 1];
 

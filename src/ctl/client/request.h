@@ -16,7 +16,7 @@ bool request_found(struct client *client, struct reply *reply, const char *word)
 /* The same, where NOT_FOUND means that the tube is unknown, which is a failure too. */
 struct reply request_about_tube(struct client *client, const char *word, const char *tube);
 
-/* The same, where nothing can be missing. */
+/* The same, where any other reply is a failure. */
 struct reply request_expect(struct client *client, const char *word);
 
 /* Fails on a server older than `version`, saying that it lacks `what`. */

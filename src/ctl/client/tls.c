@@ -178,6 +178,7 @@ ssize_t tls_send(struct tls *tls, const void *bytes, size_t size, const char **r
 ssize_t tls_receive(struct tls *tls, void *bytes, size_t size, const char **reason)
 {
     ssize_t result = gnutls_record_recv(tls->session, bytes, size);
-    /* Replies carry their own lengths, so an unannounced end cannot cut one short unnoticed. */
+    /* Treat a close without close_notify as a normal one. A truncated reply is still noticed, since
+     * replies state their lengths. */
     return result == GNUTLS_E_PREMATURE_TERMINATION ? 0 : to_errno(tls, result, reason);
 }

@@ -1,8 +1,9 @@
 /* The commands that change jobs: kick, retry, move, delete and flush.
  *
- * Each acts on ids, or on a selection of a tube's jobs. A whole state of a tube takes one command
- * of the protocol. With a filter or --dry-run, the ids are found first, and then changed in
- * pipelined batches: so the user can be told how many there are, and no job is met twice. */
+ * Each acts on ids, or on a selection of a tube's jobs. A whole queue, which is one state of one
+ * tube, is changed with one command of the protocol. With a filter or --dry-run, the ids are listed
+ * first and then changed, so that the user can be told how many there are and no job is changed
+ * twice. Either way the commands are sent in batches. */
 #include "../client/job.h"
 #include "../client/queues.h"
 #include "../client/request.h"
@@ -21,7 +22,7 @@ struct action {
     struct {
         const char *verb, *reply;
         enum server_version since;
-    } one, all; /* the commands for a job, and for a state of a tube */
+    } one, all; /* the commands for one job, and for a whole queue */
     bool deletes;
 };
 
@@ -69,7 +70,7 @@ static struct client *connect_for(struct ctl *ctl, enum server_version version, 
     return client;
 }
 
-/* Prints the count, and then any failure of the client, since it may have come part of the way. */
+/* Prints the count before any failure, since some jobs may have been changed by then. */
 static int report(struct ctl *ctl, const struct action *action, uint64_t done, bool complete)
 {
     if (done > 0 || !client_failed(&ctl->client))
@@ -306,8 +307,8 @@ static void confirm_deletion(const struct ctl *ctl, const struct selection *sele
         fail("nothing was deleted");
 }
 
-/* flush-tube buries the jobs that wait for a group that it breaks up. But `delete` says that a job
- * is done, so they would run. */
+/* `delete` marks a member of a group as done, so the jobs that wait for the group would run.
+ * flush-tube, which buries them instead, cannot filter. */
 static void check_none_is_awaited(struct client *client, json_t *groups)
 {
     const char *group;

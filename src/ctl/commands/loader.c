@@ -18,7 +18,8 @@ enum {
     MAX_UNANSWERED_GROUPS = 10000,
 };
 
-/* Without import-job, a job is put with this delay and then buried, so no worker gets it first. */
+/* On a server without import-job, a job to be buried is put with this delay, so that no worker gets
+ * it in between. */
 #define BURY_DELAY (365 * 86400 * SECOND)
 
 enum step {
@@ -117,7 +118,7 @@ static void handle_refusal(struct loader *loader, uint64_t line, const struct re
 {
     const char *why = reply_refusal(reply);
 
-    /* Unlike the others, this refusal is about the one line. */
+    /* BAD_FORMAT is about this line only. The following lines would get any other refusal too. */
     if (text_is(reply->word, "BAD_FORMAT"))
         why = "the server did not accept the job: " BAD_JOB_HINT;
     else
@@ -154,8 +155,8 @@ static void handle_put(struct loader *loader, struct pending put, const struct r
     }
 }
 
-/* An older server goes on with the tube that was used before, so the puts that follow are undone.
- * A 2.1 server closes the connection instead, and runs none of them. */
+/* After a refused `use`, an older server puts the jobs that follow into the previous tube, so they
+ * have to be deleted again. A 2.1 server closes the connection, and runs none of them. */
 static void handle_use(struct loader *loader, struct pending use, const struct reply *reply)
 {
     loader->wrong_tube = !text_is(reply->word, "USING");
@@ -240,8 +241,8 @@ static void use(struct loader *loader, const char *tube)
     add_step(loader, STEP_USE, loader->lines.number);
 }
 
-/* Without all the members of its group, a job would run too early. Any line that was refused may
- * have been one, since a bad line does not say. */
+/* A job would run too early if a member of the group that it waits for were missing. Any refused
+ * line counts as such a member, since the group of a malformed line is unknown. */
 static bool has_whole_group(struct loader *loader, const struct job *job)
 {
     struct text after = job->details[DETAIL_AFTER].text;

@@ -43,13 +43,13 @@ struct loader loader_new(struct ctl *ctl, size_t line_limit);
  * so far has been answered for. */
 bool loader_next_line(struct loader *loader, struct text *line);
 
-/* What to do with that line. A reserved job goes in as ready. */
+/* The things that can be done with that line. A reserved job is put as ready. */
 void loader_put(struct loader *loader, const struct job *job);
 void loader_pause(struct loader *loader, const char *tube, nanos duration);
 void loader_remember_key(struct loader *loader, const char *tube, const char *key, nanos duration);
 void loader_reject(struct loader *loader, const char *why);
 
-/* Reports a failure of any line that is not a job's. */
+/* Reports a failure that is not about a job, for any line. */
 void loader_report(struct loader *loader, uint64_t line, const char *what, const char *why);
 
 /* Reads all outstanding replies, after which the client is free for other commands. */

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* Connecting asks for `stats`, and takes a denial for an answer too. */
+/* Connecting sends `stats`, and even a "permission denied" shows that the server answers. */
 int command_ping(struct ctl *ctl, char **operands)
 {
     ctl_connect(ctl);

@@ -22,14 +22,14 @@ static const struct spec {
     [OPTION_GROUP] = {"--group", 0, "GROUP", "make the job a member of this group"},
     [OPTION_AFTER] = {"--after", 0, "GROUP", "hold the job until this group has no jobs"},
     [OPTION_LINES] = {"--lines", 'l', NULL, "make a job of each line of standard input"},
-    [OPTION_NULL] = {"--null", '0', NULL, "the same, for input separated by NUL bytes"},
+    [OPTION_NULL] = {"--null", '0', NULL, "like --lines, for input separated by NUL bytes"},
     [OPTION_BODY] = {"--body", 'b', NULL, "write only the body, exactly"},
     [OPTION_COUNT] = {"--count", 'n', "N|all", "stop after this many"},
     [OPTION_JOB] = {"--job", 0, NULL, "name jobs by id"},
     [OPTION_MATCH] = {"--match", 'm', "TEXT", "only jobs whose body contains this text"},
-    [OPTION_LANES] = {"--lanes", 0, NULL, "also the jobs in the tube's lanes"},
-    [OPTION_FILE] = {"--file", 'f', "FILE", "make all policies those of this file"},
-    [OPTION_MERGE] = {"--merge", 0, NULL, "keep the keys that the file lacks"},
+    [OPTION_LANES] = {"--lanes", 0, NULL, "include the jobs in the tube's lanes"},
+    [OPTION_FILE] = {"--file", 'f', "FILE", "replace all policies with those in this file"},
+    [OPTION_MERGE] = {"--merge", 0, NULL, "keep the keys that the file does not set"},
     [OPTION_DRY_RUN] = {"--dry-run", 0, NULL, "show what would change, and change nothing"},
     [OPTION_YES] = {"--yes", 'y', NULL, "delete or apply without asking"},
     [OPTION_PRINT_IDS] = {"--print-ids", 0, NULL, "print the old id of each job that went in"},
@@ -47,7 +47,7 @@ static const struct spec {
     [OPTION_TLS] = {"--tls", 0, NULL, "use TLS, and verify the server"},
     [OPTION_TLS_CA] = {"--tls-ca", 0, "FILE", "trust these authorities, not the system's"},
     [OPTION_TLS_CERT] = {"--tls-cert", 0, "FILE", "present this client certificate"},
-    [OPTION_TLS_KEY] = {"--tls-key", 0, "FILE", "its key, if that is in another file"},
+    [OPTION_TLS_KEY] = {"--tls-key", 0, "FILE", "the certificate's key, if in a separate file"},
     [OPTION_TLS_INSECURE] = {"--tls-insecure", 0, NULL, "use TLS, but trust any server"},
     [OPTION_HELP] = {"--help", 'h', NULL, "show help"},
     [OPTION_VERSION] = {"--version", 'v', NULL, "show the version"},
@@ -71,7 +71,8 @@ static void describe_syntax(struct syntax *syntax)
         if (spec->letter)
             letters += sprintf(letters, "%c%s", spec->letter, spec->value ? ":" : "");
     }
-    /* Or getopt would read --token as short for --token-file, and an error would print it. */
+    /* Without this, getopt would take --token SECRET for --token-file SECRET, and the error about
+     * that file would print the secret. */
     syntax->words[OPTION_TOTAL] = (struct option){"token", optional_argument, NULL, CODE_TOKEN};
 }
 
@@ -91,7 +92,8 @@ static int id_of(int code, const char *argument)
     fail_usage("unknown option %s: see 'beanstalkctl help'", argument);
 }
 
-/* The last value of an option wins, unless dropping the first would widen what a command does. */
+/* The last value of an option wins. But a repeated filter, file or tag is refused, since ignoring
+ * the first would do more than the user meant. */
 static void set_option(struct options *options, enum option_id id, const char *value)
 {
     bool only_once =
@@ -199,7 +201,7 @@ void options_fill_endpoint(const struct options *options, struct endpoint *endpo
                    address);
     if (endpoint->tls && endpoint->path)
         fail_usage("TLS does not go with a Unix socket");
-    /* Nothing on a Unix socket can be overheard, so there the variables are ignored. */
+    /* The TLS variables turn TLS on, except on a Unix socket, which needs none. */
     if (!endpoint->path && (endpoint->tls_ca || endpoint->tls_cert || endpoint->tls_key))
         endpoint->tls = true;
     if (endpoint->tls && endpoint->tls_key && !endpoint->tls_cert)

@@ -36,7 +36,8 @@ static char *label_of(EditLine *editor)
     return prompt_of(editor)->label;
 }
 
-/* What belongs after the words before the last, which is left in `typed`. */
+/* Leaves only the last word in `typed`, and returns the kind of word that belongs there, as a
+ * letter from verbs.h. */
 static char kind_of_last_word(struct text *typed)
 {
     struct text first = text_take_until(typed, ' ');

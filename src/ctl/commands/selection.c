@@ -11,7 +11,7 @@ struct selection selection_new(const struct ctl *ctl, const char *tube, const ch
 {
     const char *match = ctl->options.values[OPTION_MATCH];
 
-    /* It is most likely a variable that is not set, and would match every job. */
+    /* An empty text would match every job, and probably comes from an unset shell variable. */
     if (match && !match[0])
         fail_usage("--match needs a text that is not empty");
     return (struct selection){.tube = argument_tube(tube),

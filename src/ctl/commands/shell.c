@@ -67,8 +67,8 @@ static bool read_settings(struct text arguments, struct job *job)
     return true;
 }
 
-/* Takes the protocol's own ending of a put line, if that is all there is: a size, which need not
- * be right, and perhaps tags. Returns the tags. */
+/* If the rest of a put line is as in the protocol, a size and perhaps tags, takes it all and
+ * returns the tags. The size is ignored. */
 static struct text take_size_and_tags(struct text *arguments)
 {
     struct text rest = *arguments;
@@ -134,8 +134,8 @@ static bool read_data(struct shell *shell, uint64_t size, struct buffer *data)
            report_error(shell, "the text is longer than its size, so nothing was sent");
 }
 
-/* For the other commands that carry data. Where the protocol has its size, there is either the
- * data itself, or a size and then the data on the next lines. False if nothing was sent. */
+/* For the other commands that carry data. In place of the size, the user types either the data
+ * itself, or a size and then the data on the next lines. False if nothing was sent. */
 static bool queue_with_data(struct shell *shell, const struct verb *verb, struct text line)
 {
     struct client *client = shell->client;

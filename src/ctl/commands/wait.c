@@ -34,7 +34,7 @@ static bool measure(struct client *client, char **tubes, bool warn, struct backl
     return !client_failed(client);
 }
 
-/* One attempt. A tube that a restart has emptied must not pass for finished. */
+/* Tries once. Fails if a restart lost the jobs, since their tubes would then look finished. */
 static void reconnect(struct client *client, const struct server *before)
 {
     if (client->denied)

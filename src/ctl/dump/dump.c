@@ -1,8 +1,8 @@
 /* The dump command. It writes, in this order:
  *
  * 1. Policies and pauses, which are then in force before the jobs arrive.
- * 2. Jobs by id. That is the order in which equal priorities are served, and it meets each job once
- *    whatever happens to its state. The next two kinds are only noted on the way.
+ * 2. Jobs by id. Equal priorities are served in that order, and each job is seen once even if its
+ *    state changes. Jobs of the next two kinds are set aside until their step.
  * 3. Buried jobs, in the order of their queues.
  * 4. Jobs that wait for a group, after its members: see held.c.
  * 5. Remembered keys, which by now include those of jobs that were deleted meanwhile.
@@ -113,7 +113,7 @@ static uint64_t read_scan(struct dump *dump, struct text yaml, uint64_t last)
     return cursor;
 }
 
-/* Leaves out jobs that are put meanwhile, which may well be copies made from this very dump. */
+/* Leaves out jobs that are put meanwhile, or `dump | restore` on one server would never end. */
 static void scan(struct dump *dump)
 {
     uint64_t last = job_highest_id(dump->client);

@@ -27,7 +27,7 @@ struct probe {
     uint64_t highest; /* no job had a higher id; UINT64_MAX until that is known */
 };
 
-/* Counts of the server's. Even a refused put may use up an id. */
+/* From the server's stats. `puts` includes refused ones, since they may use up an id too. */
 struct totals {
     uint64_t jobs, puts;
 };
@@ -82,7 +82,8 @@ static void try_batch(struct probe *probe, uint64_t first, uint64_t last)
         if (!request_found(probe->client, &reply, "OK"))
             continue;
         ids_add(&probe->found, id);
-        /* Ids count up from wherever this run of the server began, which is below this job's. */
+        /* A job that was put since the server started limits the highest id: that is at most `puts`
+         * further on. */
         job_from_stats(&job, reply.body);
         if (job_is_younger(&job, uptime))
             probe->highest = min(probe->highest, id + probe->puts);
@@ -130,7 +131,8 @@ struct ids probe_job_ids(struct client *client)
     for (bool complete = false; !complete; reach *= 2) {
         struct totals before = read_totals(client);
         complete = try_around(&probe, &heads, reach) || before.jobs == 0;
-        /* A job that was found was either counted before, or put since. */
+        /* Every job that was found existed before the round or was put during it. If that many were
+         * found, none was missed. */
         complete |= probe.found.count >= before.jobs + (read_totals(client).puts - before.puts);
     }
     progress_clear(&probe.progress);

@@ -16,7 +16,7 @@ struct record {
         RECORD_KEY,  /* an idempotency key that is remembered after its job's deletion */
         RECORD_BEGIN,
         RECORD_END,
-        RECORD_NOTHING, /* what a filter has left of one of those two */
+        RECORD_NOTHING, /* a begin or end line that a jq filter has emptied */
     } kind;
     struct job job;  /* for a tube or a key, only the tube's name */
     nanos duration;  /* what is left of the pause, or of the key's time */

@@ -27,7 +27,7 @@ static void restore_record(struct restore *restore, struct record *record)
     struct job *job = &record->job;
 
     if (record->kind == RECORD_JOB) {
-        /* Frameworks count reservations as tries, and the dump cut this one short. */
+        /* Frameworks count each reservation as a try, and this one never finished. */
         if (job->state == STATE_RESERVED && job_has(job, DETAIL_RESERVES))
             job_set_number(job, DETAIL_RESERVES, job->details[DETAIL_RESERVES].number - 1);
         settings_flush(&restore->settings);
@@ -61,7 +61,7 @@ static void restore_lines(struct restore *restore, struct record *record)
             continue;
         }
         loader_reject(loader, record->error);
-        /* Some lines of such a file would pass for records, and others would not. */
+        /* Going on would restore only those lines that happen to be whole records. */
         loader->stopped |= record->spans_lines;
     }
     if (loader->stopped || loader->lines.error)

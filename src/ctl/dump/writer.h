@@ -24,8 +24,8 @@ struct writer {
 struct writer *writer_new(struct client *client, struct memory *memory);
 void writer_free(struct writer *writer);
 
-/* Keeps a copy of YAML for the page that is being filled, and returns all that it has. This moves
- * the earlier copies, so it must come before the page's first job is read. */
+/* Appends YAML to the copy that the page being filled keeps, and returns the whole copy. That may
+ * move it, so call this before parsing any of the page's jobs. */
 struct text writer_keep_yaml(struct writer *writer, struct text yaml);
 
 /* The place to describe the next job, which writer_add then keeps. */

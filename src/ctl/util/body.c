@@ -55,7 +55,7 @@ void body_add_to_json(json_t *object, const char *key, struct text body)
     free(encoded);
 }
 
-/* Written out, since musl has no base64, and neither has any library that the program must have. */
+/* Neither musl nor any library that this program requires has base64. */
 static const char base64_digits[] =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 

@@ -5,8 +5,8 @@
 
 #include <jansson.h>
 
-/* Whether it starts, in UTF-8, with a C1 control, or with U+202A to U+202E or U+2066 to U+2069,
- * which count as printable but turn text back to front. */
+/* Whether it starts with a C1 control character or a bidirectional override (U+202A to U+202E,
+ * U+2066 to U+2069) in UTF-8. The C library calls the overrides printable. */
 bool body_starts_with_control(struct text body);
 
 /* Whether it is UTF-8 with nothing that could steer a terminal, apart from tabs and line ends. */

@@ -15,5 +15,5 @@ __attribute__((returns_nonnull)) void *allocated(void *block);
 /* Fails if anything written to standard output so far was lost. */
 void flush_output(void);
 
-/* strerror as it reads in mid-sentence. Lasts until this thread's next call. */
+/* strerror, starting in lower case. Lasts until this thread's next call. */
 const char *error_text(int number);

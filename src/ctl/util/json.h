@@ -1,4 +1,5 @@
-/* The tool's kinds of value in JSON. A missing value, or one of another type, reads as 0 or "". */
+/* Reads and makes JSON strings, counts and durations. A missing value, or one of another type,
+ * reads as 0 or "". */
 #pragma once
 
 #include "value.h"

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* A line of the greatest length may still have a byte-order mark and a CR around it. */
+/* SLACK is for a byte-order mark and a CR, which do not count toward the limit. */
 enum { READ_SIZE = 64 * 1024, SLACK = 4 };
 
 struct lines lines_new(struct memory *memory, int fd, size_t limit)

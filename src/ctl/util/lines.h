@@ -18,7 +18,7 @@ struct lines {
     size_t searched;   /* how much of the buffer is known to hold no separator */
     uint64_t number;   /* of the line last taken, from 1 */
     bool skipping;     /* the rest of a line that was too long */
-    bool at_end;       /* of the file, which the buffer may not be */
+    bool at_end;       /* the file has been read; lines may still be in the buffer */
     const char *error; /* why the reading ended early, or NULL */
 };
 

@@ -1,4 +1,4 @@
-/* The protocol's kinds of value, as people write and read them. */
+/* Job states, names, numbers and durations: parsing them, also as command-line arguments. */
 #pragma once
 
 #include "base/duration.h"

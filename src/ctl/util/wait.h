@@ -29,8 +29,8 @@ static inline bool descriptor_wait(int fd, short events, nanos timeout)
 /* The signals that ask a program to end. */
 #define STOP_SIGNALS SIGINT, SIGTERM, SIGHUP
 
-/* Blocks these signals, of which the last is 0, and returns a descriptor that is readable while one
- * is pending, as system_signals_open does. Those that are ignored, as under nohup, stay so. */
+/* Blocks the signals in this list, which ends with 0, and returns a descriptor that is readable
+ * while one is pending. A signal that is ignored, as under nohup, stays ignored. */
 int signals_catch(const int *signals);
 /* Unblocks every signal, so that one that was not taken now has its usual effect. */
 void signals_release(int fd);

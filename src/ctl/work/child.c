@@ -153,7 +153,7 @@ int child_start(struct child *child, const char *program, char **argv, const str
 void child_terminate(struct child *child, nanos grace)
 {
     kill(-child->pid, SIGTERM);
-    /* One that has asked the terminal for a password is stopped, and would never notice. */
+    /* A command that tried to read the terminal is stopped, and would not act on SIGTERM. */
     kill(-child->pid, SIGCONT);
     child->kill_at = clock_now() + grace;
 }

@@ -9,7 +9,7 @@
 
 struct child {
     pid_t pid;
-    int exited;    /* a descriptor that poll reports then; -1 once it has been reaped */
+    int exited;    /* a descriptor that becomes readable when it exits; -1 once it is reaped */
     int status;    /* as waitpid gives it */
     nanos kill_at; /* NEVER unless it has been told to end */
     struct error_relay errors;
@@ -30,7 +30,7 @@ int child_start(struct child *child, const char *program, char **argv, const str
 /* Sends SIGTERM to its whole group. Whatever is left of that after `grace` gets SIGKILL. */
 void child_terminate(struct child *child, nanos grace);
 
-/* After that, the time by which the next function must be called again. */
+/* After child_terminate: when child_has_ended must next be called. */
 nanos child_next_check(const struct child *child);
 
 /* Reaps the child if `has_exited`, and sends a SIGKILL that is due. True once it is over. */

@@ -23,7 +23,8 @@ struct pool {
     atomic_bool offline;  /* the loss of the server has been reported */
     atomic_int status;    /* for the program to exit with */
 
-    /* For each worker, the run of the server on which it holds a job: see reservation.c. */
+    /* For each worker, whether it holds a job, and since which start of the server: see
+     * reservation.c. */
     atomic_uint holds[POOL_SIZE_MAX];
 };
 

@@ -5,8 +5,9 @@
  * - The server hung up, and the same server takes a new connection at once. That is `disconnect`,
  *   which is meant to free the job, so the hold is revoked.
  * - Otherwise the server restarted or the network failed, and the worker takes the job back with
- *   reserve-job. A `rate` may make it wait its turn. Meanwhile the job looks ready, so no worker of
- *   the pool reserves until every running job is held on the present run of the server.
+ *   reserve-job. A `rate` may make it wait its turn. Until then the job is ready, and another
+ *   worker of the pool could start it a second time. So none of them reserves until every running
+ *   job has been taken back.
  *
  * Closing a connection uses up an attempt of each job that it holds, so a refusal never causes a
  * reconnection. A server whose disk is full refuses releases, and only deletes make room: the
@@ -197,7 +198,7 @@ static void queue_outcome(struct client *client, struct outcome outcome)
                      client_seconds(client, outcome.delay).text);
 }
 
-/* Sends the deferred outcomes again, until one is refused. No reply may be outstanding. */
+/* Sends the deferred outcomes again, until one is refused. Call it with no reply outstanding. */
 static void send_deferred(struct reservation *reservation)
 {
     for (struct reply reply; reservation->deferred_count > 0; reservation->deferred_count--) {
@@ -226,7 +227,8 @@ static void forget_deferred(struct reservation *reservation, uint64_t id)
 }
 
 /* A reserve's reply does not name the job's tube, and asking for it costs a round trip. With one
- * tube that is needed only if it has lanes, so that question goes along with the reserve. */
+ * tube, that is needed only if the tube has lanes. So its policy is asked for along with each
+ * reserve. */
 static bool asks_about_lanes(const struct reservation *reservation)
 {
     return reservation->pool->tube_count == 1 && client_has(&reservation->client, SERVER_2_1);
@@ -242,7 +244,7 @@ static void send_reserve(struct reservation *reservation, nanos wait)
     reservation->reserve_sent = true;
 }
 
-/* Reads the answer to that question. */
+/* Reads the reply to the stats-policy that send_reserve may have sent. */
 static bool may_be_from_other_tube(struct reservation *reservation)
 {
     struct reply reply;
@@ -295,7 +297,8 @@ enum reserve_result reservation_take(struct reservation *reservation)
     reservation->reserve_sent = false;
     if (client_read_is(client, &reply, "RESERVED"))
         return accept_job(reservation, &reply) ? RESERVE_JOB : RESERVE_TRY_AGAIN;
-    /* These two come at once. The first is about a job whose outcome is deferred. */
+    /* These two replies come without waiting, so sleep before the next try. DEADLINE_SOON is about
+     * a job whose outcome is deferred. */
     if (text_is(reply.word, "DEADLINE_SOON") || text_is(reply.word, "OUT_OF_MEMORY"))
         sleep_unless_stopping(reservation->pool, RETRY_INTERVAL);
     else if (!text_is(reply.word, "TIMED_OUT"))
@@ -363,7 +366,8 @@ static void send_outcome(struct reservation *reservation, struct outcome outcome
         client_queue_data(client, note);
     }
     queue_outcome(client, outcome);
-    /* In the same round trip, and without waiting, which might hold back the first reply. */
+    /* Ask for the next job in the same round trip. The timeout is 0, since a reserve that waits
+     * might delay the reply before it. */
     if (may_reserve(reservation))
         send_reserve(reservation, 0);
     if ((annotates && !client_read(client, &reply)) || !client_read(client, &reply))
@@ -426,7 +430,7 @@ void reservation_open(struct reservation *reservation, struct pool *pool, size_t
                                         .body = buffer_new(memory)};
     reservation->client.interrupt = pool->interrupted;
     if (reservation->client.timeout != NEVER)
-        reservation->client.timeout += SECOND; /* that a reserve may wait */
+        reservation->client.timeout += SECOND; /* the longest that a reserve waits */
     if (!connect_and_watch(reservation))
         stop_with_error(reservation);
     else if (may_reserve(reservation))

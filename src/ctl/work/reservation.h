@@ -44,7 +44,7 @@ enum reserve_result { RESERVE_JOB, RESERVE_NONE_READY, RESERVE_TRY_AGAIN };
 /* Waits a short while for a job, reconnecting if need be. */
 enum reserve_result reservation_take(struct reservation *reservation);
 
-/* How long a job that is firmly held may go without a call of the next function. */
+/* How often reservation_keep must be called for a job that is held. */
 nanos reservation_interval(const struct reservation *reservation);
 /* Touches the job, or tries to get it back. Returns the time until the next call, or NEVER. */
 nanos reservation_keep(struct reservation *reservation);

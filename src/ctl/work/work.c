@@ -74,7 +74,7 @@ static int take_over_signals(void)
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGPIPE);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
-    /* If it were inherited as ignored, children would leave no status. */
+    /* If SIGCHLD were inherited as ignored, waitpid could not get the children's exit status. */
     signal(SIGCHLD, SIG_DFL);
     return signals_catch((int[]){STOP_SIGNALS, 0});
 }

@@ -110,7 +110,8 @@ static void run_job(struct reservation *reservation)
         pool->status = EXIT_FAILURE;
 }
 
-/* A pause or a limit can keep ready jobs back, so a reserve that gets none does not tell. */
+/* A reserve that times out does not show this, since a pause or a limit can hold ready jobs back.
+ */
 static bool tubes_are_empty(struct client *client, const struct pool *pool)
 {
     struct tubes tubes = {.names = pool->tubes, .count = pool->tube_count};
