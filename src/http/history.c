@@ -22,7 +22,7 @@ static void read_figures(const struct history *history, const struct series *ser
     if (series == &history->server) {
         copy_levels(figures, &engine->counts);
         figures[HISTORY_PUTS] = engine->total_jobs;
-        figures[HISTORY_DELETES] = history->service->command_counts[COMMAND_DELETE];
+        figures[HISTORY_DELETES] = engine->total_deletes;
     } else if (tube) {
         copy_levels(figures, lanes_counts(tube));
         figures[HISTORY_PUTS] = tube->totals.jobs;

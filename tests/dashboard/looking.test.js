@@ -203,17 +203,16 @@ pageTest("the theme follows the system until it is switched", async ({ page, ope
 pageTest("the charts are full when the page opens", async ({ client, page, open }) => {
   await client.putMany("mail", 3);
   await sleep(4000);
-  await client.ask("flush-tube mail");
+  await client.ask("delete-batch 1 2 3");
   await sleep(1500);
 
   for (const hash of ["#/", "#/tubes/mail"]) {
     const first = page.waitForResponse(/api\/history.*from=0/);
     await open(hash);
     const rows = (await (await first).text()).trim().split("\n").map(JSON.parse);
-    assert.ok(
-      rows.some(([, , , ready]) => ready === 3),
-      hash,
-    );
+    const hadThree = (column) => rows.some((row) => row.at(column) === 3);
+    const [READY, DELETED] = [3, -1];
+    assert.deepEqual([hadThree(READY), hadThree(DELETED)], [true, true], hash);
   }
 });
 
