@@ -138,7 +138,7 @@ static const struct row scheduling[] = {
     {0},
 };
 
-#define FETCH(path) .command = path, .setup = {.http = true}, .ours_only = true, \
+#define FETCH(path) .command = (path), .setup = {.http = true}, .ours_only = true, \
                     .grows = true, .slow = true, .goals = {DELAYS_NOBODY}
 
 static const struct row http[] = {
