@@ -8,9 +8,7 @@
 
 static struct test_server *start_with_hasty_tcp(void)
 {
-    return test_server_start_as("env LD_PRELOAD=$BUILD/hasty-tcp.so "
-                                "ASAN_OPTIONS=verify_asan_link_order=0 $BUILD/beanstalkd",
-                                "-V");
+    return test_server_start_as(PRELOAD("hasty-tcp.so") "$BUILD/beanstalkd", "-V");
 }
 
 /* The replies are more than the client's socket takes; a few of them fit in the server's. */

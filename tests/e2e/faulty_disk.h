@@ -13,9 +13,8 @@ struct faulty {
 static inline struct faulty start_faulty(const char *flags)
 {
     const char *switches = test_directory();
-    const char *program = test_format("env LD_PRELOAD=$BUILD/disk-faults.so DISK_FAULTS=%s "
-                                      "ASAN_OPTIONS=verify_asan_link_order=0 $BUILD/beanstalkd",
-                                      switches);
+    const char *program =
+        test_format(PRELOAD("disk-faults.so") "DISK_FAULTS=%s $BUILD/beanstalkd", switches);
     struct test_server *server =
         test_server_start_as(program, test_format("-b %s %s", test_directory(), flags));
     test_server_await_log(server, "listening on");

@@ -1,8 +1,7 @@
-/* The command line, and signals. */
-#include "steps.h"
+/* The command line. */
+#include "access.h"
 
 #include <pwd.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,14 +13,6 @@ static struct test_server *launch(int port, const char *flags)
 static void expect_service(struct test_client *client)
 {
     ask(client, "list-tube-used", "USING default");
-}
-
-static void expect_refusal(const char *flags, const char *cause)
-{
-    struct test_run run = test_run(NULL, "exec $BUILD/beanstalkd %s", flags);
-
-    ck_assert_msg(run.status > 0 && run.status < 126, "'%s' ended with %d", flags, run.status);
-    assert_contains(run.err, cause);
 }
 
 static const char *const port_flags[] = {"-p ", "-p", "--port ", "--port="};
@@ -166,14 +157,14 @@ TEST(a_stale_socket_is_replaced_but_not_a_live_one_or_a_file)
     struct test_server *first = launch(0, flags);
 
     put_job(dial_unix(path), "x");
-    expect_refusal(flags, path);
+    expect_no_start(flags, path);
     expect_state(dial_unix(path), 1, "ready");
     test_server_kill(first);
     launch(0, flags);
     ask(dial_unix(path), "peek 1", "NOT_FOUND");
 
     test_run("precious", "cat >%s/file", directory);
-    expect_refusal(test_format("-l unix:%s/file", directory), directory);
+    expect_no_start(test_format("-l unix:%s/file", directory), directory);
     ck_assert_str_eq(test_run(NULL, "cat %s/file", directory).out, "precious");
 }
 
@@ -181,8 +172,8 @@ TEST(a_taken_port_is_named)
 {
     int port = test_server_start("")->port;
 
-    expect_refusal(test_format("-p %d", port), test_format("%d", port));
-    expect_refusal(test_format("-p %d", port), "in use");
+    expect_no_start(test_format("-p %d", port), test_format("%d", port));
+    expect_no_start(test_format("-p %d", port), "in use");
 }
 
 TEST(it_restarts_at_once_on_the_same_port)
@@ -300,7 +291,7 @@ static const char *const bad_flags[][2] = {
 
 TEST_EACH(a_bad_flag_is_named, ROWS(bad_flags))
 {
-    expect_refusal(test_format("-p %d %s", test_port(), bad_flags[_i][0]), bad_flags[_i][1]);
+    expect_no_start(bad_flags[_i][0], bad_flags[_i][1]);
 }
 
 static const char *const questions[][2] = {
@@ -354,49 +345,4 @@ TEST_EACH(root_becomes_the_user_and_leaves_its_groups, 2)
     ck_assert_ptr_null(strstr(status, "4242"));
     /* LeakSanitizer cannot inspect a process that has changed its user. */
     test_server_kill(server);
-}
-
-TEST(sigusr1_drains)
-{
-    struct test_server *server = test_server_start("");
-    struct test_client *client = dial(server);
-
-    put_job(client, "x");
-    kill(server->pid, SIGUSR1);
-    await_field(client, "stats", "draining", "true");
-    ask(client, "put 0 0 60 8\r\ndelete 1", "DRAINING");
-    ask(client, "reserve", "RESERVED 1 1\r\nx");
-    ask(client, "delete 1", "DELETED");
-}
-
-static const int stop_signals[] = {SIGTERM, SIGINT};
-
-TEST_EACH(a_signal_stops_it_cleanly_whatever_clients_are_doing, ROWS(stop_signals))
-{
-    struct test_server *server = test_server_start("");
-    struct test_client *holder = dial(server), *waiter = dial_tube(server, "empty");
-
-    put_one_in_each_state(holder);
-    say(dial(server), "put 0 0 60 100\r\nunfinished");
-    start_waiting(waiter, holder, 1);
-    kill(server->pid, stop_signals[_i]);
-    ck_assert_int_eq(test_server_wait(server), 0);
-    expect_closed(holder);
-    expect_closed(waiter);
-}
-
-#define AS_PID_1 "unshare --map-root-user --pid --mount-proc --kill-child "
-
-TEST_EACH(a_signal_stops_it_as_pid_1, ROWS(stop_signals))
-{
-    test_needs_command(AS_PID_1 "true", "a process namespace");
-    struct test_server *server = test_server_start_as(AS_PID_1 "$BUILD/beanstalkd", "");
-
-    expect_field(dial(server), "stats", "pid", "1");
-    const char *child =
-        test_run(NULL, "grep -ls '^PPid:.%d$' /proc/[0-9]*/status", server->pid).out;
-    pid_t pid = (pid_t)strtol(child + strcspn(child, "123456789"), NULL, 10);
-    ck_assert_int_gt(pid, 1);
-    kill(pid, stop_signals[_i]);
-    ck_assert_int_eq(test_server_wait(server), 0);
 }

@@ -142,11 +142,9 @@ TEST(a_log_that_holds_more_than_the_memory_limit_loads)
 TEST(the_wall_clock_counts_only_while_the_server_is_down)
 {
     const char *link = test_format("%s/shift", test_directory());
-    struct test_server *server =
-        test_server_start_as(test_format("env LD_PRELOAD=$BUILD/wall-clock.so WALL_CLOCK_SHIFT=%s "
-                                         "ASAN_OPTIONS=verify_asan_link_order=0 $BUILD/beanstalkd",
-                                         link),
-                             test_format("-b %s", test_directory()));
+    struct test_server *server = test_server_start_as(
+        test_format(PRELOAD("wall-clock.so") "WALL_CLOCK_SHIFT=%s $BUILD/beanstalkd", link),
+        test_format("-b %s", test_directory()));
     struct test_client *client = dial(server);
     ask(client, "put 0 3000 60 1\r\na", "INSERTED 1");
     ask(client, "put 0 4000 60 1\r\nb", "INSERTED 2");

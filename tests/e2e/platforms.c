@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 
-#define LACKING "env LD_PRELOAD=$BUILD/lacking.so ASAN_OPTIONS=verify_asan_link_order=0 "
+#define LACKING PRELOAD("lacking.so")
 
 static void mount_memory(const char *path, const char *options)
 {

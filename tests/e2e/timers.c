@@ -106,9 +106,7 @@ static const long wall_clock_shifts[] = {3600, -3600};
 TEST_EACH(moving_the_wall_clock_has_no_effect, ROWS(wall_clock_shifts))
 {
     const char *link = test_format("%s/shift", test_directory());
-    const char *shifted = test_format("env LD_PRELOAD=$BUILD/wall-clock.so WALL_CLOCK_SHIFT=%s "
-                                      "ASAN_OPTIONS=verify_asan_link_order=0",
-                                      link);
+    const char *shifted = test_format(PRELOAD("wall-clock.so") "WALL_CLOCK_SHIFT=%s", link);
     struct test_server *server =
         test_server_start_as(test_format("%s $BUILD/beanstalkd", shifted), "");
     struct test_client *client = dial(server), *worker = dial_tube(server, "soon");

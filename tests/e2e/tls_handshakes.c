@@ -80,9 +80,8 @@ TEST_EACH(a_session_ends_after_an_hour_or_when_the_clients_certificate_expires, 
     const char *link = test_format("%s/shift", test_directory());
 
     test_server_stop(server);
-    server->program = test_format("env LD_PRELOAD=$BUILD/wall-clock.so WALL_CLOCK_SHIFT=%s "
-                                  "ASAN_OPTIONS=verify_asan_link_order=0 $BUILD/beanstalkd",
-                                  link);
+    server->program =
+        test_format(PRELOAD("wall-clock.so") "WALL_CLOCK_SHIFT=%s $BUILD/beanstalkd", link);
     test_server_restart(server);
 
     expect_visit(&visitor, VISIT_FULL_HANDSHAKE);

@@ -19,6 +19,9 @@ struct test_server *test_server_start(const char *flags);
  *     test_server_start_as("prlimit --nofile=64 env TZ=UTC $BUILD/beanstalkd", "-z 10") */
 struct test_server *test_server_start_as(const char *program, const char *flags);
 
+/* Begins a command that runs with a library of the build preloaded. Variables may follow. */
+#define PRELOAD(library) "env LD_PRELOAD=$BUILD/" library " ASAN_OPTIONS=verify_asan_link_order=0 "
+
 /* Starts exactly `command`, and returns at once. `port` is only recorded, for `dial`. */
 struct test_server *test_server_launch(const char *command, int port);
 
