@@ -15,6 +15,9 @@
 
 #include <assert.h>
 
+/* Adding a job with keys, tags or a place in an index takes several times as long. */
+enum { WORK_FOR_EXTRAS = 2 };
+
 static inline void count(struct state_counts *counts, const struct job *job, int change)
 {
     counts->in_state[job->state] += change;
@@ -326,6 +329,7 @@ bool transition_add(struct engine *engine, struct job *job, struct target *to)
         return false;
 
     attach(engine, job, to);
+    engine->work += job_extras(job) ? WORK_FOR_EXTRAS : 0;
     if (job_key(job))
         key_publish(engine, job);
     if (tags_queue(job))

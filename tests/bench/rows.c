@@ -241,6 +241,11 @@ static const struct row failover[] = {
 };
 
 #define SHAPE .grows = true, .slow = true, .goals = {DELAYS_NOBODY}
+#define COMBINED \
+    large_backlog, \
+    {8, 64, {PUT_NEXT, RESERVE, DELETE}, .used_tubes = 1000, .in_lanes = true, .tag = "con:k", \
+     .tag_count = 5003, .mixed_priority = true}, \
+    .count = 1000000, .policy = "lanes on ttl 1d unique on max-attempts 5", .ours_only = true, SHAPE
 
 static const struct row scale[] = {
     {"many-jobs", "jobs of mixed priority, put and then drained",
@@ -263,6 +268,17 @@ static const struct row scale[] = {
      huge_bodies, .count = 100000000, .setup = {.huge_jobs = true}, SHAPE},
     {"sparse-ids", "ids issued, of which 100 old jobs stay",
      sparse_ids, CYCLE(8, 64), .count = 20000000, SHAPE},
+    {"many-groups", "jobs that wait for 1,000 groups, which one command ends, in jobs a second",
+     many_groups, .count = 1000000, .ours_only = true, SHAPE},
+    {"many-patterns", "tubes, each under a pattern of its own, set at once; then a restart",
+     many_patterns, .count = 10000, .setup = {SYNC_LATER}, .ours_only = true, SHAPE},
+    {"combined", "jobs in lanes, with concurrency keys, ttl, unique and -b; 8 connections, 64 deep",
+     COMBINED, .setup = {SYNC_LATER}},
+    {"combined-unix", "jobs, the same over a Unix socket",
+     COMBINED, .setup = {SYNC_LATER, UNIX_SOCKET}},
+    {"combined-tls", "jobs, the same over TLS", COMBINED, .setup = {SYNC_LATER, TLS}},
+    {"combined-relay", "jobs, the same on PostgreSQL and through a standby",
+     COMBINED, .setup = {.failover = AT_STANDBY}},
     {"restart-indexed", "restart with 10,000,000 jobs under ttl and unique, in jobs a second",
      restart, .count = 10000000, .body_size = 16, .setup = {SYNC_LATER}, .slow = true,
      .policy = "ttl 1d unique on", .ours_only = true, .control = "restart-plain",

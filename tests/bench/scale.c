@@ -6,6 +6,7 @@
 #include "util.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* The trial's own and the probe's. */
 enum { SPARE_CONNECTIONS = 2 };
@@ -134,4 +135,51 @@ void sparse_ids(struct trial *trial)
     }
     drain(trial, OLD_JOBS, "old");
     trial_end(trial);
+}
+
+void many_groups(struct trial *trial)
+{
+    enum { GROUPS = 1000 };
+    unsigned count = trial->row->count;
+
+    trial_probe(trial);
+    fill(trial, GROUPS, (struct plan){.tube = "first", .tag = "grp:g", .tag_count = GROUPS});
+    fill(trial, count, (struct plan){.tag = "aft:g", .tag_count = GROUPS});
+    trial_expect(trial, "current-jobs-delayed", count);
+    trial_begin(trial);
+    load_do(
+        &trial->load,
+        (struct plan){1, GROUPS, {RESERVE_BATCH, DELETE_BATCH}, .jobs = GROUPS, .tube = "first"});
+    talk_await(&trial->talk, "current-jobs-ready", count);
+    trial_end_counting(trial, count);
+}
+
+void many_patterns(struct trial *trial)
+{
+    enum { LINE_LIMIT = 32 };
+    unsigned count = trial->row->count;
+    char *text = allocate((size_t)count * LINE_LIMIT), *end = text;
+
+    for (unsigned i = 0; i < count; i++)
+        end += snprintf(end, LINE_LIMIT, "t%u* max-attempts=3\n", i);
+    make_tubes(trial, count);
+    trial_probe(trial);
+    trial_begin(trial);
+    talk_say(&trial->talk, "set-policies merge %td\r\n%s", end - text, text);
+    talk_expect(&trial->talk, "POLICY_SET");
+    free(text);
+    trial_stop_probe(trial);
+
+    server_stop(&trial->server);
+    trial->cpu_at_start = 0;
+    server_resume(&trial->server);
+    trial->talk = wire_open(&trial->server.plain);
+    trial_expect(trial, "current-tubes", count + 1);
+    trial_end_counting(trial, count);
+}
+
+void large_backlog(struct trial *trial)
+{
+    trial_probe(trial);
+    steady_with_backlog(trial);
 }

@@ -103,3 +103,7 @@ void handshakes_at_once(struct trial *trial);
 void delays_end_together(struct trial *trial);
 void huge_bodies(struct trial *trial);
 void sparse_ids(struct trial *trial);
+void many_groups(struct trial *trial);
+void many_patterns(struct trial *trial);
+/* steady_with_backlog, with the probe. */
+void large_backlog(struct trial *trial);

@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LINE_LIMIT = 1024 };
-
 static bool ready(const struct wire *wire, short events, int milliseconds)
 {
     return poll(&(struct pollfd){wire->fd, events, 0}, 1, milliseconds) > 0;
@@ -16,12 +14,17 @@ static bool ready(const struct wire *wire, short events, int milliseconds)
 
 void talk_say(struct wire *wire, const char *format, ...)
 {
+    char *line;
     va_list arguments;
     va_start(arguments, format);
-    char *line = bytes_room(&wire->out, LINE_LIMIT + 2);
-    vsnprintf(line, LINE_LIMIT, format, arguments);
+    int length = vasprintf(&line, format, arguments);
     va_end(arguments);
-    wire->out.end = mempcpy(line + strlen(line), "\r\n", 2);
+    if (length < 0)
+        fail("out of memory");
+
+    char *to = bytes_room(&wire->out, (size_t)length + 2);
+    wire->out.end = mempcpy(mempcpy(to, line, (size_t)length), "\r\n", 2);
+    free(line);
     while (!wire_send(wire))
         ready(wire, POLLOUT, -1);
 }
@@ -89,7 +92,7 @@ const char *talk_rest(struct wire *wire)
 
 uint64_t talk_statistic(struct wire *wire, const char *key)
 {
-    char label[LINE_LIMIT];
+    char label[64];
     int length = snprintf(label, sizeof label, "\n%s: ", key);
     talk_say(wire, "stats");
     const char *found = strstr(talk_document(wire), label);

@@ -70,6 +70,13 @@ void trial_probe(struct trial *trial)
     trial->probe = probe_start(&trial->server.plain);
 }
 
+void trial_stop_probe(struct trial *trial)
+{
+    if (trial->probe)
+        trial->figures[WORST_WAIT] = probe_stop(trial->probe);
+    trial->probe = NULL;
+}
+
 void trial_expect(struct trial *trial, const char *key, uint64_t expected)
 {
     uint64_t value = talk_statistic(&trial->talk, key);
@@ -104,8 +111,7 @@ static void perform(struct trial *trial, const struct contender *contender)
     trial->load.sleeps = row->sleeps;
 
     row->scenario(trial);
-    if (trial->probe)
-        trial->figures[WORST_WAIT] = probe_stop(trial->probe);
+    trial_stop_probe(trial);
     if (row->setup.failover)
         cluster_stop(trial);
 }

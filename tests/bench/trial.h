@@ -53,7 +53,8 @@ void trial_end(struct trial *trial);
 void trial_end_counting(struct trial *trial, double things);
 /* Warms up, then measures the crews at work for the usual time. */
 void trial_measure(struct trial *trial);
-/* From now until the scenario returns, a probe finds WORST_WAIT. */
+/* From now until it is stopped or the scenario returns, a probe finds WORST_WAIT. */
 void trial_probe(struct trial *trial);
+void trial_stop_probe(struct trial *trial);
 /* Fails the trial unless that number in `stats` is `expected`. */
 void trial_expect(struct trial *trial, const char *key, uint64_t expected);
