@@ -32,11 +32,6 @@ static inline char *put_number(char *to, uint64_t value)
     return put_byte(to, value);
 }
 
-static inline char *put_name(char *to, struct text name)
-{
-    return mempcpy(put_byte(to, name.length), name.data, name.length);
-}
-
 static inline uint32_t get_u32(const char *from)
 {
     uint32_t value;

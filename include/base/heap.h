@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 struct heap_node {
-    /* The node is here, or above here. Taking the top moves a whole path of nodes up, and telling
-     * each of them would miss the cache at every level. */
+    /* The node's entry is at this index, or at one of its ancestors. Taking the top moves a whole
+     * path of nodes up, and updating each of them would miss the cache at every level. */
     uint32_t index;
 };
 

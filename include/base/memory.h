@@ -73,9 +73,10 @@ static inline size_t memory_buffer_budget(const struct memory *memory)
     return memory->limit / 16 + 4 * 1024 * 1024;
 }
 
-/* What the limit applies to: the blocks, and what has outgrown its share. Promises are seldom all
- * called in. Gaps are soon closed. Buffers, such as a long reply's, may borrow a quarter of the
- * limit, but never keep puts out of a server that is half empty. */
+/* What the limit applies to: the blocks in use, plus the part of buffers, promises and gaps that
+ * exceeds its allowance. An allowance is enough because few jobs use all that was promised for
+ * them, and defragmentation soon closes gaps. Buffers count for a quarter of the limit at most, so
+ * that long replies cannot keep puts out of a server that is half empty. */
 static inline size_t memory_stored(const struct memory *memory)
 {
     size_t borrowed = saturating_sub(memory->buffered, memory_buffer_budget(memory));
@@ -109,6 +110,6 @@ bool memory_trim(struct memory *memory);
 /* False, starting none, if it could not close `least` bytes of gaps. */
 bool memory_start_evacuation(struct memory *memory, size_t least);
 /* Returns the block's address, which is a new one if its slab is being evacuated. The caller then
- * mends every pointer to it. `block` may be NULL. */
+ * updates every pointer to it. `block` may be NULL. */
 void *memory_move(struct memory *memory, void *block, size_t size);
 void memory_end_evacuation(struct memory *memory);

@@ -12,10 +12,3 @@ void *pages_map(size_t size);
 void *pages_map_aligned(size_t size);
 /* Takes any part of a mapping. False if the hole would be one mapping too many. */
 bool pages_unmap(void *start, size_t size);
-/* Grows a mapping without copying it, perhaps elsewhere. NULL if the system will not or cannot. */
-void *pages_grow(void *start, size_t size, size_t new_size);
-
-/* Touches them all at one go, where the system can. */
-void pages_populate(void *start, size_t size);
-/* Makes them untouched again. */
-void pages_discard(void *start, size_t size);

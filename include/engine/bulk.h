@@ -13,9 +13,9 @@ enum result engine_retry_job(struct engine *engine, uint64_t id);
 enum result engine_pause(struct engine *engine, struct tube *tube, nanos duration);
 
 /* These run as tasks, a slice at a time, and end however many jobs are put meanwhile. Unless they
- * fail at once they return RESULT_PENDING, and `task_ended` gives the number of jobs: for short
- * work, before they return. A bound takes the jobs at the head of the queue. Kicks and retries pass
- * over jobs that wait for a group. */
+ * fail at once, they return RESULT_PENDING and report the number of jobs through `task_ended`. For
+ * a few jobs, that call comes before they return. A bound takes the jobs at the head of the queue.
+ * Kicks and retries pass over jobs that wait for a group. */
 
 /* `state` is JOB_BURIED or JOB_DELAYED. */
 enum result engine_kick(struct engine *engine, struct client *client, struct tube *tube,
@@ -23,7 +23,7 @@ enum result engine_kick(struct engine *engine, struct client *client, struct tub
 /* `state` is not JOB_RESERVED. */
 enum result engine_move(struct engine *engine, struct client *client, struct tube *from,
                         struct text to, enum job_state state, uint64_t bound);
-/* Likewise. Its bound takes the jobs that entered the state first. */
+/* `state` is not JOB_RESERVED. The bound takes the jobs that entered the state first. */
 enum result engine_retry(struct engine *engine, struct client *client, struct tube *tube,
                          enum job_state state, uint64_t bound);
 /* JOB_STATE_COUNT stands for every state but reserved. */

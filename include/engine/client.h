@@ -40,8 +40,8 @@ struct client {
 struct client *client_open(struct engine *engine, void *owner);
 /* Its jobs go back, and a task that it started runs on. The engine frees the client. */
 void client_close(struct engine *engine, struct client *client);
-/* Before client_close, if its worker is still running and has only lost its way to the server. Its
- * reservations then stay, unclaimed, as they would across a restart. */
+/* To be called before client_close if the worker is still running, and only a server in between has
+ * gone. Its reservations then stay, unclaimed, as they would across a restart. */
 void client_leave_jobs(struct engine *engine, struct client *client);
 
 enum result client_use(struct engine *engine, struct client *client, struct text name);
@@ -67,7 +67,8 @@ bool engine_has_room_for_put(struct engine *engine, const struct tube *tube, uin
  * memory limit. */
 struct job *client_begin_put(struct engine *engine, struct client *client, uint32_t size);
 
-/* Frees a job whose whole body came in vain. That uses up an id, as it does in beanstalkd. */
+/* Frees a job that is refused after its whole body has arrived. That uses up an id, as it does in
+ * beanstalkd. */
 void client_cancel_put(struct engine *engine, struct job *job);
 
 /* What a put may have besides the job itself. The texts are borrowed, and empty if not given. */
@@ -105,8 +106,8 @@ void client_stop_waiting(struct engine *engine, struct client *client);
 enum result client_reserve_job(struct engine *engine, struct client *client, uint64_t id,
                                struct job **job);
 
-/* Each of these takes a job that the client holds, or whose reservation is unclaimed. Deleting and
- * annotating also take one that is not reserved. */
+/* The rest act on a job that the client has reserved, or whose reservation is unclaimed. Deleting
+ * and annotating also work on a job that is not reserved. */
 
 /* Returns how many of them it found. */
 size_t client_delete(struct engine *engine, struct client *client, const uint64_t *ids,

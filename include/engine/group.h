@@ -1,5 +1,5 @@
 /* Groups: a job put with `grp:` is a member of one until it is deleted, and a job put with `aft:`
- * is held until one has no members. */
+ * stays delayed until that group has no members. */
 #pragma once
 
 #include "engine/engine.h"

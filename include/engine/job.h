@@ -155,7 +155,7 @@ nanos job_deadline(const struct job *job);
 
 struct tag_names job_tag_names(const struct job *job);
 
-/* Of a job that has a history: the bytes of the note and the names in that. */
+/* The bytes of the note and the names in the job's history. It must have one. */
 uint64_t job_history_text_size(const struct job *job);
 
 static inline struct text job_body(const struct job *job)

@@ -17,9 +17,9 @@ struct journal_item {
     uint64_t store_data[3]; /* the store's own; starts as zeros */
 };
 
-/* What a change may count on when the disk is full. */
+/* Why a change has, or may lack, room on a full disk. */
 enum journal_need {
-    NEED_AGREED,   /* has_room has just agreed to it */
+    NEED_AGREED,   /* has_room has just said that there is room for it */
     NEED_DELETION, /* it is part of a job's deletion, for which room is always kept */
     NEED_OPTIONAL, /* it happens by itself and cannot be refused, so it may go unrecorded */
 };

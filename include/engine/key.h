@@ -1,5 +1,5 @@
 /* Idempotency keys. A key belongs to a job in a tube, and may be remembered for a while after the
- * job is deleted. It names its tube, because it does not keep the tube in being. */
+ * job is deleted. It stores its tube's name and not a pointer, because it can outlive the tube. */
 #pragma once
 
 #include "base/multimap.h"

@@ -1,8 +1,8 @@
 /* Policies: what an operator sets on tubes, for clients that know nothing of it.
  *
- * A rule is all that has been set for one tube's name, or for one pattern. A tube's policy is what
- * the rules come to for that tube. It is worked out when the tube is made and when rules change, so
- * that a job never looks a rule up. */
+ * A rule is all that has been set for one tube's name, or for one pattern. A tube's policy is the
+ * result of all the rules that match it. It is worked out when the tube is made and when rules
+ * change, so that a job never looks a rule up. */
 #pragma once
 
 #include "engine/client.h"
@@ -55,7 +55,7 @@ struct policy {
     struct table by_body; /* under `unique` */
 };
 
-/* These take any tube, with a policy or without. */
+/* These two also take a tube that has no policy. */
 const struct policy_settings *policy_of(const struct tube *tube);
 bool policy_is_set(const struct tube *tube);
 /* What a tube of that name has or would have; or what is set for that pattern. */
@@ -67,11 +67,11 @@ struct policy_rule {
     struct table_node by_name;
     struct policy_settings settings;
     struct symbol *dead_letter;
-    /* A rule keeps these in being. Both are NULL for a pattern. */
+    /* The rule holds a reference to each. Both are NULL for a pattern. */
     struct tube *tube, *dead_letter_tube;
     uint32_t from_file; /* a bit for each key that the policy file set */
     uint32_t edited;    /* while it is part of a change, a bit for each key that was given */
-    uint32_t line;      /* likewise: where it was given, for errors */
+    uint32_t line;      /* while it is part of a change, its line in the text, for errors */
     uint64_t serial;    /* rises with each new rule */
     struct journal_item item;
     uint8_t name_length;

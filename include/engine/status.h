@@ -13,7 +13,7 @@ struct job_status {
     /* Each is 0 if it is the end of the delay, counted from the job's creation. */
     nanos since, ttl_start;
     uint32_t counts[JOB_COUNTER_COUNT];
-    bool is_held;           /* it waits for the group that its tags name */
+    bool waits_for_group;   /* the one that its tags name */
     bool restarts_attempts; /* see struct job_history */
 
     enum cause failure; /* CAUSE_NONE, or else: */

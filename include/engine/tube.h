@@ -43,7 +43,7 @@ struct tube {
     struct list waiters;       /* watches, longest wait first; see dispatch.c */
     struct list listeners;     /* see watch_index.h */
     struct list dispatch_link; /* in the engine's `to_dispatch` */
-    size_t references;         /* jobs, watches and anything else that keeps the tube in being */
+    size_t references;         /* from jobs, watches, rules and so on; it is freed at 0 */
     struct timer timer;
 
     uint32_t user_count, watcher_count;
@@ -64,7 +64,8 @@ struct tube {
 
 struct tube *tube_find(const struct engine *engine, struct text name);
 
-/* Finds or makes the tube, and holds it until tube_release. NULL if there is no room for it. */
+/* Finds or makes the tube, and takes a reference that tube_release gives up. NULL if there is no
+ * room for it. */
 struct tube *tube_acquire(struct engine *engine, struct text name);
 void tube_release(struct engine *engine, struct tube *tube);
 

@@ -15,7 +15,7 @@ struct output {
     size_t body_length; /* unsent, in all attachments */
 
     /* Replies go once the journal has committed what they depend on. Under steady pipelining
-     * `awaits` never stops moving, so what was there earlier waits behind a gate that stays put. */
+     * `awaits` keeps rising, so older replies wait for a fixed position instead: the gate. */
     uint64_t awaits;
     size_t released; /* bytes at the front that may be sent */
     size_t gated;    /* bytes after those, which may be once the journal reaches: */

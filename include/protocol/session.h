@@ -31,7 +31,7 @@ struct session_host {
     bool is_http;
 };
 
-/* The protocol's own business. Hosts ask the questions at the end of this file. */
+/* Private to the protocol. Hosts use the functions at the end of this file. */
 enum session_phase {
     /* Taking input. */
     PHASE_LINE,
@@ -79,7 +79,7 @@ struct session {
     uint8_t phase;                /* enum session_phase */
     uint8_t role;                 /* enum role */
     uint8_t outcome;              /* enum outcome, of the latest command */
-    uint8_t tubes_in_doubt;       /* command flags, for what came with a malformed use or watch */
+    uint8_t tubes_in_doubt; /* after a malformed use or watch: the flags of commands to refuse */
     uint8_t failed_logins;
     bool is_in_standard_command; /* while one is refused for the role */
     bool peer_hung_up;

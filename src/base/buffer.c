@@ -16,7 +16,7 @@ bool buffer_grow(struct buffer *buffer, size_t room)
 {
     size_t length = buffer_length(buffer);
 
-    /* Moving down is paid for by the bytes that were consumed. */
+    /* Only once as much has been consumed as is left, so that copying stays linear. */
     if (buffer->start > 0 && buffer->start >= length) {
         memcpy(buffer->data, buffer->data + buffer->start, length);
         buffer->start = 0;

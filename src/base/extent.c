@@ -2,6 +2,7 @@
 
 #include "base/minmax.h"
 #include "base/pages.h"
+#include "system/memory.h"
 
 enum { RELEASED_AT_ONCE = 512 * 1024, SPARES_TRIED = 16 };
 
@@ -67,7 +68,7 @@ void *extents_resize(struct extents *extents, void *block, size_t size, size_t n
     if (new_size < size)
         add_spare(extents, (char *)block + new_size, size - new_size);
     else if (new_size > size)
-        block = pages_grow(block, size, new_size);
+        block = system_grow_mapping(block, size, new_size);
     if (block)
         extents->occupied += new_size - size;
     return block;

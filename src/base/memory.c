@@ -182,7 +182,7 @@ void memory_count_foreign(struct memory *memory, ptrdiff_t change)
         shed_spares(memory, (size_t)change);
 }
 
-/* A busy queue empties a few slabs in every turn, and chasing those would never end. */
+/* A busy queue empties a few slabs in every turn, so only a whole portion suggests more. */
 bool memory_trim(struct memory *memory)
 {
     return release(memory, TRIMMED_AT_ONCE) >= TRIMMED_AT_ONCE;
@@ -200,8 +200,7 @@ bool memory_start_evacuation(struct memory *memory, size_t least)
 
 void *memory_move(struct memory *memory, void *block, size_t size)
 {
-    /* With malloc every block moves, so that the sanitizer finds any pointer that is left behind.
-     */
+    /* With malloc every block moves, so that the sanitizer finds any stale pointer. */
     if (!block || size > SLAB_BLOCK_MAX || !(USES_MALLOC || slabs_is_evacuating(block)))
         return block;
 

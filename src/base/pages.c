@@ -41,18 +41,3 @@ bool pages_unmap(void *start, size_t size)
 {
     return munmap(start, size) == 0;
 }
-
-void *pages_grow(void *start, size_t size, size_t new_size)
-{
-    return system_grow_mapping(start, size, new_size);
-}
-
-void pages_populate(void *start, size_t size)
-{
-    system_populate_pages(start, size);
-}
-
-void pages_discard(void *start, size_t size)
-{
-    system_discard_pages(start, size);
-}

@@ -2,6 +2,7 @@
 
 #include "base/minmax.h"
 #include "base/pages.h"
+#include "system/memory.h"
 
 #include <assert.h>
 
@@ -66,13 +67,13 @@ static bool add_slab(struct slabs *slabs, size_t size, bool is_frugal)
         touched = slab->touched;
         slabs->spare -= touched;
         if (touched > kept + LEAST_WASTE) {
-            pages_discard((char *)slab + kept, touched - kept);
+            system_discard_pages((char *)slab + kept, touched - kept);
             touched = kept;
         }
     } else if (!(slab = pages_map_aligned(SLAB_SIZE))) {
         return false;
     } else if (!is_frugal && slabs->occupied >= POPULATE_FROM) {
-        pages_populate(slab, touched = usable);
+        system_populate_pages(slab, touched = usable);
     }
     *slab = (struct slab){.block_size = block_size, .carved = sizeof *slab, .touched = touched};
     slabs->occupied += touched;

@@ -167,7 +167,7 @@ enum blocker engine_find_blocker(const struct engine *engine, const struct job *
     bool is_paused = false, is_at_limit = false, is_throttled = false, has_workers = false;
 
     if (job->state != JOB_READY)
-        return tags_is_held(job) ? BLOCKED_BY_GROUP : BLOCKED_BY_NOTHING;
+        return tags_waits_for_group(job) ? BLOCKED_BY_GROUP : BLOCKED_BY_NOTHING;
     for (const struct tube *tube = job->tube; tube; tube = lanes_parent(tube)) {
         nanos opens_at = tube->policy ? policy_opens_at(tube) : 0;
         is_paused |= tube->paused_until > engine->now;

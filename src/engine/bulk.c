@@ -45,9 +45,9 @@ static enum result kick(struct engine *engine, struct job *job)
     return change(engine, job, target_in_state(job, CAUSE_KICKED, JOB_READY));
 }
 
-static enum result kick_unless_held(struct engine *engine, struct job *job, struct tube *unused)
+static enum result kick_unless_waiting(struct engine *engine, struct job *job, struct tube *unused)
 {
-    return tags_is_held(job) ? RESULT_NOT_FOUND : kick(engine, job);
+    return tags_waits_for_group(job) ? RESULT_NOT_FOUND : kick(engine, job);
 }
 
 /* A job can grow by a move, as when the new tube has a ttl. */
@@ -70,7 +70,7 @@ static enum result retry(struct engine *engine, struct job *job, struct tube *un
 {
     struct target to = target_in_state(job, CAUSE_RETRIED, JOB_READY);
 
-    if (job->state == JOB_RESERVED || tags_is_held(job))
+    if (job->state == JOB_RESERVED || tags_waits_for_group(job))
         return RESULT_NOT_FOUND;
     to.delay = 0;
     to.tube =
@@ -119,7 +119,7 @@ enum result engine_retry_job(struct engine *engine, uint64_t id)
 
 enum result engine_pause(struct engine *engine, struct tube *tube, nanos duration)
 {
-    /* A pause keeps its tube in being, so one that only its user needs is new work. */
+    /* A pause keeps an otherwise unused tube in memory, so it must respect the limit. */
     bool adds_tube = duration > 0 && tube->references == tube->user_count;
 
     if (!transition_may_store(engine) || (adds_tube && !memory_has_room(engine->memory, 0)))
@@ -167,7 +167,7 @@ static enum result step(struct engine *engine, struct task *task)
         else if (result != RESULT_NOT_FOUND)
             return result;
         else if (plan->head)
-            return RESULT_OK; /* held jobs come last */
+            return RESULT_OK; /* jobs that wait for a group come last */
     }
     return RESULT_PENDING;
 }
@@ -207,7 +207,8 @@ static enum result run(struct engine *engine, struct client *client, struct plan
     return RESULT_PENDING;
 }
 
-/* Buried jobs arrive in the order of their queue. The others need the queue only if some stay. */
+/* Walking the list is quicker than taking the head of a heap each time. The order matters only if
+ * the bound leaves some jobs out, and the buried list is in order already. */
 static struct plan plan_for(action *act, struct tube *tube, enum job_state state, uint64_t bound)
 {
     bool needs_order = state != JOB_BURIED && bound < tube->counts.in_state[state];
@@ -218,7 +219,7 @@ enum result engine_kick(struct engine *engine, struct client *client, struct tub
                         enum job_state state, uint64_t bound, bool with_lanes)
 {
     assert(state == JOB_BURIED || state == JOB_DELAYED);
-    struct plan plan = plan_for(kick_unless_held, tube, state, bound);
+    struct plan plan = plan_for(kick_unless_waiting, tube, state, bound);
     if (with_lanes && lanes_count(tube) > 0) {
         plan.head = lanes_head;
         plan.bound = min(bound, lanes_counts(tube)->in_state[state]);

@@ -162,7 +162,7 @@ static bool ensure_index(struct engine *engine, struct client *client)
            (memory_has_margin(engine->memory, 0) && watch_index_ensure(engine, client));
 }
 
-/* A worker must be able to start on a full server, but not to fill it further without end. */
+/* A worker must be able to start on a full server, so its first watches are never refused. */
 static bool may_add_watch(struct engine *engine, struct client *client)
 {
     return client->watch_count < WATCH_INDEX_FROM ||

@@ -5,9 +5,9 @@
  * the key. So however many jobs wait behind a key, other jobs never have to be looked for past
  * them.
  *
- * A queue is parked when it is noticed: as it changes, or as its head is about to be handed out.
- * When a slot comes free, a few parked queues are put back at once. If that finds no taker, a timer
- * puts back the rest. */
+ * Parking is lazy: it happens when the queue changes, or when its head is about to be handed out.
+ * When a slot comes free, a few parked queues are put back at once. If no worker takes the slot, a
+ * timer puts back the rest. */
 #pragma once
 
 #include "engine/engine.h"
@@ -15,8 +15,7 @@
 struct concurrency_key {
     struct table_node by_name;
     uint32_t limit, reserved_count, queue_count;
-    /* Most keys are in one tube, so one queue is here and not in the engine's table. May be NULL.
-     */
+    /* Most keys are in one tube, so one queue is kept here and not in a table. May be NULL. */
     struct concurrency_queue *near_queue;
     struct heap parked; /* by the priority of their heads, and then by turn; has room for all */
     uint64_t last_turn;
@@ -41,8 +40,8 @@ bool concurrency_open(struct engine *engine);
 /* Every job must be gone. Also takes what did not open. */
 void concurrency_close(struct engine *engine);
 
-/* Makes room for one more job in that tube's queue of the key of that name. NULL if memory ran out.
- */
+/* Finds or makes the queue for that key and tube, with room for one more job. NULL if memory ran
+ * out. */
 struct concurrency_queue *concurrency_acquire(struct engine *engine, struct text name,
                                               struct tube *tube);
 void concurrency_release(struct engine *engine, struct concurrency_queue *queue);

@@ -1,10 +1,11 @@
-/* A block does not know its owner, so a pass goes the other way. The allocator picks the slabs to
- * empty. The pass then visits every tube, remembered key and job, and relocate.c moves whatever of
- * theirs lies in one of those slabs.
+/* A block does not know its owner, so a pass starts from the owners. The allocator picks the slabs
+ * to empty. The pass then visits every tube, remembered key and job, and relocate.c moves whatever
+ * of theirs lies in one of those slabs.
  *
- * Passes begin when the gaps reach half of their allowance, and follow one another while they do
- * good. When one does not, the next waits for more gaps. If the gaps are keeping puts out it also
- * comes after a rest, since what could not move may have been let go. */
+ * Passes begin when the gaps reach half of their allowance, and follow one another while they free
+ * memory. After a pass that frees little, the next waits for more gaps. If the gaps are keeping
+ * puts out, it also runs again after a while, since blocks that could not move may have been freed.
+ */
 #include "defrag.h"
 
 #include "relocate.h"

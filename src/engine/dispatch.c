@@ -1,7 +1,8 @@
-/* A waiting client has a watch in the `waiters` of each tube that it watches. One with few watches
- * gets in and out of all those lines with each wait. One with an index stays in them between waits,
- * and leaves a line only when it is served from that tube or is found at the front while not
- * waiting. A wait then costs it only the lines that it has left. */
+/* A waiting client has a watch in the `waiters` of each tube that it watches. A client with few
+ * watches joins all those lists when it starts to wait, and leaves them when it stops. That would
+ * be too slow with thousands, so a client with a watch index stays in the lists between waits. It
+ * leaves a list only when it is served from that tube, or is found at the front while not waiting,
+ * and its next wait rejoins only those. */
 #include "dispatch.h"
 
 #include "concurrency.h"
@@ -122,7 +123,7 @@ void dispatch_end_turn(struct engine *engine, const struct job *job)
         watch_index_end_job(job_holder(job), job->tube, duration);
 }
 
-/* Whether the job has turned out not to be on offer after all, and has been dealt with. A job past
+/* Parks or expires a job that was offered but may not run. True if it did. A job past
  * its ttl is never handed out, even if its tube's timer has not got to it yet. */
 static bool set_aside(struct engine *engine, struct job *job)
 {

@@ -58,8 +58,8 @@ static struct group *make(struct engine *engine, struct text name, uint64_t id)
     return group;
 }
 
-/* After either count has changed. A group can gain members again only while records are applied,
- * since compaction leaves those in any order. */
+/* Frees the group, or lists it as done, after its members or waiters have changed. A group can gain
+ * members again only while records are applied, since compaction leaves those in any order. */
 static void review(struct engine *engine, struct group *group)
 {
     if (group->member_count == 0 && group->waiter_count > 0) {

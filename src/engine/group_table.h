@@ -13,7 +13,7 @@ bool group_table_open(struct engine *engine);
 /* Every job must be gone. Also takes a table that did not open. */
 void group_table_close(struct engine *engine);
 
-/* For tags_attach. A put is not held for a group that has no members. */
+/* For tags_attach. A put does not wait for a group that has no members. */
 enum result group_attach(struct engine *engine, struct job_tags *tags,
                          const struct tag_names *names);
 /* Each is harmless if there is nothing to undo. */

@@ -147,10 +147,11 @@ struct job_status job_status(const struct job *job)
 
     const struct job_history *history = job->history;
     nanos usual = job->created + status.delay;
-    status.is_held = tags_is_held(job);
+    status.waits_for_group = tags_waits_for_group(job);
     if ((job->state == JOB_READY || job->state == JOB_RESERVED) && history->since != usual)
         status.since = history->since;
-    status.ttl_start = history->ttl_start == usual || status.is_held ? 0 : history->ttl_start;
+    status.ttl_start =
+        history->ttl_start == usual || status.waits_for_group ? 0 : history->ttl_start;
     status.burial = job->state == JOB_BURIED ? history->burial : 0;
     for (int counter = 0; counter < JOB_COUNTER_COUNT; counter++)
         status.counts[counter] = job_count(job, counter);

@@ -6,8 +6,8 @@
 
 #include <assert.h>
 
-/* What a worker's dealings with a job can add to it, none of which can be refused: a history, and a
- * place in a heap that may be a quarter empty. */
+/* Reserving a job cannot be refused, but takes memory: a history, and a place in a heap that may be
+ * a quarter empty. Each new job adds that to `promised`. */
 enum { HEAP_PROMISE = sizeof(struct heap_entry) * 5 / 4 };
 
 struct job *job_new(struct engine *engine, uint32_t size)
@@ -93,8 +93,8 @@ struct text job_failure_name(enum cause failure)
 nanos job_deadline(const struct job *job)
 {
     if (job->state == JOB_DELAYED)
-        return tags_is_held(job) ? job_tags(job)->not_before
-                                 : heap_key(&job->tube->delayed, &job->node);
+        return tags_waits_for_group(job) ? job_tags(job)->not_before
+                                         : heap_key(&job->tube->delayed, &job->node);
     if (job->state == JOB_RESERVED) {
         const struct client *holder = job->history->holder;
         nanos deadline = heap_key(&holder->held, &job->node);

@@ -20,11 +20,11 @@ void key_discard(struct engine *engine, struct job *job);
 bool key_prepare(struct engine *engine, const struct job *job);
 void key_publish(struct engine *engine, struct job *job);
 
-/* For one that is moving: makes its key for the new tube, or returns NULL; and then gives it that.
- */
+/* For a job that is moving. The first makes its key for the new tube, or returns NULL if memory ran
+ * out. The second gives the job that key. */
 struct key *key_copy(struct engine *engine, const struct key *key, struct text tube);
 void key_replace(struct engine *engine, struct job *job, struct key *key);
 
-/* Parts the key from a job that is being deleted, and remembers it if it was meant to last. In a
+/* Takes the key off a job that is being deleted, and remembers it if it was meant to last. In a
  * passive engine, that is left to the key's own record. */
 void key_outlive(struct engine *engine, struct job *job);

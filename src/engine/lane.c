@@ -81,7 +81,7 @@ static void set_head(struct lane *lane, enum job_state state, bool is_listed, ui
     head->key = key;
 }
 
-/* The parent's limits are left out: they bound all the lanes together. */
+/* Ignores the parent's limits, which apply to all the lanes together. */
 static struct offer own_offer(const struct engine *engine, const struct lane *lane)
 {
     return offer_of(ready_head(lane->tube),

@@ -1,4 +1,5 @@
-/* Works out what a change's rules come to, and refuses dead letters that would go in a circle. */
+/* Completes a change's rules from the present ones, and refuses dead letters that would go in a
+ * circle. */
 #include "policy_change.h"
 
 enum result policy_include(struct engine *engine, struct policy_change *change,

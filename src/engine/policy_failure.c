@@ -102,7 +102,8 @@ bool policy_expire_if_old(struct engine *engine, struct job *job)
     if (expiry_of(job) > engine->now)
         return false;
 
-    /* If those that wait for its group cannot be told, the job is kept, and they wait on. */
+    /* Jobs that wait for its group must be buried first. If the disk has no room for that, this job
+     * is buried instead of deleted. */
     enum result deleting =
         job->tube->policy->dead_letter ? RESULT_REFUSED : group_fail(engine, job);
     if (deleting == RESULT_PENDING)

@@ -143,7 +143,7 @@ bool policy_index_add(struct engine *engine, struct job *job)
         policy_index_discard(engine, job);
         return true;
     }
-    if ((job->state != JOB_READY && job->state != JOB_DELAYED) || tags_is_held(job))
+    if ((job->state != JOB_READY && job->state != JOB_DELAYED) || tags_waits_for_group(job))
         return true;
     if (!ensure_entry(engine, job))
         return false;

@@ -1,4 +1,5 @@
-/* `max-jobs`, `max-reserved`, `rate` and `burst`. A parent's bound all its lanes together. */
+/* `max-jobs`, `max-reserved`, `rate` and `burst`. On a parent, each applies to all its lanes
+ * together. */
 #pragma once
 
 #include "engine/policy.h"

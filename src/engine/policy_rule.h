@@ -1,4 +1,4 @@
-/* The set of rules, and what they come to for one tube. */
+/* The set of rules, and how they resolve to one tube's policy. */
 #pragma once
 
 #include "engine/policy.h"

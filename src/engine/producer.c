@@ -54,7 +54,8 @@ static struct job *find_twin(const struct engine *engine, const struct job *job,
     return policy_index_find(engine, job->tube, job_body(job), tags->concurrency_key);
 }
 
-/* The twin stands in for the job, so it must run as soon, as urgently and for as long a ttl. */
+/* The new job is dropped, so its twin takes the earlier delay and the better priority of the two,
+ * and its ttl starts again. */
 static enum result merge(struct engine *engine, struct job *twin, const struct job *job)
 {
     nanos deadline = earliest(job_deadline(twin), engine->now + job->delay);
@@ -92,7 +93,7 @@ static bool add(struct engine *engine, struct job *job, const struct put_options
     struct target to = target_at(engine, job, CAUSE_PUT, engine->now + job_delay(job));
 
     to.concurrency_limit = options->tags.concurrency_limit;
-    if (tags_is_held(job))
+    if (tags_waits_for_group(job))
         to.state = JOB_DELAYED;
     else if (options->past.state == JOB_BURIED)
         to.state = JOB_BURIED;

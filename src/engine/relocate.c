@@ -13,7 +13,7 @@
 #include "policy_index.h"
 #include "tags.h"
 
-/* Each job of a tube that moves must be told. There cannot be many tubes with more than this. */
+/* Moving a tube means updating each of its jobs. Larger tubes are too few to leave many gaps. */
 enum { MAX_JOBS_OF_MOVED_TUBE = 2000 };
 
 void relocate_indexes(struct engine *engine)

@@ -1,5 +1,5 @@
 /* Moving the engine's blocks in memory, for defrag.c. Each function offers something and all that
- * it owns to memory_move, and mends the pointers to whatever moved. */
+ * it owns to memory_move, and updates the pointers to whatever moved. */
 #pragma once
 
 #include "engine/key.h"

@@ -44,7 +44,7 @@ static struct target target_of(const struct engine *engine, struct tube *tube,
 {
     const struct job_status *status = &stored->status;
     bool has_ended =
-        status->state == JOB_DELAYED && !status->is_held && status->deadline <= engine->now;
+        status->state == JOB_DELAYED && !status->waits_for_group && status->deadline <= engine->now;
 
     return (struct target){
         .cause = CAUSE_RESTORED,
@@ -55,7 +55,7 @@ static struct target target_of(const struct engine *engine, struct tube *tube,
         .holder = engine->unclaimed,
         .concurrency_limit = stored->tags.concurrency_limit,
         .burial = status->burial,
-        .stays_held = status->is_held,
+        .keeps_waiting = status->waits_for_group,
     };
 }
 

@@ -185,7 +185,7 @@ static void charge(struct scheduler *scheduler, struct share *share, double cost
     if (heap_top(&scheduler->runnable) == &share->node) {
         if (level->clock < share->time)
             level->clock = share->time;
-        /* Or else a stream of newcomers would keep the clock still, and starve the busy. */
+        /* Otherwise a stream of new shares would keep the clock still, and starve the others. */
         if (!(share->ticket & SERVED))
             level->clock += cost / share->weight / (scheduler->runnable.count + 1);
     }
@@ -226,7 +226,7 @@ void scheduler_end_job(struct scheduler *scheduler, struct share *share, nanos d
     scheduler->average = moving_average(scheduler->average, cost);
     if (share->state != SHARE_RUNNABLE)
         return;
-    /* If the advance was too much, newcomers must not have to wait until it is used up. */
+    /* If the estimate was too high, the clock has run ahead, and would hold new shares back. */
     if (share->level->clock > share->time)
         share->level->clock = share->time;
     place(scheduler, share);

@@ -12,14 +12,14 @@ struct job_tags {
 
     struct group *group; /* of which it is a member */
 
-    /* While it is held. It is then delayed, with no deadline in its tube's heap. */
+    /* While it waits for a group. It is then delayed, with no deadline in its tube's heap. */
     struct group *after;
     struct list waiter_link;
     struct group_dependency *dependency; /* of `group` on `after` */
     nanos not_before;                    /* the end of its own delay */
 };
 
-static inline bool tags_is_held(const struct job *job)
+static inline bool tags_waits_for_group(const struct job *job)
 {
     return job_tags(job) && job_tags(job)->after;
 }

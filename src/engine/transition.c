@@ -1,5 +1,5 @@
-/* A transition takes the job out of all that its old state put it in (`detach`), writes the cause
- * into its history, and puts it into all that its new state calls for (`attach`). */
+/* A transition removes the job from the queues, counts and indexes of its old state (`detach`),
+ * writes the cause into its history, and adds it to those of its new state (`attach`). */
 #include "transition.h"
 
 #include "bookmarks.h"
@@ -107,7 +107,7 @@ static void attach(struct engine *engine, struct job *job, const struct target *
 
     if (job->state == JOB_DELAYED) {
         nanos deadline = to->deadline;
-        if (tags_is_held(job)) {
+        if (tags_waits_for_group(job)) {
             job_tags(job)->not_before = deadline;
             job->history->ttl_start = deadline = NEVER;
         }
@@ -252,7 +252,7 @@ bool transition_prepare(struct engine *engine, struct job *job, struct target *t
            (job->state == JOB_DETACHED || prepare_move(engine, job, to));
 }
 
-/* A record is written unless a restart would come to the same without one. */
+/* No record is needed if a restart would reach the same state without one. */
 static bool is_recorded(const struct job *job, enum job_state from, enum cause cause)
 {
     if (cause == CAUSE_RESERVED)
@@ -296,7 +296,7 @@ void transition_apply(struct engine *engine, struct job *job, const struct targe
     if (to->cause == CAUSE_RESERVED && job->state == JOB_READY && engine->timing)
         measure(engine, job);
     detach(engine, job);
-    if (job_tags(job) && to->cause != CAUSE_MOVED && !to->stays_held)
+    if (job_tags(job) && to->cause != CAUSE_MOVED && !to->keeps_waiting)
         group_stop_waiting(engine, job_tags(job));
     if (to->origin)
         job_extras(job)->origin = to->origin;

@@ -17,9 +17,9 @@ struct target {
     uint32_t concurrency_limit; /* of a new job that has a concurrency key */
     /* For CAUSE_RESTORED, which leaves the history and the journal to the caller. */
     uint64_t burial;
-    bool stays_held;
+    bool keeps_waiting;
 
-    /* What transition_prepare has secured for another tube. */
+    /* What transition_prepare has allocated for another tube. */
     struct key *key;
     struct concurrency_queue *queue;
 };
@@ -57,7 +57,7 @@ static inline bool transition_may_store(const struct engine *engine)
     return !engine->journal || engine->journal->has_room(engine->journal, 1, 0);
 }
 
-/* Secures all the memory that going there needs. It is the only step that can fail. Within its
+/* Allocates all that the transition needs. It is the only step that can fail. Within its
  * tube, a job that has a history needs none to become ready or buried. If the tube differs,
  * transition_apply must follow. */
 bool transition_prepare(struct engine *engine, struct job *job, struct target *to);

@@ -1,5 +1,5 @@
-/* A tube's pause, and the turns that its rate has used. Either keeps the tube in being until it has
- * run out, since an empty tube that went away would come back without it. */
+/* A tube's pause, and the turns that its rate has used. Either holds a reference to the tube until
+ * it has run out. Otherwise an empty tube would be freed, and come back without it. */
 #pragma once
 
 #include "engine/engine.h"

@@ -17,7 +17,7 @@
 /* Workers that poll sleep for seconds on TIMED_OUT, and would miss most of their turns under a
  * rate. So a turn that comes within this long of a reserve is waited for, whatever its timeout. */
 #define TURN_GRACE SECOND
-/* Such a worker is handed its job on time, but looks no more often whether there is still one. */
+/* Such a worker gets its job on time, but checks only this often that one is still coming. */
 #define TURN_CHECK_INTERVAL (20 * MILLISECOND)
 
 static nanos margin_start(const struct client *client)
@@ -118,7 +118,7 @@ static bool limits_allow(const struct engine *engine, const struct job *job)
         if (tube->policy && policy_opens_at(tube) > engine->now)
             return false;
     }
-    return !tags_is_held(job) &&
+    return !tags_waits_for_group(job) &&
            !(tags_queue(job) && concurrency_is_at_limit(tags_queue(job)->key));
 }
 

@@ -186,7 +186,7 @@ static struct text take_word(struct text *text)
 static enum result add_edit(struct engine *engine, struct policy_change *change, struct text name,
                             const struct edit *edit, uint32_t line)
 {
-    /* A text of a million bytes is staged as many times that. */
+    /* Staged rules take many times the size of their text. */
     return memory_has_margin(engine->memory, 0) &&
                    policy_change_add(engine, change, name, edit->keys, &edit->settings, line)
                ? RESULT_OK
@@ -206,7 +206,7 @@ enum result policy_text_parse_pairs(struct engine *engine, struct policy_change 
     return add_edit(engine, change, name, &edit, 0);
 }
 
-/* A name with no keys is let be, since its keys may have been commented out. */
+/* A name with no keys is not an error, since its keys may have been commented out. */
 static enum result parse_line(struct engine *engine, struct policy_change *change, struct text line,
                               struct policy_error *error)
 {

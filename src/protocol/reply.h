@@ -79,8 +79,7 @@ static inline void reply_in_slices(struct session *session, size_t start,
     session->cursor = cursor;
 }
 
-/* Starts the data of a page, up to the first of its `count` entries. Returns as reply_begin_data.
- */
+/* Like reply_begin_data, and writes the heading of a page of `count` entries. */
 size_t reply_begin_page(struct session *session, uint64_t next, const char *key, size_t count);
 
 /* How many entries a page may have: fewer than were asked for while buffers are short. */

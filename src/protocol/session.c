@@ -123,8 +123,7 @@ void session_refuse_body(struct session *session, enum outcome outcome)
     leave_phase(session, PHASE_REFUSED_BODY);
     session->remaining += 2;
     session->outcome = outcome;
-    /* Over HTTP the body need not be as long as was announced, and the reply comes after it anyway.
-     */
+    /* Over HTTP the body may be shorter than was announced, so the reply cannot wait for it. */
     if (!session->host->is_http)
         return;
     if (ensure_output(session))

@@ -1,4 +1,4 @@
-/* Choosing tubes, and a worker's dealings with its jobs. */
+/* Choosing tubes, and reserving, deleting, releasing, burying and touching jobs. */
 #include "handlers.h"
 
 _Static_assert((int)COMMAND_MAX_PAGE <= CLIENT_MAX_BATCH, "any count must be a batch");

@@ -1,7 +1,7 @@
 /* Puts records into a passive engine.
  *
- * The wall clock may have been set back since a record was written. So nothing is let lie in the
- * future that had already happened, and no wait is let be longer than it was in full. */
+ * The wall clock may have been set back since a record was written. So past events are clamped to
+ * now, and deadlines to now plus their full duration. */
 #include "record/record.h"
 
 static void make_plausible(struct stored_job *job, nanos now)

@@ -97,7 +97,7 @@ static bool take_job_field(struct stored_job *job, unsigned tag, struct field fi
     case TAG_BURIAL:            status->burial = number_of(field, RECORD_NUMBER_MAX); break;
     case TAG_SINCE:             status->since = instant_of(field); break;
     case TAG_TTL_START:         status->ttl_start = instant_of(field); break;
-    case TAG_IS_HELD:           status->is_held = number_of(field, 1); break;
+    case TAG_WAITS_FOR_GROUP:   status->waits_for_group = number_of(field, 1); break;
     case TAG_RESTARTS_ATTEMPTS: status->restarts_attempts = number_of(field, 1); break;
     case TAG_FAILURE:           status->failure = number_of(field, CAUSE_LAST_FAILURE); break;
     case TAG_FAILED_AT:         status->failed_at = instant_of(field); break;
@@ -172,8 +172,9 @@ static bool is_valid_status(const struct stored_job *job)
     bool has_deadline = status->state == JOB_DELAYED || status->state == JOB_RESERVED;
 
     return job->id > 0 && (!has_deadline || status->deadline > 0) &&
-           (!status->is_held || status->state == JOB_DELAYED) && is_optional_name(status->origin) &&
-           status->failed_by.length <= JOB_MAX_ADDRESS && job->note.length <= JOB_MAX_NOTE;
+           (!status->waits_for_group || status->state == JOB_DELAYED) &&
+           is_optional_name(status->origin) && status->failed_by.length <= JOB_MAX_ADDRESS &&
+           job->note.length <= JOB_MAX_NOTE;
 }
 
 static bool is_valid_tag(struct text name, uint64_t number)
@@ -189,7 +190,7 @@ static bool is_valid_job(const struct stored_job *job)
            is_optional_name(job->key) &&
            is_valid_tag(tags->concurrency_key, tags->concurrency_limit) &&
            is_valid_tag(tags->group, tags->group_id) && is_valid_tag(tags->after, tags->after_id) &&
-           job->status.is_held == (tags->after_id > 0) &&
+           job->status.waits_for_group == (tags->after_id > 0) &&
            (tags->after_id == 0 || tags->after_id != tags->group_id);
 }
 
@@ -225,8 +226,7 @@ bool record_is_valid(const struct record *record)
     }
 }
 
-/* In pieces, because compilers clear anything this large with an instruction that is slow to start.
- */
+/* In pieces: compilers clear anything this large with `rep stos`, which is slow to start. */
 static void clear_job(struct stored_job *job)
 {
     enum { PIECE = 64 };

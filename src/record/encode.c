@@ -52,7 +52,7 @@ static char *put_history(char *to, const struct job_status *status, nanos wall_o
     to = put_number_field(to, TAG_BURIAL, status->burial);
     to = put_instant_field(to, TAG_SINCE, status->since, wall_offset);
     to = put_instant_field(to, TAG_TTL_START, status->ttl_start, wall_offset);
-    to = put_number_field(to, TAG_IS_HELD, status->is_held);
+    to = put_number_field(to, TAG_WAITS_FOR_GROUP, status->waits_for_group);
     to = put_number_field(to, TAG_RESTARTS_ATTEMPTS, status->restarts_attempts);
     to = put_number_field(to, TAG_FAILURE, status->failure);
     to = put_instant_field(to, TAG_FAILED_AT, status->failed_at, wall_offset);

@@ -3,8 +3,7 @@
  * little-endian, and its field is left out if it is 0.
  *
  * A reader skips a type or a tag that it does not know if that is odd, and refuses the record if it
- * is even. So give a new one an odd number only if an older release is right to go on without it.
- */
+ * is even. So a new one gets an odd number only if older releases can safely ignore it. */
 #pragma once
 
 #include "record/record.h"
@@ -31,7 +30,7 @@ enum tag {
     TAG_BURIAL = 14,
     TAG_SINCE = 15,
     TAG_TTL_START = 16,
-    TAG_IS_HELD = 18,
+    TAG_WAITS_FOR_GROUP = 18,
     TAG_RESTARTS_ATTEMPTS = 19,
     TAG_FAILURE = 21,
     TAG_FAILED_AT = 23,

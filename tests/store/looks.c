@@ -42,7 +42,7 @@ struct thing look_at_job(const struct machine *machine, const struct job *job)
     nanos ttl_start = status.ttl_start > 0 ? status.ttl_start : job->created + status.delay;
     struct look look = {
         .facts = HASH(hash_of(job_body(job)), hash_names(job), job->ttr, job->created + offset,
-                      status.priority, status.delay, status.burial, status.is_held,
+                      status.priority, status.delay, status.burial, status.waits_for_group,
                       ttl_start + offset, hash_counts(status), hash_failure(&status, offset)),
     };
     if (status.state == JOB_DELAYED || status.state == JOB_RESERVED) {

@@ -247,7 +247,8 @@ TEST_EACH(a_job_waits_for_its_group_whatever_the_order_of_their_records, 2)
 {
     struct peer *peer = first_peer();
     struct engine *engine = passive_engine(peer);
-    struct job_status held = {.state = JOB_DELAYED, .deadline = engine->now, .is_held = true};
+    struct job_status held = {
+        .state = JOB_DELAYED, .deadline = engine->now, .waits_for_group = true};
     struct stored_job waiter = job_of(engine, 4, held),
                       member = job_of(engine, 6, (struct job_status){0});
 

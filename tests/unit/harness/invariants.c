@@ -60,7 +60,7 @@ static void check_job(const struct engine *engine, const struct job *job)
     assert(job->id < engine->next_id && engine_find_job(engine, job->id) == job);
     assert(!key || (key->job == job && text_equals(key_tube_name(key), tube_name(tube))));
     assert(!tags_queue(job) || tags_queue(job)->tube == tube);
-    assert(!tags_is_held(job) || job->state == JOB_DELAYED);
+    assert(!tags_waits_for_group(job) || job->state == JOB_DELAYED);
     if (job->state == JOB_READY)
         check_ready_job(job);
     else if (job->state == JOB_DELAYED)
