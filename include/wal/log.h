@@ -54,6 +54,10 @@ struct log_consumer {
     enum log_verdict (*apply)(struct log_consumer *consumer, const struct log_batch *batch);
     /* The same verdict, without applying it. */
     enum log_verdict (*check)(struct log_consumer *consumer, const struct log_batch *batch);
+    /* Applies the batch's first records, and takes them off its `bytes` and off `*budget`, until
+     * either is used up. Damage may show only after some have been applied. */
+    enum log_verdict (*apply_part)(struct log_consumer *consumer, struct log_batch *batch,
+                                   int *budget);
     /* Logs what the first bytes of a batch that salvage drops seem to be about. */
     void (*report_loss)(struct log_consumer *consumer, const struct log_batch *batch);
     /* Applies a binlog of beanstalkd 1.x. False if it has logged why it cannot. */

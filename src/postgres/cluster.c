@@ -126,6 +126,8 @@ static bool collect(struct log *log)
         pacer_add_yield(&cluster->writer.pacer, io_thread_yield(), log->now);
     for (enum channel index = 0; index < CHANNEL_COUNT && !cluster->has_failed; index++)
         collect_channel(cluster, index);
+    if (is_following(cluster) && !cluster->has_failed)
+        follower_apply(cluster);
     if (cluster->state.role == CLUSTER_FENCED && cluster->import.is_unsaved)
         cluster_fail(cluster, "the import of the -b directory was cut short; start again");
     if (!cluster->has_failed)

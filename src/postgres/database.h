@@ -105,7 +105,8 @@ struct cluster_setup {
     uint64_t id;                         /* random, and above SUCCESSOR_ANYONE */
     unsigned char key[CLUSTER_KEY_SIZE]; /* random */
     uint64_t segment_size;
-    uint64_t row_size; /* batches are joined up to this, and rows are read this much at a time */
+    int records_per_turn; /* that a standby applies */
+    uint64_t row_size;    /* batches are joined up to this, and rows are read this much at a time */
 };
 
 /* Takes over the database and the import, unless memory runs out and it returns NULL. */

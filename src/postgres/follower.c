@@ -1,5 +1,8 @@
 /* Reads the log into a passive engine, and takes over when it has stood still for long enough.
  *
+ * A read can hold a hundred thousand records, and the server has clients to relay, so it is applied
+ * over many turns. Nobody sees the engine meanwhile, and it is only promoted between reads.
+ *
  * Only time in which the database answers promptly counts as standing still. So an outage, or a
  * pause of the database or of this server, is not held against the active server. */
 #include "parts.h"
@@ -25,7 +28,7 @@ enum { LAG_LIMIT = 64 };
 
 bool follower_ask(struct cluster *cluster, struct request *request)
 {
-    if (cluster->log.now < cluster->follower.read_at)
+    if (cluster->follower.read || cluster->log.now < cluster->follower.read_at)
         return false;
     if (!roster_knows_clock(&cluster->roster)) {
         cluster->follower.read_at = cluster->log.now + POLL_INTERVAL;
@@ -46,28 +49,20 @@ static void load_again(struct cluster *cluster, const char *why)
     roster_set_role(cluster, CLUSTER_FENCED);
 }
 
-static bool apply_batch(struct cluster *cluster, const struct row *row)
+static bool accept_verdict(struct cluster *cluster, const struct row *row, enum log_verdict verdict)
 {
     static const char *const faults[] = {
         [LOG_DAMAGED] = "is damaged",
         [LOG_TOO_NEW] = "was written by a later release",
         [LOG_NO_MEMORY] = "does not fit in memory",
     };
-    struct log_consumer *consumer = cluster->follower.consumer;
-    struct log_batch batch = {.start = cluster->log.end, .end = row_end(row), .bytes = row->data};
-    enum log_verdict verdict = LOG_ACCEPTED;
-
-    if (row->checksum != row_checksum(row))
-        verdict = LOG_DAMAGED;
-    else if (row->data.length > 0)
-        verdict = consumer->apply(consumer, &batch);
     if (verdict != LOG_ACCEPTED)
         cluster_fail(cluster, "the row of beanstalkd.log at position %" PRIu64 " %s", row->position,
                      faults[verdict]);
     return verdict == LOG_ACCEPTED;
 }
 
-static bool apply(struct cluster *cluster, const struct row *row)
+static bool begin_row(struct cluster *cluster, const struct row *row)
 {
     if (row->data.length > 0 && cluster->import.is_unsaved) {
         import_refuse(cluster);
@@ -75,10 +70,26 @@ static bool apply(struct cluster *cluster, const struct row *row)
     }
     if (cluster->last.position == 0 || row->segment != cluster->log.end.segment)
         segments_begin(cluster, row->segment, row->position);
-    if (!apply_batch(cluster, row))
+    cluster->follower.rest = (struct log_batch){cluster->log.end, row_end(row), .bytes = row->data};
+    return accept_verdict(cluster, row,
+                          row->checksum == row_checksum(row) ? LOG_ACCEPTED : LOG_DAMAGED);
+}
+
+/* False if the budget has run out first, or the cluster has failed. */
+static bool apply_row(struct cluster *cluster, const struct row *row, int *budget)
+{
+    struct follower *follower = &cluster->follower;
+    struct log_consumer *consumer = follower->consumer;
+    struct log_batch *rest = &follower->rest;
+
+    if (rest->bytes.length == 0 && !begin_row(cluster, row))
+        return false;
+    if (rest->bytes.length > 0 &&
+        (!accept_verdict(cluster, row, consumer->apply_part(consumer, rest, budget)) ||
+         rest->bytes.length > 0))
         return false;
 
-    cluster->follower.has_records |= row->data.length > 0;
+    follower->has_records |= row->data.length > 0;
     cluster->last = *row;
     cluster->log.end.bytes = row_end(row);
     segments_drop_before(cluster, row->first);
@@ -92,15 +103,11 @@ static bool comes_next(const struct cluster *cluster, const struct row *row, con
                                : row->position == row_end(last) && row->previous == last->checksum;
 }
 
-/* False if the engine cannot follow. */
-static bool apply_all(struct cluster *cluster, const struct read_request *read)
+/* Once `count` of the read's rows have been applied, and no more of them can be. False if the
+ * engine cannot follow the log. */
+static bool check_continuity(struct cluster *cluster, const struct read_request *read, size_t count)
 {
     const struct row *last = &cluster->last, *tip = &read->tip;
-    size_t count = 0;
-    for (; count < read->row_count && comes_next(cluster, &read->rows[count], tip); count++) {
-        if (!apply(cluster, &read->rows[count]))
-            return false;
-    }
     if (count == read->row_count && (count > 0 || last->checksum == tip->checksum))
         return true;
 
@@ -165,15 +172,19 @@ void follower_take(struct cluster *cluster, const struct read_request *read)
         follower->has_clock = true;
         cluster->roster.report_at = now; /* so that the rows that it needs are kept */
     }
-    if (!apply_all(cluster, read))
-        return;
+    follower->read = read;
+    follower->rows_applied = 0;
 
     bool has_drifted = roster_clock_drift(cluster, read->tip.clock_skew) > DRIFT_LIMIT;
     follower->drifted_for = has_drifted ? follower->drifted_for + step : 0;
-    if (follower->drifted_for > DRIFT_PATIENCE && !is_still) {
+    if (follower->drifted_for > DRIFT_PATIENCE && !is_still)
         load_again(cluster, "this server's clock has slipped against the active one's");
-        return;
-    }
+}
+
+static void finish_read(struct cluster *cluster, const struct read_request *read)
+{
+    struct follower *follower = &cluster->follower;
+    nanos now = cluster->log.now;
 
     cluster->state.is_draining = read->tip.flags & ROW_IS_DRAINING;
     follower->lag = row_end(&read->tip) - row_end(&cluster->last);
@@ -185,4 +196,23 @@ void follower_take(struct cluster *cluster, const struct read_request *read)
         roster_set_role(cluster, CLUSTER_STANDBY);
         consider_taking_over(cluster);
     }
+}
+
+void follower_apply(struct cluster *cluster)
+{
+    struct follower *follower = &cluster->follower;
+    const struct read_request *read = follower->read;
+    size_t *count = &follower->rows_applied;
+    int budget = cluster->setup.records_per_turn;
+    if (!read)
+        return;
+
+    for (; *count < read->row_count && comes_next(cluster, &read->rows[*count], &read->tip);
+         ++*count) {
+        if (!apply_row(cluster, &read->rows[*count], &budget))
+            return;
+    }
+    follower->read = NULL;
+    if (check_continuity(cluster, read, *count))
+        finish_read(cluster, read);
 }

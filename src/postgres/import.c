@@ -117,7 +117,7 @@ bool import_settle(struct cluster *cluster)
 
     uint64_t earlier = cluster->last.flags & ROW_IMPORT_MASK;
     struct importer importer = {
-        .consumer = {apply, check, report_loss, import_binlog},
+        .consumer = {apply, check, .report_loss = report_loss, .import = import_binlog},
         .cluster = cluster,
         .applies = earlier == 0 && !cluster->follower.has_records && cluster->last.next_id <= 1,
     };

@@ -11,7 +11,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-enum { SEGMENT_SIZE = 4 << 20, ROW_SIZE = 512 << 10 };
+enum { SEGMENT_SIZE = 4 << 20, ROW_SIZE = 512 << 10, RECORDS_PER_TURN = 1024 };
 
 /* At the end, requests get this long to finish, and as long again once they are interrupted. */
 #define CLOSING_TIME (250 * MILLISECOND)
@@ -136,6 +136,7 @@ static struct cluster *open_cluster(const struct cluster_config *config)
         .import = config->import,
         .spins = config->spins,
         .segment_size = SEGMENT_SIZE,
+        .records_per_turn = RECORDS_PER_TURN,
         .row_size = ROW_SIZE,
     };
     if (!connection_check_url(config->url))

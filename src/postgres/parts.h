@@ -33,6 +33,11 @@ struct follower {
     uint64_t lag;
     nanos still_for;   /* how long it has watched the log stand still */
     nanos drifted_for; /* how long its clock has differed from the active server's */
+
+    /* The answer that is being applied, or NULL. No other read starts meanwhile. */
+    const struct read_request *read;
+    size_t rows_applied;
+    struct log_batch rest; /* of the next row, if that has been begun */
 };
 
 struct writer {
@@ -129,6 +134,8 @@ static inline bool cluster_is_writing(const struct cluster *cluster)
 
 bool follower_ask(struct cluster *cluster, struct request *request);
 void follower_take(struct cluster *cluster, const struct read_request *read);
+/* Applies some more of the last answer. Once all is applied, it may begin to take over. */
+void follower_apply(struct cluster *cluster);
 
 /* For a follower that has read the whole log: reads the source, if there is one and the queue is
  * new. False if the follower may not take over yet. */

@@ -293,11 +293,12 @@ bool writer_ask(struct cluster *cluster, struct request *request)
 
     struct pending_row *pending = oldest_row(writer);
     struct row *row = &pending->row;
-    if (pending != writer->open || row->data.length == 0)
+    bool is_open = writer->open && pending->link.next == &writer->rows;
+    if (!is_open || row->data.length == 0)
         pacer_hurry(&writer->pacer);
     if (!pacer_starts_write(&writer->pacer, cluster->log.now, &writer->write_due))
         return false;
-    if (pending == writer->open)
+    if (is_open)
         close_row(cluster);
     row->previous = pending->takes_over && row->first == 0 ? 0 : cluster->last.checksum;
     row->checksum = row_checksum(row);

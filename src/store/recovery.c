@@ -70,6 +70,28 @@ static enum log_verdict apply(struct log_consumer *consumer, const struct log_ba
     return LOG_ACCEPTED;
 }
 
+static enum log_verdict apply_part(struct log_consumer *consumer, struct log_batch *batch,
+                                   int *budget)
+{
+    struct recorder *recorder = recorder_of(consumer);
+    struct appender *appender = recorder->appender;
+    if (!usage_enter(appender->usage, batch->start))
+        return LOG_NO_MEMORY;
+    usage_add_batch(appender->usage, batch->start.bytes, batch->end, appender->log->segment_size);
+
+    for (; batch->bytes.length > 0 && *budget > 0; --*budget) {
+        struct record record;
+        size_t length = batch->bytes.length;
+        enum log_verdict verdict = take_record(appender->log, false, &batch->bytes, &record);
+        if (verdict != LOG_ACCEPTED)
+            return verdict;
+        recorder->applied_size = length - batch->bytes.length;
+        if (!record_apply(appender->engine, &record))
+            return LOG_NO_MEMORY;
+    }
+    return LOG_ACCEPTED;
+}
+
 static void report_loss(struct log_consumer *consumer, const struct log_batch *batch)
 {
     static const char *const subjects[] = {
@@ -98,5 +120,5 @@ static bool import(struct log_consumer *consumer, struct reader *file, const cha
 
 void recovery_init(struct recovery *recovery, struct recorder *recorder)
 {
-    *recovery = (struct recovery){{apply, check, report_loss, import}, recorder};
+    *recovery = (struct recovery){{apply, check, apply_part, report_loss, import}, recorder};
 }

@@ -239,6 +239,25 @@ TEST(a_slow_standby_finishes_loading_under_load)
     end();
 }
 
+TEST(a_standby_applies_a_long_row_over_many_turns)
+{
+    enum { JOBS = 200 };
+    struct peer peer = {0};
+    begin(1, false);
+    peer_open(&peer, &first->node);
+    for (int i = 0; i < JOBS; i++)
+        peer_say(&peer, "put 0 0 60 0\r\n");
+    first->is_woken = true;
+
+    const struct state_counts *counts = &second->node.engine->counts;
+    for (uint64_t before; (before = state_counts_total(counts)) < JOBS;) {
+        world_step(NEVER);
+        ck_assert_uint_le(state_counts_total(counts) - before, RECORDS_PER_TURN);
+    }
+    ck_assert_uint_eq(node_digest(&second->node), node_digest(&first->node));
+    end();
+}
+
 TEST(the_log_stays_short_under_churn)
 {
     begin(1, true);

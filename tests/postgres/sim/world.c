@@ -60,6 +60,7 @@ void host_start(struct host *host)
         .version = "simulated",
         .id = rng_next(&world.rng) | 2,
         .segment_size = SEGMENT_SIZE,
+        .records_per_turn = RECORDS_PER_TURN,
         .row_size = ROW_SIZE,
     };
     node_init(&host->node);

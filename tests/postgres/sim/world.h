@@ -10,7 +10,7 @@
 #include "support/rng.h"
 #include "support/test.h"
 
-enum { HOST_COUNT = 3, SEGMENT_SIZE = 16384, ROW_SIZE = 4096 };
+enum { HOST_COUNT = 3, SEGMENT_SIZE = 16384, ROW_SIZE = 4096, RECORDS_PER_TURN = 8 };
 
 struct host {
     struct node node;
