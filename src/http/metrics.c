@@ -12,7 +12,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { TUBES_PER_STEP = 4 };
+/* A tube counts as one, and so does each watcher, since its statistics may have to look at those.
+ */
+enum { WORK_PER_STEP = 64 };
 
 /* What is known of a tube beyond its statistics, which follow these. */
 enum tube_family {
@@ -205,7 +207,8 @@ static void produce(struct exchange *exchange)
         exchange->is_complete = true;
         return;
     }
-    for (int i = 0; i < TUBES_PER_STEP && scrape->walk.current; i++) {
+    for (uint64_t work = 0; work < WORK_PER_STEP && scrape->walk.current;) {
+        work += 1 + scrape->walk.current->watcher_count;
         if (scrape->has_lanes || !lanes_parent(scrape->walk.current))
             add_tube(&exchange->text, engine, scrape);
         tube_walk_advance(&scrape->walk, engine);
