@@ -5,9 +5,10 @@
 #include <gnutls/gnutls.h>
 #include <stdlib.h>
 
-/* With forward secrecy, and with no other way to authenticate. */
+/* With forward secrecy, and with no other way to authenticate. Left to itself, GnuTLS would
+ * choose ChaCha20 for a shared key, which takes many times as long as AES. */
 static const char priorities[] = "NORMAL:-VERS-ALL:+VERS-TLS1.3:-KX-ALL:+ECDHE-PSK:-GROUP-ALL:"
-                                 "+GROUP-X25519:+GROUP-SECP256R1";
+                                 "+GROUP-X25519:+GROUP-SECP256R1:-CIPHER-ALL:+AES-128-GCM";
 
 /* The number is the version of the frames in link.h. */
 static const char identity[] = "beanstalkd-link-1";

@@ -235,8 +235,8 @@ struct tls_proxy *tls_proxy_start(struct ev_loop *loop, struct tls_proxy_setting
 
 void tls_proxy_stop(struct tls_proxy *proxy)
 {
-    while (!list_is_empty(&proxy->tunnels))
-        tunnel_close(container_of(proxy->tunnels.next, struct tunnel, link));
+    for (struct list *link; (link = list_pop(&proxy->tunnels));)
+        tunnel_close(container_of(link, struct tunnel, link));
     ev_io_stop(proxy->loop, &proxy->listener);
     ev_timer_stop(proxy->loop, &proxy->retry);
     free(proxy);
