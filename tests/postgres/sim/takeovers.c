@@ -110,10 +110,10 @@ TEST(clients_that_come_straight_back_share_one_commit)
 {
     begin(1, false);
     world.commit_time = 2 * MILLISECOND;
-    world.think_time = 300 * MICROSECOND;
+    world.think_time = 3 * MILLISECOND; /* from one put to the next, so some come a little late */
     world.only_puts = true;
     world_run(SECOND);
-    /* Six clients, in two groups that take turns, would get half as far. */
+    /* In two groups that take turns, the six clients would get about 1,350 replies. */
     ck_assert_uint_gt(world.acknowledged, 1700);
     end();
 }
