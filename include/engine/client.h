@@ -22,7 +22,7 @@ struct client {
     struct watch_index *index; /* NULL while it has few watches, and no weights */
     struct heap held;          /* reserved jobs, by deadline */
     struct symbol *address;    /* NULL until it is a worker, or if that is unknown */
-    uint64_t first_import_id;  /* what its first job from a dump got, or would have; or 0 */
+    uint32_t importer;         /* a number of its own, once it has imported a job; or 0 */
     struct timer timer;
     union {
         nanos wait_deadline; /* while waiting */

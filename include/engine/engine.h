@@ -114,6 +114,7 @@ struct engine {
     struct table keys;
     struct heap key_expiry; /* has room for every key that will be remembered */
     size_t lasting_keys;
+    uint32_t last_importer; /* see struct client */
     struct timer key_timer;
 
     struct table concurrency_keys, concurrency_queues;

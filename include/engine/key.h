@@ -9,12 +9,12 @@ struct key {
     struct multimap_node by_name; /* moves can bring equal keys together */
     struct job *job;              /* NULL once it is only remembered */
     uint64_t job_id;
-    nanos span;              /* how long it outlives its job */
-    struct heap_node expiry; /* while remembered */
-    uint8_t name_length, tube_length;
-    bool is_imported;         /* its job came from a dump */
+    nanos span;               /* how long it outlives its job */
+    struct heap_node expiry;  /* while remembered */
+    uint32_t importer;        /* of the client that imported its job, or 0 */
     struct journal_item item; /* while remembered */
-    char names[];             /* its own, then its tube's */
+    uint8_t name_length, tube_length;
+    char names[]; /* its own, then its tube's */
 };
 
 enum { KEY_MAX_PAGE = 1000 };
@@ -28,7 +28,7 @@ enum result key_import(struct engine *engine, struct text tube, struct text name
 
 static inline size_t key_allocation_size(size_t name_length, size_t tube_length)
 {
-    return sizeof(struct key) + name_length + tube_length;
+    return max(offsetof(struct key, names) + name_length + tube_length, sizeof(struct key));
 }
 
 static inline struct text key_name(const struct key *key)

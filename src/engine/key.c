@@ -154,7 +154,10 @@ void key_publish(struct engine *engine, struct job *job)
 
 struct key *key_copy(struct engine *engine, const struct key *key, struct text tube)
 {
-    return key_new(engine, tube, key_name(key), key->span);
+    struct key *copy = key_new(engine, tube, key_name(key), key->span);
+    if (copy)
+        copy->importer = key->importer;
+    return copy;
 }
 
 void key_replace(struct engine *engine, struct job *job, struct key *key)

@@ -36,8 +36,7 @@ static const struct key *find_repeated_key(const struct engine *engine, const st
     if (options->key.length == 0 || options->past.origin.length > 0)
         return NULL;
     const struct key *key = key_find(engine, tube_name(client->used), options->key);
-    bool is_of_same_dump =
-        key && options->is_import && key->is_imported && key->job_id >= client->first_import_id;
+    bool is_of_same_dump = key && options->is_import && key->importer == client->importer;
     return is_of_same_dump ? NULL : key;
 }
 
@@ -72,14 +71,14 @@ static enum result merge(struct engine *engine, struct job *twin, const struct j
     return RESULT_OK;
 }
 
-static enum result attach_options(struct engine *engine, struct job *job,
-                                  const struct put_options *options)
+static enum result attach_options(struct engine *engine, const struct client *client,
+                                  struct job *job, const struct put_options *options)
 {
     if (options->key.length > 0 &&
         !key_attach(engine, job, tube_name(job->tube), options->key, options->key_span))
         return RESULT_NO_ROOM;
-    if (options->key.length > 0)
-        job_key(job)->is_imported = options->is_import;
+    if (options->key.length > 0 && options->is_import)
+        job_key(job)->importer = client->importer;
     if (options->is_import && (job_status_has_past(&options->past) || options->note.length > 0) &&
         !(history_ensure(engine, job) && history_set_past(engine, job, &options->past) &&
           history_set_note(engine, job, options->note)))
@@ -138,7 +137,7 @@ static enum result put(struct engine *engine, const struct client *client, struc
             return RESULT_NO_ROOM;
     }
 
-    enum result result = attach_options(engine, job, options);
+    enum result result = attach_options(engine, client, job, options);
     return result == RESULT_OK && !add(engine, job, options) ? RESULT_NO_ROOM : result;
 }
 
@@ -152,8 +151,8 @@ enum result client_put(struct engine *engine, struct client *client, struct job 
     job->created = engine->now;
     job->ttr = (uint32_t)max(job->ttr, 1);
     *outcome = (struct put_outcome){.id = job->id};
-    if (options && options->is_import && client->first_import_id == 0)
-        client->first_import_id = job->id;
+    while (options && options->is_import && client->importer == 0)
+        client->importer = ++engine->last_importer;
 
     enum result result = put(engine, client, job, options ? options : &none, outcome);
     if (result == RESULT_OK && outcome->is_repeat)

@@ -122,6 +122,8 @@ TEST(an_import_repeats_any_key_but_those_that_its_own_connection_imported)
     tell(other, "import-job 0 0 60 1 idp:k\r\na", "INSERTED 1 READY");
     tell(other, "put 0 0 60 1 idp:live\r\nd", "INSERTED 3");
     tell(peer, "import-job 0 0 60 1 idp:live\r\nd", "INSERTED 3 READY");
+    tell(other, "import-job 0 0 60 1 idp:later\r\ne", "INSERTED 4");
+    tell(peer, "import-job 0 0 60 1 idp:later\r\ne", "INSERTED 4 READY");
 }
 
 TEST(a_job_that_is_moved_in_does_not_shorten_the_memory_of_its_key)
