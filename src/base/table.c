@@ -5,7 +5,13 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MIN_CAPACITY = 8, GROWN_AT_ONCE = 1024, DROPPED_AT_ONCE = 4 };
+enum {
+    MIN_CAPACITY = 8,
+    GROWN_AT_ONCE = 1024,
+    /* Growing ahead stops at this many buckets for each node, and a removal drops up to as many. So
+     * a table that has been emptied is small again. */
+    MAX_BUCKETS_PER_NODE = 32,
+};
 
 uint64_t table_hash(struct text key, uint64_t seed)
 {
@@ -90,6 +96,7 @@ void table_insert(struct table *table, struct memory *memory, struct table_node 
 
 void table_grow_toward(struct table *table, struct memory *memory, size_t count)
 {
+    count = min(count, MAX_BUCKETS_PER_NODE * table->count);
     for (int i = 0; i < GROWN_AT_ONCE && table->bucket_count < count; i++)
         add_bucket(table, memory);
 }
@@ -117,8 +124,8 @@ void table_remove(struct table *table, struct memory *memory, struct table_node 
 {
     *link_to(table, node, node->hash) = node->next;
     table->count--;
-    for (int i = 0; i < DROPPED_AT_ONCE && table->bucket_count > 2 * table->count + MIN_CAPACITY;
-         i++)
+    for (int i = 0;
+         i < MAX_BUCKETS_PER_NODE && table->bucket_count > 2 * table->count + MIN_CAPACITY; i++)
         drop_bucket(table, memory);
 }
 

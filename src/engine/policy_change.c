@@ -168,7 +168,6 @@ static enum result commit(struct engine *engine, struct policy_change *change)
         return RESULT_NO_ROOM;
     for (struct policy_rule *rule = NULL; (rule = policy_rules_next(&change->staged, rule));)
         swap_in(engine, rule, has_room ? NEED_AGREED : NEED_OPTIONAL);
-    engine->memory->promised += change->promised = change->cost;
     return RESULT_OK;
 }
 
@@ -184,6 +183,8 @@ static enum result finish_step(struct engine *engine, struct policy_change *chan
         return RESULT_NO_ROOM;
     if (step == STEP_SURVEY && change->is_dry_run)
         next = STEP_DONE;
+    if (next == STEP_PREPARE)
+        engine->memory->promised += change->promised = change->cost;
     if (step == STEP_PREPARE && commit(engine, change) != RESULT_OK)
         return RESULT_NO_ROOM;
     begin_step(engine, change, next);

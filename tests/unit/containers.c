@@ -80,6 +80,30 @@ TEST_EACH(heap_has_the_lowest_on_top, SEEDS)
     memory_destroy(&memory);
 }
 
+TEST(a_heap_without_a_tie_break_stays_in_order)
+{
+    struct rng rng = {0};
+    struct memory memory;
+    struct heap heap = {0};
+
+    memory_init(&memory, SIZE_MAX);
+    ck_assert(heap_reserve(&heap, &memory, ITEMS));
+    for (int step = 0; step < STEPS; step++) {
+        struct item *item = pick(&rng, step);
+        if (item->is_in)
+            heap_remove(&heap, &item->in_heap, NULL);
+        else
+            heap_push(&heap, &item->in_heap, item->key = rng_below(&rng, 5), NULL);
+        item->is_in = !item->is_in;
+    }
+    for (struct item *item; (item = lowest(0)); item->is_in = false) {
+        require(heap_top_key(&heap) == item->key && heap_key(&heap, &item->in_heap) == item->key);
+        heap_remove(&heap, &item->in_heap, NULL);
+    }
+    heap_free(&heap, &memory);
+    memory_destroy(&memory);
+}
+
 static bool is_found(const struct table *table, const struct item *item)
 {
     struct table_node *node = table_first(table, item->key);

@@ -2,6 +2,8 @@
 #include "engine/restore.h"
 #include "harness/dialogue.h"
 #include "harness/faults.h"
+#include "harness/invariants.h"
+#include "support/rng.h"
 
 static const struct text tube = TEXT("t");
 
@@ -123,6 +125,55 @@ TEST(a_standby_indexes_in_slices_and_starts_again_when_a_rule_changes)
     ck_assert_uint_eq(engine_next_tick(engine), NEVER);
     ck_assert_uint_eq(policy->by_age.count, 3 * ENGINE_SLICE);
     ck_assert_uint_eq(policy->by_body.count, 1);
+}
+
+static void apply_any_record(struct engine *engine, struct rng *rng)
+{
+    static const char *const names[] = {"t", "t/a", "t/b", "t/a/b", "u", "t/*", "t*", "*"};
+    enum { TUBES = 5 };
+    struct stored_job job = job_of(engine, 1 + rng_below(rng, 5 * ENGINE_SLICE),
+                                   (struct job_status){.state = rng_below(rng, JOB_STATE_COUNT),
+                                                       .deadline = engine->now + 600 * SECOND});
+    struct stored_policy policy = {0};
+
+    job.tube = text_of(names[rng_below(rng, TUBES)]);
+    job.body = (struct text){(const char *)&job.id, sizeof job.id};
+    if (rng_one_in(rng, 200)) {
+        policy.settings.values[POLICY_TTL] = rng_below(rng, 3) * 600 * SECOND;
+        policy.settings.values[POLICY_UNIQUE] = rng_below(rng, 2);
+        policy.settings.values[POLICY_LANES] = rng_below(rng, 2);
+        ck_assert(restore_policy(engine, text_of(names[rng_below(rng, ROWS(names))]), &policy));
+    } else if (rng_one_in(rng, 5)) {
+        restore_deletion(engine, job.id);
+    } else if (!(rng_one_in(rng, 3) ? restore_status(engine, &job) : restore_job(engine, &job))) {
+        ck_abort_msg("a job was not restored");
+    }
+}
+
+TEST_EACH(a_standby_can_take_over_at_any_moment_of_a_pass, 6)
+{
+    struct peer *peer = first_peer();
+    struct engine *engine = passive_engine(peer);
+    struct rng rng = {_i};
+
+    for (int i = 0; i < 15 * ENGINE_SLICE; i++) {
+        apply_any_record(engine, &rng);
+        if (rng_one_in(&rng, 100))
+            engine_tick(engine);
+    }
+    ck_assert(restore_finish(engine, 0));
+    sim_settle(peer->sim);
+    invariants_check_settled(peer->sim);
+
+    list_for_each (link, &engine->tubes) {
+        const struct tube *each = container_of(link, struct tube, link);
+        const uint64_t *values = policy_of(each)->values, *in_state = each->counts.in_state;
+        uint64_t waiting = in_state[JOB_READY] + in_state[JOB_DELAYED];
+        if (!each->policy)
+            continue;
+        ck_assert_uint_eq(each->policy->by_age.count, values[POLICY_TTL] ? waiting : 0);
+        ck_assert_uint_eq(each->policy->by_body.count, values[POLICY_UNIQUE] ? waiting : 0);
+    }
 }
 
 TEST_EACH(a_policy_that_was_cleared_leaves_nothing_behind, 2)

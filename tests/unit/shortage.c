@@ -1,4 +1,5 @@
 /* The memory limit, and each allocation failing in turn. */
+#include "engine/policy.h"
 #include "harness/dialogue.h"
 #include "harness/faults.h"
 #include "harness/invariants.h"
@@ -41,6 +42,42 @@ TEST(a_policy_whose_indexes_would_not_fit_sets_none_of_its_keys)
     tell(peer, "set-policy default rate 5 ttl 60", "OUT_OF_MEMORY");
     tell(peer, "list-policies", "OK 7\r\n---\n[]\n");
     tell(peer, "set-policy default rate 5", "POLICY_SET");
+}
+
+TEST(puts_cannot_take_the_room_that_a_long_policy_change_has_counted_on)
+{
+    struct peer *admin = first_peer(), *producer = another_peer(admin);
+    struct engine *engine = admin->sim->engine;
+    struct buffer file = buffer_new(&admin->sim->scratch);
+
+    put_many(admin, 30000, 0);
+    engine->memory->limit = 16 << 20;
+    buffer_add_string(&file, "default ttl=60\n");
+    for (int i = 0; i < 2 * ENGINE_SLICE; i++)
+        buffer_printf(&file, "t%d rate=1\n", i);
+    queue(admin, "set-policies merge %zu", buffer_length(&file));
+    queue(admin, "%.*s", (int)buffer_length(&file), buffer_text(&file).data);
+    buffer_free(&file);
+    while (!tube_find(engine, text_of("t0")))
+        sim_turn(admin->sim);
+
+    slip_in(producer, "use other");
+    while (engine_has_room_for_put(engine, engine->default_tube, 50000))
+        slip_in(producer, test_format("put 0 0 60 50000\r\n%50000s", ""));
+    hear_now(admin, "POLICY_SET");
+    ck_assert(memory_has_margin(engine->memory, 0));
+}
+
+TEST(the_index_of_a_tube_with_many_buried_jobs_gives_its_memory_back)
+{
+    struct peer *peer = first_peer();
+
+    for (int i = 0; i < 5000; i++)
+        buffer_add_string(&peer->input, "import-job 0 0 60 0 state:buried\r\n\r\n");
+    heard(peer);
+    put_many(peer, 100, 0);
+    answer_to(peer, "set-policy default unique on\r\nflush-tube default");
+    ck_assert_uint_lt(peer->sim->engine->default_tube->policy->by_body.capacity, 50);
 }
 
 TEST(many_watches_leave_room_for_a_new_worker)

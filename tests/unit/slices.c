@@ -3,7 +3,6 @@
 #include "engine/policy.h"
 #include "harness/dialogue.h"
 #include "harness/faults.h"
-#include "harness/invariants.h"
 
 #include <stdlib.h>
 
@@ -12,14 +11,6 @@ enum { MANY = 10 * ENGINE_SLICE, MOST_IN_A_TURN = 4 * ENGINE_SLICE };
 static long in_state(const struct peer *peer, enum job_state state)
 {
     return (long)peer->sim->engine->counts.in_state[state];
-}
-
-/* Runs a command at once, with no tick before or after it. */
-static void slip_in(struct peer *peer, const char *command)
-{
-    queue(peer, "%s", command);
-    peer_turn(peer);
-    invariants_check(peer->sim);
 }
 
 /* Ticks until `count` jobs are in the state, a few at a time. */

@@ -31,6 +31,13 @@ void queue(struct peer *peer, const char *format, ...)
     buffer_add_string(&peer->input, "\r\n");
 }
 
+void slip_in(struct peer *peer, const char *command)
+{
+    queue(peer, "%s", command);
+    peer_turn(peer);
+    invariants_check(peer->sim);
+}
+
 char *heard(struct peer *peer)
 {
     sim_settle(peer->sim);

@@ -19,6 +19,8 @@ struct peer *another_peer(const struct peer *peer);
 
 /* Sends a line, and leaves it to the test to give the peer its turns. */
 void queue(struct peer *peer, const char *format, ...) PRINTF_LIKE(2);
+/* Runs a command at once, with no tick before or after it. */
+void slip_in(struct peer *peer, const char *command);
 
 /* Settles the simulation, and takes all that the peer has heard. */
 char *heard(struct peer *peer);

@@ -3,6 +3,7 @@
 #include "../../../src/engine/concurrency.h"
 #include "../../../src/engine/lane.h"
 #include "../../../src/engine/policy_limits.h"
+#include "../../../src/engine/policy_rule.h"
 #include "../../../src/engine/ready.h"
 #include "../../../src/engine/tags.h"
 #include "engine/cursor.h"
@@ -196,11 +197,30 @@ static void check_tube_at_rest(const struct engine *engine, const struct tube *t
         assert(!may_run(engine, job));
 }
 
+/* Between changes, no rule is empty and each tube has what the rules call for. */
+static void check_policies(const struct engine *engine)
+{
+    for (struct policy_rule *rule = NULL; (rule = policy_rules_next(&engine->rules, rule));)
+        assert(!policy_settings_are_empty(&rule->settings));
+
+    list_for_each (link, &engine->tubes) {
+        const struct tube *tube = container_of(link, struct tube, link);
+        const struct tube *parent = lanes_parent(tube);
+        struct resolved_policy resolved = policy_resolve(engine, NULL, tube_name(tube));
+
+        assert(text_equals(resolved.parent, parent ? tube_name(parent) : text_of("")));
+        for (int key = 0; key < POLICY_KEY_COUNT; key++)
+            assert(policy_settings_agree(policy_of(tube), &resolved.settings, key));
+    }
+}
+
 void invariants_check_settled(const struct sim *sim)
 {
     const struct engine *engine = sim->engine;
 
     invariants_check(sim);
+    if (list_is_empty(&engine->policy_changes))
+        check_policies(engine);
     if (engine->is_passive)
         return;
     assert(list_is_empty(&engine->to_dispatch) && engine->departing_count == 0);
