@@ -5,6 +5,7 @@
  * change, so that a job never looks a rule up. */
 #pragma once
 
+#include "base/buffer.h"
 #include "engine/client.h"
 
 /* Stored by number: add new ones at the end. */
@@ -101,16 +102,35 @@ enum policy_mode {
     POLICY_FILE,    /* they are cleared if an earlier change in this mode set them */
 };
 
-struct policy_outcome {
-    const char *refusal; /* with RESULT_REFUSED: why */
-    uint32_t line;       /* and where; 0 if no one line is at fault */
-    uint64_t deletes;    /* of a dry run: waiting jobs that would be deleted at once */
-    size_t rule_count;   /* how many rules it changes */
+struct policy_error {
+    uint32_t line;    /* 0 if no one line is at fault */
+    char reason[320]; /* printable ASCII */
 };
 
-/* A dry run finds out all that a real one would, and changes nothing. NULL if memory ran out. */
-struct policy_change *policy_change_new(struct engine *engine, enum policy_mode mode,
-                                        bool is_dry_run);
+struct policy_outcome {
+    struct policy_error error; /* with RESULT_REFUSED */
+    size_t rule_count;         /* how many rules it changes */
+    uint64_t deletes;          /* of a dry run: waiting jobs that would be deleted at once */
+    struct buffer report;      /* of a dry run: what its policy_describer wrote */
+};
+
+/* The engine does not know how policies are written. These two do, and it calls them in slices. */
+
+/* Takes a line off `text`, and passes it to policy_change_add. RESULT_REFUSED, with the error's
+ * reason set, for a bad line; or RESULT_NO_ROOM. */
+typedef enum result policy_parser(struct engine *engine, struct policy_change *change,
+                                  struct text *text, struct policy_error *error);
+/* Writes how a rule of a dry run differs from the present one. */
+typedef void policy_describer(const struct engine *engine, const struct policy_rule *rule,
+                              struct buffer *report);
+
+/* NULL if memory ran out. */
+struct policy_change *policy_change_new(struct engine *engine, enum policy_mode mode);
+/* A dry run finds out all that a real one would, and changes nothing. */
+void policy_change_make_dry_run(struct policy_change *change, policy_describer *describe);
+/* Keeps a copy of the text, to be parsed when the change runs. False if there is no room for it. */
+bool policy_change_set_text(struct engine *engine, struct policy_change *change, struct text text,
+                            policy_parser *parse);
 /* Gives the `keys`, a bit for each, of a tube or pattern. False if memory ran out. */
 bool policy_change_add(struct engine *engine, struct policy_change *change, struct text name,
                        uint32_t keys, const struct policy_settings *settings, uint32_t line);
@@ -130,7 +150,3 @@ void policy_change_submit(struct engine *engine, struct policy_change *change,
 bool policy_change_hurry(struct engine *engine);
 
 const struct policy_outcome *policy_change_outcome(const struct policy_change *change);
-/* Walks the rules of a dry run that differ from the present ones. `previous` is NULL for the first,
- * and NULL follows the last. */
-const struct policy_rule *policy_change_next_rule(const struct policy_change *change,
-                                                  const struct policy_rule *previous);

@@ -11,15 +11,9 @@
 
 enum { POLICY_TEXT_MAX = 1 << 20 };
 
-struct policy_error {
-    uint32_t line;    /* 0 if no one line is at fault */
-    char reason[320]; /* printable ASCII */
-};
-
-/* Both add to the change. RESULT_REFUSED, with `error` set, for bad text; or RESULT_NO_ROOM. */
-enum result policy_text_parse(struct engine *engine, struct policy_change *change, struct text text,
-                              struct policy_error *error);
-/* `pairs` is `<key> <value>`, one or more times. */
+/* Parses the policy file, for policy_change_set_text. */
+policy_parser policy_text_parse_line;
+/* Adds `<key> <value>`, one or more times, to the change. Returns as a policy_parser does. */
 enum result policy_text_parse_pairs(struct engine *engine, struct policy_change *change,
                                     struct text name, struct text pairs,
                                     struct policy_error *error);

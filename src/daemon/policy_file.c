@@ -27,7 +27,7 @@ static void on_ended(void *owner, enum result result, const struct policy_change
 
     file->result = result;
     if (result != RESULT_OK)
-        fail(file, result, outcome->line, outcome->refusal);
+        fail(file, result, outcome->error.line, outcome->error.reason);
     else if (!file->is_quiet)
         log_line("applied the policies in %s; tubes and patterns changed: %zu", file->path,
                  outcome->rule_count);
@@ -36,25 +36,24 @@ static void on_ended(void *owner, enum result result, const struct policy_change
 static void submit(struct policy_file *file)
 {
     struct text_file contents;
-    struct policy_error error = {0};
 
     if (!text_file_read(&contents, file->path, TEXT_FILE_NOT_UTF8)) {
         fail(file, RESULT_REFUSED, 0, NULL);
         return;
     }
-    struct policy_change *change = policy_change_new(file->engine, POLICY_FILE, false);
-    enum result result =
-        change ? policy_text_parse(file->engine, change, contents.text, &error) : RESULT_NO_ROOM;
+    struct policy_change *change = policy_change_new(file->engine, POLICY_FILE);
+    bool has_room = change && policy_change_set_text(file->engine, change, contents.text,
+                                                     policy_text_parse_line);
     text_file_free(&contents);
 
-    if (result == RESULT_OK) {
+    if (has_room) {
         file->result = RESULT_PENDING;
         policy_change_submit(file->engine, change, on_ended, file);
         return;
     }
     if (change)
         policy_change_free(file->engine, change);
-    fail(file, result, error.line, error.reason);
+    fail(file, RESULT_NO_ROOM, 0, NULL);
 }
 
 enum result policy_file_load(struct policy_file *file)

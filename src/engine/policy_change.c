@@ -12,10 +12,23 @@ const struct policy_outcome *policy_change_outcome(const struct policy_change *c
     return &change->outcome;
 }
 
-const struct policy_rule *policy_change_next_rule(const struct policy_change *change,
-                                                  const struct policy_rule *previous)
+void policy_change_make_dry_run(struct policy_change *change, policy_describer *describe)
 {
-    return policy_rules_next(&change->staged, previous);
+    change->describe = describe;
+}
+
+bool policy_change_set_text(struct engine *engine, struct policy_change *change, struct text text,
+                            policy_parser *parse)
+{
+    if (text.length == 0)
+        return true;
+    if (!memory_has_margin(engine->memory, text.length) ||
+        !(change->text = memory_alloc(engine->memory, text.length)))
+        return false;
+    change->text_size = text.length;
+    change->unparsed = (struct text){memcpy(change->text, text.data, text.length), text.length};
+    change->parse = parse;
+    return true;
 }
 
 bool policy_change_add(struct engine *engine, struct policy_change *change, struct text name,
@@ -40,21 +53,26 @@ static struct policy_rule *next_rule(struct policy_change *change, const struct 
     return rule;
 }
 
-/* Moves on to the next tube that the change may touch; to none after the last. */
+/* A change that reaches other tubes goes through them all, and this moves it on by one. Any other
+ * change is left with no tube, and finds the next by its rule's name: see take_tube. */
 static void next_tube(struct engine *engine, struct policy_change *change)
 {
-    struct tube *previous = change->tube, *next = NULL;
+    struct tube *previous = change->tube;
+    struct list *link = previous ? previous->link.next : engine->tubes.next;
 
-    if (change->reaches_other_tubes) {
-        struct list *link = previous ? previous->link.next : engine->tubes.next;
-        next = link == &engine->tubes ? NULL : container_of(link, struct tube, link);
-    } else {
-        for (const struct policy_rule *rule; !next && (rule = next_rule(change, &change->staged));)
-            next = tube_find(engine, policy_rule_name(rule));
-    }
-    change->tube = next ? tube_hold(next) : NULL;
+    change->tube = change->reaches_other_tubes && link != &engine->tubes
+                       ? tube_hold(container_of(link, struct tube, link))
+                       : NULL;
     if (previous)
         tube_release(engine, previous);
+}
+
+static enum result take_tube(struct engine *engine, struct policy_change *change,
+                             struct policy_rule *rule)
+{
+    struct tube *tube = tube_find(engine, policy_rule_name(rule));
+    change->tube = tube ? tube_hold(tube) : NULL;
+    return RESULT_OK;
 }
 
 static void begin_step(struct engine *engine, struct policy_change *change, enum policy_step step)
@@ -91,7 +109,7 @@ static void survey_tube(struct engine *engine, struct policy_change *change)
     if ((values[POLICY_TTL] || values[POLICY_UNIQUE]) && !(old[POLICY_TTL] || old[POLICY_UNIQUE]))
         change->cost += tube_job_count(tube) * policy_index_cost();
     change->ttl = values[POLICY_DEAD_LETTER] ? 0 : values[POLICY_TTL];
-    if (change->is_dry_run && change->ttl > 0 && change->ttl != old[POLICY_TTL])
+    if (change->describe && change->ttl > 0 && change->ttl != old[POLICY_TTL])
         start_walk(change);
 }
 
@@ -122,6 +140,19 @@ static bool visit_tube(struct engine *engine, struct policy_change *change)
     if (!change->is_walking)
         next_tube(engine, change);
     return true;
+}
+
+static enum result parse_line(struct engine *engine, struct policy_change *change)
+{
+    change->outcome.error.line++;
+    return change->parse(engine, change, &change->unparsed, &change->outcome.error);
+}
+
+static enum result describe(struct engine *engine, struct policy_change *change,
+                            struct policy_rule *rule)
+{
+    change->describe(engine, rule, &change->outcome.report);
+    return change->outcome.report.failed ? RESULT_NO_ROOM : RESULT_OK;
 }
 
 static enum result prepare(struct engine *engine, struct policy_change *change,
@@ -181,8 +212,8 @@ static enum result finish_step(struct engine *engine, struct policy_change *chan
     /* Indexing is new work, like a put. A few limits may be set on a full server. */
     if (step == STEP_SURVEY && change->cost > 0 && !memory_has_margin(engine->memory, change->cost))
         return RESULT_NO_ROOM;
-    if (step == STEP_SURVEY && change->is_dry_run)
-        next = STEP_DONE;
+    if (step == STEP_SURVEY && change->describe)
+        next = STEP_DISCARD;
     if (next == STEP_PREPARE)
         engine->memory->promised += change->promised = change->cost;
     if (step == STEP_PREPARE && commit(engine, change) != RESULT_OK)
@@ -195,13 +226,17 @@ static enum result finish_step(struct engine *engine, struct policy_change *chan
 static struct policy_rule *rule_to_visit(struct engine *engine, struct policy_change *change)
 {
     switch (change->step) {
+    case STEP_PARSE:
+        return NULL;
     case STEP_INCLUDE:
         return change->mode != POLICY_MERGE ? next_rule(change, &engine->rules) : NULL;
     case STEP_RECHECK:
         return change->reaches_other_tubes ? next_rule(change, &engine->rules) : NULL;
+    case STEP_DESCRIBE:
+        return change->describe ? next_rule(change, &change->staged) : NULL;
     case STEP_SURVEY:
     case STEP_APPLY:
-        return NULL;
+        return change->reaches_other_tubes ? NULL : next_rule(change, &change->staged);
     default:
         return next_rule(change, &change->staged);
     }
@@ -213,15 +248,22 @@ static bool advance(struct engine *engine, struct policy_change *change)
     static policy_visitor *const visitors[STEP_DONE] = {
         [STEP_INCLUDE] = policy_include, [STEP_COMPLETE] = policy_complete,
         [STEP_CHECK] = policy_check,     [STEP_RECHECK] = policy_recheck,
-        [STEP_PREPARE] = prepare,        [STEP_DISCARD] = discard,
+        [STEP_DESCRIBE] = describe,      [STEP_SURVEY] = take_tube,
+        [STEP_PREPARE] = prepare,        [STEP_APPLY] = take_tube,
+        [STEP_DISCARD] = discard,
     };
 
     engine->work++;
     if (change->tube)
         return visit_tube(engine, change);
     struct policy_rule *rule = rule_to_visit(engine, change);
-    enum result result =
-        rule ? visitors[change->step](engine, change, rule) : finish_step(engine, change);
+    enum result result;
+    if (rule)
+        result = visitors[change->step](engine, change, rule);
+    else if (change->step == STEP_PARSE && change->unparsed.length > 0)
+        result = parse_line(engine, change);
+    else
+        result = finish_step(engine, change);
     if (result != RESULT_OK) {
         change->result = result;
         begin_step(engine, change, STEP_DISCARD);
@@ -264,14 +306,13 @@ static void end(struct engine *engine, struct task *task, enum result result)
         task_resume(engine, &change_in_progress(engine)->task);
 }
 
-struct policy_change *policy_change_new(struct engine *engine, enum policy_mode mode,
-                                        bool is_dry_run)
+struct policy_change *policy_change_new(struct engine *engine, enum policy_mode mode)
 {
     static const struct task_type type = {step, end};
     struct policy_change *change = memory_alloc(engine->memory, sizeof *change);
     if (!change)
         return NULL;
-    *change = (struct policy_change){.mode = mode, .is_dry_run = is_dry_run};
+    *change = (struct policy_change){.mode = mode, .outcome.report = buffer_new(engine->memory)};
     list_init(&change->link);
     if (policy_rules_init(engine, &change->staged) && task_open(engine, &change->task, &type))
         return change;
@@ -288,6 +329,8 @@ void policy_change_free(struct engine *engine, struct policy_change *change)
     for (struct policy_rule *rule; (rule = policy_rules_next(&change->staged, NULL));)
         discard(engine, change, rule);
     policy_rules_free(engine, &change->staged);
+    memory_free(engine->memory, change->text, change->text_size);
+    buffer_free(&change->outcome.report);
     engine->memory->promised -= change->promised;
     list_remove(&change->link);
     task_close(engine, &change->task);
@@ -350,7 +393,7 @@ static bool plan_catch_up(struct engine *engine)
     struct policy_change *change = change_in_progress(engine);
 
     if (!change) {
-        if (!(change = policy_change_new(engine, POLICY_MERGE, false)))
+        if (!(change = policy_change_new(engine, POLICY_MERGE)))
             return false;
         change->reaches_other_tubes = true;
         list_append(&engine->policy_changes, &change->link);
@@ -377,7 +420,7 @@ static bool restore_rule(struct engine *engine, struct policy_change *change, st
 bool restore_policy(struct engine *engine, struct text name, const struct stored_policy *stored)
 {
     struct policy_change *change =
-        plan_catch_up(engine) ? policy_change_new(engine, POLICY_MERGE, false) : NULL;
+        plan_catch_up(engine) ? policy_change_new(engine, POLICY_MERGE) : NULL;
     if (!change)
         return false;
     bool is_restored = restore_rule(engine, change, name, stored);

@@ -2,6 +2,8 @@
  * circle. */
 #include "policy_change.h"
 
+#include <stdio.h>
+
 enum result policy_include(struct engine *engine, struct policy_change *change,
                            struct policy_rule *rule)
 {
@@ -66,9 +68,14 @@ static const char *find_fault(struct engine *engine, const struct policy_change 
 static enum result check_from(struct engine *engine, struct policy_change *change, struct text tube,
                               uint32_t line)
 {
-    change->outcome.line = line;
-    change->outcome.refusal = find_fault(engine, change, tube);
-    return change->outcome.refusal ? RESULT_REFUSED : RESULT_OK;
+    struct policy_error *error = &change->outcome.error;
+    const char *fault = find_fault(engine, change, tube);
+
+    if (!fault)
+        return RESULT_OK;
+    error->line = line;
+    snprintf(error->reason, sizeof error->reason, "%s", fault);
+    return RESULT_REFUSED;
 }
 
 /* A new cycle goes through a tube that was named, or through the target of some rule. */

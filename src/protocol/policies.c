@@ -33,37 +33,33 @@ static void add_setting(struct buffer *buffer, const char *label,
     buffer_add_string(buffer, "\n");
 }
 
-static void add_differences(struct session *session, const struct policy_rule *rule, bool *has_any)
+static void add_differences(const struct engine *engine, const struct policy_rule *rule,
+                            struct buffer *buffer)
 {
-    static const struct policy_settings none;
-    struct buffer *buffer = reply_buffer(session);
-    const struct policy_rule *present =
-        policy_rule_find(engine_of(session), policy_rule_name(rule));
-    const struct policy_settings *from = present ? &present->settings : &none;
+    struct text name = policy_rule_name(rule);
+    const struct policy_rule *present = policy_rule_find(engine, name);
+    struct policy_settings from = present ? present->settings : (struct policy_settings){0};
 
     for (int key = 0; key < POLICY_KEY_COUNT; key++) {
-        if (policy_settings_agree(from, &rule->settings, key))
+        if (policy_settings_agree(&from, &rule->settings, key))
             continue;
-        yaml_name(buffer, *has_any ? "- tube: " : "\n- tube: ", policy_rule_name(rule));
+        yaml_name(buffer, "- tube: ", name);
         yaml_word(buffer, "  key: ", text_of(policy_key_name(key)));
-        add_setting(buffer, "  from: ", from, key);
+        add_setting(buffer, "  from: ", &from, key);
         add_setting(buffer, "  to: ", &rule->settings, key);
-        *has_any = true;
     }
 }
 
-static void reply_check(struct session *session, const struct policy_change *change)
+static void reply_check(struct session *session, const struct policy_outcome *outcome)
 {
     struct buffer *buffer = reply_buffer(session);
+    struct text changes = buffer_text(&outcome->report);
     size_t start = reply_begin_data(session);
-    bool has_any = false;
 
     yaml_start(buffer);
-    yaml_number(buffer, "deletes: ", policy_change_outcome(change)->deletes);
-    buffer_add_string(buffer, "changes:");
-    for (const struct policy_rule *rule = NULL; (rule = policy_change_next_rule(change, rule));)
-        add_differences(session, rule, &has_any);
-    buffer_add_string(buffer, has_any ? "" : " []\n");
+    yaml_number(buffer, "deletes: ", outcome->deletes);
+    buffer_add_string(buffer, changes.length > 0 ? "changes:\n" : "changes: []\n");
+    buffer_add_text(buffer, changes);
     reply_end_data(session, start);
 }
 
@@ -75,9 +71,9 @@ void policies_answer(struct session *session, enum result result,
 
     session->phase = PHASE_LINE;
     if (result == RESULT_REFUSED)
-        reply_refused(session, answer, outcome->line, outcome->refusal);
+        reply_refused(session, answer, outcome->error.line, outcome->error.reason);
     else if (result == RESULT_OK && answer == ANSWER_CHECK)
-        reply_check(session, change);
+        reply_check(session, outcome);
     else
         reply_to_change(session, result, "POLICY_SET");
 }
@@ -86,17 +82,22 @@ static void change_policies(struct session *session, const struct request *reque
                             enum policy_mode mode, enum answer answer)
 {
     struct engine *engine = engine_of(session);
-    struct policy_change *change = policy_change_new(engine, mode, answer == ANSWER_CHECK);
+    struct policy_change *change = policy_change_new(engine, mode);
     struct policy_error error;
+    enum result result = RESULT_OK;
 
     if (!change) {
         reply_failure(session, RESULT_NO_ROOM);
         return;
     }
-    enum result result = command_has_body(request->command)
-                             ? policy_text_parse(engine, change, request->body, &error)
-                             : policy_text_parse_pairs(engine, change, request->arguments[0].text,
-                                                       request->tail, &error);
+    if (answer == ANSWER_CHECK)
+        policy_change_make_dry_run(change, add_differences);
+    if (!command_has_body(request->command))
+        result = policy_text_parse_pairs(engine, change, request->arguments[0].text, request->tail,
+                                         &error);
+    else if (!policy_change_set_text(engine, change, request->body, policy_text_parse_line))
+        result = RESULT_NO_ROOM;
+
     if (result == RESULT_OK) {
         session->phase = PHASE_IN_TASK;
         session->cursor.id = answer;

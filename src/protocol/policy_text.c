@@ -206,11 +206,24 @@ enum result policy_text_parse_pairs(struct engine *engine, struct policy_change 
     return add_edit(engine, change, name, &edit, 0);
 }
 
+/* Lines end in LF, CRLF or CR. */
+static struct text take_line(struct text *text)
+{
+    struct text line = {text->data, 0};
+    while (line.length < text->length && line.data[line.length] != '\n' &&
+           line.data[line.length] != '\r')
+        line.length++;
+    *text = text_after(*text, line.length);
+    *text = text_after(*text, text_starts_with(*text, text_of("\r\n")) ? 2 : text->length > 0);
+    return line;
+}
+
 /* A name with no keys is not an error, since its keys may have been commented out. */
-static enum result parse_line(struct engine *engine, struct policy_change *change, struct text line,
-                              struct policy_error *error)
+enum result policy_text_parse_line(struct engine *engine, struct policy_change *change,
+                                   struct text *text, struct policy_error *error)
 {
     static const struct text byte_order_mark = TEXT("\xef\xbb\xbf");
+    struct text line = take_line(text);
     struct edit edit = {0};
 
     /* On any line, since files get joined. */
@@ -232,28 +245,4 @@ static enum result parse_line(struct engine *engine, struct policy_change *chang
             return RESULT_REFUSED;
     }
     return add_edit(engine, change, name, &edit, error->line);
-}
-
-/* Lines end in LF, CRLF or CR. */
-static struct text take_line(struct text *text)
-{
-    struct text line = {text->data, 0};
-    while (line.length < text->length && line.data[line.length] != '\n' &&
-           line.data[line.length] != '\r')
-        line.length++;
-    *text = text_after(*text, line.length);
-    *text = text_after(*text, text_starts_with(*text, text_of("\r\n")) ? 2 : text->length > 0);
-    return line;
-}
-
-enum result policy_text_parse(struct engine *engine, struct policy_change *change, struct text text,
-                              struct policy_error *error)
-{
-    enum result result = RESULT_OK;
-
-    for (error->line = 0; text.length > 0 && result == RESULT_OK;) {
-        error->line++;
-        result = parse_line(engine, change, take_line(&text), error);
-    }
-    return result;
 }

@@ -186,7 +186,7 @@ static void set_policies(struct actor a)
     enum policy_mode mode = below(8) == 0   ? POLICY_REPLACE
                             : below(5) == 0 ? POLICY_FILE
                                             : POLICY_MERGE;
-    struct policy_change *change = policy_change_new(a.engine, mode, false);
+    struct policy_change *change = policy_change_new(a.engine, mode);
 
     for (uint32_t line = 1, count = 1 + below(3); line <= count; line++) {
         enum policy_key key = below(POLICY_KEY_COUNT);

@@ -129,11 +129,10 @@ static void note_result(void *owner, enum result result, const struct policy_cha
 static void apply_file(struct peer *peer, const char *text)
 {
     struct engine *engine = peer->sim->engine;
-    struct policy_change *change = policy_change_new(engine, POLICY_FILE, false);
+    struct policy_change *change = policy_change_new(engine, POLICY_FILE);
     enum result result = RESULT_PENDING;
-    struct policy_error error;
 
-    ck_assert_int_eq(policy_text_parse(engine, change, text_of(text), &error), RESULT_OK);
+    ck_assert(policy_change_set_text(engine, change, text_of(text), policy_text_parse_line));
     policy_change_submit(engine, change, note_result, &result);
     sim_settle(peer->sim);
     ck_assert_int_eq(result, RESULT_OK);

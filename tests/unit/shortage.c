@@ -48,16 +48,10 @@ TEST(puts_cannot_take_the_room_that_a_long_policy_change_has_counted_on)
 {
     struct peer *admin = first_peer(), *producer = another_peer(admin);
     struct engine *engine = admin->sim->engine;
-    struct buffer file = buffer_new(&admin->sim->scratch);
 
     put_many(admin, 30000, 0);
     engine->memory->limit = 16 << 20;
-    buffer_add_string(&file, "default ttl=60\n");
-    for (int i = 0; i < 2 * ENGINE_SLICE; i++)
-        buffer_printf(&file, "t%d rate=1\n", i);
-    queue(admin, "set-policies merge %zu", buffer_length(&file));
-    queue(admin, "%.*s", (int)buffer_length(&file), buffer_text(&file).data);
-    buffer_free(&file);
+    queue_many_rules(admin, "set-policies merge", 2 * ENGINE_SLICE, "default ttl=60");
     while (!tube_find(engine, text_of("t0")))
         sim_turn(admin->sim);
 

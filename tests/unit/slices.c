@@ -164,19 +164,13 @@ TEST_EACH(a_change_of_many_rules_takes_effect_whole_or_not_at_all, 2)
 {
     struct peer *admin = first_peer(), *other = another_peer(admin);
     struct engine *engine = admin->sim->engine;
-    struct buffer file = buffer_new(&admin->sim->scratch);
     bool disk_is_full = _i;
     int ticks = 0;
 
     sim_use_journal(admin->sim);
     admin->sim->disk_is_full = disk_is_full;
-    for (int i = 0; i < 3 * ENGINE_SLICE; i++)
-        buffer_printf(&file, "t%d ttl=5\n", i);
-    buffer_printf(&admin->input, "set-policies merge %zu\r\n", buffer_length(&file));
-    buffer_add_text(&admin->input, buffer_text(&file));
-    buffer_free(&file);
-
-    for (slip_in(admin, ""); admin->session.phase == PHASE_IN_TASK; ticks++) {
+    queue_many_rules(admin, "set-policies merge", 3 * ENGINE_SLICE, "");
+    for (peer_turn(admin); admin->session.phase == PHASE_IN_TASK; ticks++) {
         size_t listed = 0, tubes = engine->tubes_by_name.count;
         for (const struct policy_rule *rule = policy_rule_find_from(engine, 0); rule; listed++)
             rule = policy_rule_find_from(engine, rule->serial + 1);
@@ -189,6 +183,21 @@ TEST_EACH(a_change_of_many_rules_takes_effect_whole_or_not_at_all, 2)
     hear_now(admin, disk_is_full ? "OUT_OF_MEMORY" : "POLICY_SET");
     ck_assert_uint_eq(engine->rules.by_name.count, disk_is_full ? 0 : 3 * ENGINE_SLICE);
     counts(other, "stats", "current-tubes", disk_is_full ? 1 : 3 * ENGINE_SLICE + 1);
+}
+
+TEST_EACH(a_long_policy_text_is_parsed_and_checked_in_slices, 2)
+{
+    struct peer *admin = first_peer();
+    struct engine *engine = admin->sim->engine;
+    uint64_t work = engine->work;
+
+    queue_many_rules(admin, "check-policies merge", MANY, _i ? "last ttl=never" : "");
+    for (peer_turn(admin); admin->session.phase == PHASE_IN_TASK; engine_tick(engine)) {
+        ck_assert_uint_le(engine->work - work, MOST_IN_A_TURN);
+        work = engine->work;
+    }
+    assert_contains(heard(admin), _i ? test_format("BAD_FORMAT line %d: 'never'", MANY + 1)
+                                     : test_format("- tube: t%d\n  key: rate\n", MANY - 1));
 }
 
 static const char *const reserves[] = {"reserve", "reserve-with-timeout 0"};

@@ -86,3 +86,15 @@ void reserve_many(struct peer *peer, int count)
         buffer_add_string(&peer->input, "reserve-with-timeout 0\r\n");
     hear_many(peer, "RESERVED", count);
 }
+
+void queue_many_rules(struct peer *peer, const char *command, int count, const char *last_line)
+{
+    struct buffer text = buffer_new(&peer->sim->scratch);
+
+    for (int i = 0; i < count; i++)
+        buffer_printf(&text, "t%d rate=1\n", i);
+    buffer_add_string(&text, last_line);
+    queue(peer, "%s %zu", command, buffer_length(&text));
+    queue(peer, "%.*s", (int)buffer_length(&text), buffer_text(&text).data);
+    buffer_free(&text);
+}

@@ -33,6 +33,9 @@ long long number_in(const char *reply, const char *key);
 void put_many(struct peer *peer, int count, int delay);
 /* Reserves jobs, which must be there. */
 void reserve_many(struct peer *peer, int count);
+/* Queues a command whose text gives a rate to that many tubes, t0 and on, and ends in `last_line`.
+ */
+void queue_many_rules(struct peer *peer, const char *command, int count, const char *last_line);
 
 /* Macros, so that a failure names the line of the script. */
 
