@@ -1,14 +1,12 @@
 #include "wal/io_thread.h"
 
 #include "system/semaphore.h"
+#include "system/thread.h"
 
 #include <assert.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
-
-enum { STACK_SIZE = 512 * 1024 };
 
 struct io_thread {
     pthread_t id;
@@ -47,24 +45,8 @@ struct io_thread *io_thread_new(void (*wake)(void *context), void *context)
     *thread = (struct io_thread){.wake = wake, .context = context};
     thread->started = system_semaphore_new();
     thread->ended = system_semaphore_new();
-    if (!thread->started || !thread->ended) {
-        discard(thread);
-        return NULL;
-    }
-
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-
-    /* Signals are for the loop's thread. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread->id, &attributes, serve, thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-
-    if (error) {
+    if (!thread->started || !thread->ended ||
+        system_thread_start(&thread->id, serve, thread) != 0) {
         discard(thread);
         return NULL;
     }
