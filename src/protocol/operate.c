@@ -125,11 +125,13 @@ void run_pause_tube(struct session *session, const struct request *request)
 
 static void set_draining(struct session *session, bool is_draining, const char *reply)
 {
-    if (!service_set_draining(session->service, is_draining))
-        reply = "OUT_OF_MEMORY";
+    bool is_set = service_set_draining(session->service, is_draining);
+
+    /* Only servers that share a queue store it. */
     if (session->service->failover)
-        output_await_journal(session->output);
-    reply_line(session, reply);
+        reply_to_change(session, is_set ? RESULT_OK : RESULT_NO_ROOM, reply);
+    else
+        reply_line(session, reply);
 }
 
 void run_drain(struct session *session, const struct request *request)

@@ -172,6 +172,21 @@ TEST(a_put_that_drain_overtakes_is_refused)
     tell(producer, "a\r\npeek-ready", "DRAINING\r\nNOT_FOUND");
 }
 
+static bool fail_to_store(struct failover *failover, bool is_draining)
+{
+    return false;
+}
+
+TEST(a_drain_that_cannot_be_stored_is_a_failure_to_the_host_too)
+{
+    static struct failover failover = {.set_draining = fail_to_store};
+    struct peer *admin = first_peer();
+
+    admin->sim->service.failover = &failover;
+    tell(admin, "drain", "OUT_OF_MEMORY");
+    ck_assert_int_eq(session_outcome(&admin->session), OUTCOME_NO_ROOM);
+}
+
 static const char *const unfinished_business[] = {"put 0 0 60 9 idp:k", "reserve", "peek 1"};
 
 TEST_EACH(a_connection_can_be_closed_in_the_middle_of_anything, ROWS(unfinished_business))
