@@ -2,6 +2,7 @@
  * every step. An input is what they send. In it, a byte from EVENT_BASE up is an event instead.
  *
  * To replay a failure: build/fuzz/fuzzer build/fuzz/crash-... */
+#include "../../src/engine/defrag.h"
 #include "phrases.h"
 #include "unit/harness/faults.h"
 #include "unit/harness/invariants.h"
@@ -25,6 +26,7 @@ enum event {
     EVENT_JOURNAL,
     EVENT_SYNC,
     EVENT_MANY_TUBES,
+    EVENT_DEFRAGMENT, /* under AddressSanitizer, that moves every block that may move */
     EVENT_COUNT,
 };
 
@@ -117,12 +119,17 @@ static void happen(struct scene *scene, enum event event, int variant)
     case EVENT_MANY_TUBES:
         use_many_tubes(peer, variant);
         break;
+    case EVENT_DEFRAGMENT:
+        defrag_stop(sim->engine);
+        defrag_start(sim->engine, 0);
+        break;
     default:
         sim_sync(sim);
     }
 }
 
-/* While the engine still runs, so that whatever points at a tube or a job outlives it. */
+/* Deletes every job while the engine still runs, so that a stale pointer to one, or to its tube,
+ * would be used. */
 static void empty_tubes(struct sim *sim)
 {
     list_for_each (link, &sim->peers)
@@ -141,7 +148,6 @@ static void empty_tubes(struct sim *sim)
 /* Once nothing is in the way, all that was begun must end. */
 static void finish(struct sim *sim)
 {
-    faults_stop();
     sim->journal.congested = false;
     list_for_each (link, &sim->peers)
         container_of(link, struct peer, link)->read_size = SIZE_MAX;
@@ -158,7 +164,6 @@ static void finish(struct sim *sim)
         assert(!container_of(link, struct peer, link)->session.output);
     if (sim->engine->next_id % 2 == 0) /* or else that is left to engine_free */
         empty_tubes(sim);
-    sim_stop(sim);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -183,7 +188,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         }
         invariants_check(&scene.sim);
     }
-    finish(&scene.sim);
+    faults_stop();
+    if (size % 8 > 0) /* or else the server stops in the middle of things */
+        finish(&scene.sim);
+    sim_stop(&scene.sim);
     return 0;
 }
 
@@ -217,7 +225,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     add_phrases(&mutant, &rng);
     buffer_add(&mutant, data + at, size - at);
 
-    size = buffer_length(&mutant) < max_size ? buffer_length(&mutant) : max_size;
+    size = min(buffer_length(&mutant), max_size);
     memcpy(data, buffer_text(&mutant).data, size);
     buffer_free(&mutant);
     memory_destroy(&memory);

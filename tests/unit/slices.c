@@ -185,6 +185,22 @@ TEST_EACH(a_change_of_many_rules_takes_effect_whole_or_not_at_all, 2)
     counts(other, "stats", "current-tubes", disk_is_full ? 1 : 3 * ENGINE_SLICE + 1);
 }
 
+/* sim_stop aborts if anything has leaked. */
+TEST(a_server_can_stop_at_any_step_of_a_policy_change)
+{
+    for (int ticks = 0, is_busy = true; is_busy; ticks++) {
+        struct sim sim;
+        sim_start(&sim);
+        struct peer *first = sim_connect(&sim), *second = sim_connect(&sim);
+
+        queue_many_rules(first, "set-policies merge", ENGINE_SLICE, "t* unique=on dead-letter=d");
+        queue_many_rules(second, "check-policies replace", ENGINE_SLICE / 2, "");
+        for (int i = 0; i <= ticks; i++)
+            is_busy = sim_turn(&sim);
+        sim_stop(&sim);
+    }
+}
+
 TEST_EACH(a_long_policy_text_is_parsed_and_checked_in_slices, 2)
 {
     struct peer *admin = first_peer();
