@@ -243,9 +243,9 @@ static struct entry *audit_present(struct ledger *ledger, struct test_client *cl
     snprintf(description, sizeof description, "%s", hear(client));
 
     struct facts seen = check_facts(ledger, job, description);
-    job->is_held = *field(description, "after");
-    /* One that is held may yet be buried by a flush. */
-    seen.states |= job->is_held ? job->facts.states : 0;
+    job->waits_for_group = *field(description, "after");
+    /* A flush of its group may yet bury it. */
+    seen.states |= job->waits_for_group ? job->facts.states : 0;
     job->facts = seen;
     audit_reservation(ledger, client, job, description);
     DEMAND(!job->last_flush || job->last_flush > ledger->flushes_done, "job %ld survived a flush",
@@ -280,8 +280,9 @@ static void audit_group(const struct ledger *ledger, const struct entry *job)
 
     for (int i = 0; i < MAX_MEMBERS; i++)
         has_members |= job->order.members[i] && !job->order.members[i]->gone_at;
-    DEMAND(job->is_held ? has_members : !awaited_by(ledger, job), "job %ld is %s for its group",
-           job->id, job->is_held ? "still held" : "not held");
+    DEMAND(job->waits_for_group ? has_members : !awaited_by(ledger, job),
+           "job %ld %s for its group", job->id,
+           job->waits_for_group ? "still waits" : "does not wait");
 }
 
 long ledger_audit(struct ledger *ledger, struct test_client *client)

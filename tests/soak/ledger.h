@@ -23,11 +23,11 @@ enum {
     MAX_MEMBERS = 4,
 };
 
-/* The states that last until a command ends them. The first covers reservations and short delays.
- */
+/* The states that only a command can end. RUNNABLE is ready, reserved or briefly delayed. */
 enum { RUNNABLE = 1, LONG_DELAYED = 2, BURIED = 4 };
 
-/* Each has a bit for every value that is possible. In a change, 0 leaves it as it is. */
+/* The tubes, states and priorities that a job may have now, a bit for each. In a change, 0 leaves
+ * the field as it is. */
 struct facts {
     uint16_t tubes, states, priorities;
 };
@@ -50,10 +50,12 @@ struct entry {
     _Atomic int unanswered_deletes; /* any of which may have worked */
     _Atomic double gone_at;         /* when it was known not to exist, or 0 */
     _Atomic double held_until;      /* a worker has it at least until then */
-    _Atomic int kept_in;            /* the `disk_period` in which it was last kept reserved */
-    int first_flush, last_flush;    /* that can take a scratch job, and that must (0: unknown) */
-    int last_audit;                 /* that found it */
-    bool is_held;                   /* for its group, at that audit */
+    _Atomic int kept_in; /* the `disk_period` of its reservation, if that is stored; or 0 */
+    /* For a scratch job: the first flush that may delete it, and the first that must (0: unknown).
+     */
+    int first_flush, last_flush;
+    int last_audit;       /* that found it */
+    bool waits_for_group; /* at that audit */
 };
 
 struct ledger {

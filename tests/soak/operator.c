@@ -69,7 +69,7 @@ static void change_job(struct client *client, struct entry *job, enum tube tube)
     ledger_settle(intention, worked);
 }
 
-/* Jobs that are held for a group are left alone, since a kick would let them run. */
+/* Jobs that wait for a group are left alone, since a kick would let them run. */
 static void change_some_jobs(struct client *client)
 {
     enum tube tube = LEFT + roll(client, KEYED - LEFT + 1);

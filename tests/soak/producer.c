@@ -62,7 +62,8 @@ void produce(struct client *client)
         batch[i] = ledger_add(client->ledger, order);
     }
     put_all(client, batch, count);
-    if (tube == KEYED && batch[0] && batch[0]->id)
+    /* A buried job was imported, and importing it again on this connection would add another. */
+    if (tube == KEYED && batch[0] && batch[0]->id && batch[0]->order.state != BURIED)
         put_all(client, batch, 1);
     test_sleep(0.03);
 }

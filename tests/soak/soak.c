@@ -1,7 +1,7 @@
 /* Runs the server under mixed clients for $SOAK_SECONDS, while its memory and its disk fill and
  * empty. In the first and last quarter it is killed or stopped every few seconds; for the half
  * between them it stays up, and must not grow. After each restart, all that it holds is compared
- * with the ledger. $SOAK_SEED fixes the dice, not the timing. */
+ * with the ledger. $SOAK_SEED fixes the random choices, but not the timing. */
 #include "base/minmax.h"
 #include "shortage.h"
 #include "support/test.h"

@@ -48,18 +48,40 @@ static void merge(struct model *model, struct model_job *job, const struct actio
         job->ttl_start = max(model->now, job->deadline);
 }
 
+enum { BY_SAME_IMPORTER = 1, BY_ANOTHER = 2 };
+
+/* Who has brought the action's key into the tube: a bit for each of those. */
+static unsigned key_origins(struct model *model, const struct action *action)
+{
+    const struct model_client *client = action->client;
+    const struct model_remembered_key *remembered =
+        &client->used->remembered_keys[action->tags.key];
+    unsigned origins = 0;
+
+    for_each_job (job, model) {
+        if (job->tube == client->used && repeats_key(job, action))
+            origins |= job->importer == client->id ? BY_SAME_IMPORTER : BY_ANOTHER;
+    }
+    if (origins || remembered->until <= model->now)
+        return origins;
+    if (remembered->job_id == 0)
+        return BY_SAME_IMPORTER | BY_ANOTHER;
+    return remembered->importer == client->id ? BY_SAME_IMPORTER : BY_ANOTHER;
+}
+
 static bool answer_repeat(struct model *model, const struct action *action, bool is_import)
 {
     static const char *const states[] = {"READY", "DELAYED", "RESERVED", "BURIED"};
-    const struct model_memo *memo = &action->client->used->memos[action->tags.key];
+    const struct model_remembered_key *remembered =
+        &action->client->used->remembered_keys[action->tags.key];
     struct model_job *job;
 
-    if (is_import && action->past.origin)
+    if (is_import && (action->past.origin || key_origins(model, action) == BY_SAME_IMPORTER))
         return false;
     if ((job = find_repeated(model, action, repeats_key))) {
         REPLY("INSERTED %" PRIu64 " %s\r\n", job->id, states[job->state]);
-    } else if (memo->until > model->now) {
-        REPLY("INSERTED %s DELETED\r\n", model_memo_id(memo));
+    } else if (remembered->until > model->now) {
+        REPLY("INSERTED %s DELETED\r\n", model_remembered_id(remembered));
     } else if (!is_import && (job = find_repeated(model, action, repeats_body))) {
         merge(model, job, action);
         REPLY("INSERTED %" PRIu64 "\r\n", job->id);
@@ -93,7 +115,7 @@ static struct model_job *add_job(struct model *model, const struct action *actio
 {
     struct model_job *job = &model->jobs[++model->last_id];
     int after = action->tags.after;
-    bool is_held = after && model_members(model, after, ANY_STATE) > 0;
+    bool must_wait = after && model_members(model, after, ANY_STATE) > 0;
 
     *job = (struct model_job){
         .id = model->last_id,
@@ -107,7 +129,7 @@ static struct model_job *add_job(struct model *model, const struct action *actio
         .ttl_start = model->now + action->seconds,
     };
     model_place_at(model, job, model->now + job->delay);
-    if (is_held) {
+    if (must_wait) {
         job->state = JOB_DELAYED;
         job->tags.after = after;
     }
@@ -169,12 +191,10 @@ COMMAND(import_job)
     bool is_buried = action->state == JOB_BURIED;
     struct action without_key = *action;
 
-    /* What an imported key does to another import depends on the connection: see keys.c. */
+    /* It is not stated which of several equal keys counts, so that case is left out. */
     without_key.tags.key = 0;
-    for_each_job (job, model) {
-        if (job->is_imported && !past->origin && repeats_key(job, action))
-            action = &without_key;
-    }
+    if (key_origins(model, action) == (BY_SAME_IMPORTER | BY_ANOTHER))
+        action = &without_key;
     write_put(&line, action, 1 + (past->note != 0));
     for (int i = 0; i < JOB_COUNTER_COUNT; i++)
         buffer_printf(&line, " %s:%u", job_counter_name(i).data, past->counts[i]);
@@ -192,7 +212,7 @@ COMMAND(import_job)
     if (!job)
         return;
     job->past = *past;
-    job->is_imported = true;
+    job->importer = action->client->id;
     job->restarts_attempts = past->origin;
     if (is_buried && !job->tags.after)
         model_place(model, job, JOB_BURIED);
@@ -201,12 +221,13 @@ COMMAND(import_job)
 COMMAND(import_key)
 {
     int key = 1 + (int)(action->id % MODEL_NAMES);
-    struct model_memo *memo = &action->tube->memos[key];
+    struct model_remembered_key *remembered = &action->tube->remembered_keys[key];
 
     SEND("import-key %s k%d %g", action->tube->name, key, SECONDS(action->seconds));
     /* It takes an id that no job will have. */
-    if (memo->until < model->now + action->seconds)
-        *memo = (struct model_memo){++model->last_id, model->now + action->seconds};
+    if (remembered->until < model->now + action->seconds)
+        *remembered =
+            (struct model_remembered_key){++model->last_id, model->now + action->seconds, 0};
     REPLY("IMPORTED\r\n");
 }
 

@@ -139,11 +139,12 @@ static void end_group(struct model *model, int group, bool has_failed)
 
 void model_delete(struct model *model, struct model_job *job, bool is_lost)
 {
-    struct model_memo *memo = &job->tube->memos[job->tags.key];
+    struct model_remembered_key *remembered = &job->tube->remembered_keys[job->tags.key];
     nanos until = model->now + job->tags.key_span;
 
-    if (job->tags.key && until >= memo->until)
-        *memo = (struct model_memo){until == memo->until ? 0 : job->id, until};
+    if (job->tags.key && until >= remembered->until)
+        *remembered = (struct model_remembered_key){until == remembered->until ? 0 : job->id, until,
+                                                    job->importer};
     job->tube = NULL;
     job->holder = NULL;
     if (job->tags.group && (is_lost || model_members(model, job->tags.group, ANY_STATE) == 0))

@@ -56,9 +56,10 @@ struct model_job {
     char body;
     struct moment entered; /* its state, in its tube */
     nanos delay, created, since, deadline, ttl_start;
-    struct model_tags tags; /* `after` only while it is held */
+    struct model_tags tags; /* `after` only while it waits for that group */
     struct model_past past;
-    bool restarts_attempts, is_imported;
+    bool restarts_attempts;
+    uint64_t importer; /* the id of the connection that imported it, or 0 */
 };
 
 struct model_policy {
@@ -67,12 +68,13 @@ struct model_policy {
 };
 
 /* An idempotency key that has outlived its job. */
-struct model_memo {
+struct model_remembered_key {
     uint64_t job_id; /* 0 if two jobs went at once, and it may be either's */
     nanos until;
+    uint64_t importer; /* of that job */
 };
 
-/* What a tube forgets when it ceases to be. */
+/* What a tube forgets when it is freed. */
 struct model_life {
     struct moment made; /* its turn is 0 while the tube does not exist */
     nanos pause, paused_until, rate_used_until;
@@ -86,7 +88,7 @@ struct model_tube {
     struct model_policy policy; /* in force */
     struct model_tube *parent;  /* if it is a lane */
     struct model_life life;
-    struct model_memo memos[MODEL_NAMES + 1];
+    struct model_remembered_key remembered_keys[MODEL_NAMES + 1];
 };
 
 struct model_wait {
@@ -176,8 +178,8 @@ const char *model_heard(struct model_client *client);
 uint64_t model_heard_number(struct model_client *client, const char *word, unsigned n);
 void model_compare(struct model *model, struct model_client *client);
 _Noreturn void model_fail(struct model *model, const char *format, ...) PRINTF_LIKE(2);
-/* The memo's id, or `?`. */
-const char *model_memo_id(const struct model_memo *memo);
+/* The id of its job, or `?`. */
+const char *model_remembered_id(const struct model_remembered_key *remembered);
 /* Expects NOT_FOUND unless it is. */
 bool model_found(const struct action *action, bool is_found);
 void model_show(struct model_client *client, const char *word, const struct model_job *job);

@@ -114,7 +114,7 @@ static struct model_policy in_force(const struct model_policy *rules, int tube)
     return resolve(rules, tube, parent_of(rules, tube)).policy;
 }
 
-/* Or a lane that would take its own siblings' dead letters. */
+/* Also true if a lane would get the dead letters of its parent's other lanes. */
 static bool has_cycle(const struct model_policy *rules)
 {
     int next[MODEL_TUBES];

@@ -176,7 +176,7 @@ void model_report(struct model *model, struct model_client *client)
     struct buffer *input = &client->peer->input, *data = &client->expected;
     struct moment made[MODEL_TUBES];
 
-    /* The tubes' counts would show a job too many. */
+    /* Only the model's jobs: any other that the server has shows in the tubes' counts. */
     for_each_job (job, model) {
         buffer_printf(input, "describe-job %" PRIu64 "\r\n", job->id);
         buffer_add_string(data, DATA_START);
@@ -367,11 +367,11 @@ COMMAND(scan_keys)
     SEND("scan-keys 1000");
     for_each_tube (tube, model) {
         for (int key = 1; key <= MODEL_NAMES; key++) {
-            const struct model_memo *memo = &tube->memos[key];
-            if (memo->until > model->now)
+            const struct model_remembered_key *remembered = &tube->remembered_keys[key];
+            if (remembered->until > model->now)
                 model_add_item(&items, "- tube: %s\n  key: k%d\n  id: %s\n  time-left: %g\n",
-                               tube->name, key, model_memo_id(memo),
-                               seconds_until(model, memo->until));
+                               tube->name, key, model_remembered_id(remembered),
+                               seconds_until(model, remembered->until));
         }
     }
     model_expect_items(action->client, "next: 0\nkeys:", &items);

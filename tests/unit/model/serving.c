@@ -2,7 +2,7 @@
  * have heard of, requires each to be a legal choice, and then that nobody still waits in vain. */
 #include "model.h"
 
-/* A little long, to pay for the slack. */
+/* Stretched by the slack, so that turns which are taken late cannot exceed the rate. */
 static nanos interval_of(const struct model_tube *tube)
 {
     uint64_t rate = tube->policy.values[POLICY_RATE];

@@ -71,9 +71,9 @@ void model_compare(struct model *model, struct model_client *client)
     buffer_consume(&client->expected, buffer_length(&client->expected));
 }
 
-const char *model_memo_id(const struct model_memo *memo)
+const char *model_remembered_id(const struct model_remembered_key *remembered)
 {
-    return memo->job_id ? test_format("%" PRIu64, memo->job_id) : "?";
+    return remembered->job_id ? test_format("%" PRIu64, remembered->job_id) : "?";
 }
 
 bool model_found(const struct action *action, bool is_found)
