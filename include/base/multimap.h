@@ -6,7 +6,7 @@
 #include "base/table.h"
 
 struct multimap_node {
-    struct table_node node; /* points to itself while another stands for the ring */
+    struct table_node node; /* `next` points to itself unless it is the one in the table */
     struct list ring;
 };
 

@@ -85,10 +85,10 @@ struct put_options {
 };
 
 struct put_outcome {
-    uint64_t id;          /* of the new job, or of the one that it repeats */
-    bool is_repeat;       /* by its key, or by its body under `unique` */
-    bool repeats_key;     /* and then: */
-    enum job_state state; /* of the earlier job; JOB_DETACHED if it was deleted */
+    uint64_t id;    /* of the new job, or of the one that it repeats */
+    bool is_repeat; /* by its key, or by its body under `unique` */
+    bool repeats_key;
+    enum job_state state; /* with `repeats_key`: the earlier job's, or JOB_DETACHED if it is gone */
 };
 
 /* Takes over the job, whatever the result. `options` may be NULL. RESULT_REFUSED if groups would

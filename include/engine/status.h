@@ -16,7 +16,7 @@ struct job_status {
     bool waits_for_group;   /* the one that its tags name */
     bool restarts_attempts; /* see struct job_history */
 
-    enum cause failure; /* CAUSE_NONE, or else: */
+    enum cause failure; /* the last one, or CAUSE_NONE */
     nanos failed_at;
     struct text failed_by, origin; /* either may be empty */
 };

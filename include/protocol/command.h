@@ -87,11 +87,12 @@ enum argument_type {
     ARGUMENT_BOUND,     /* a count, which may have a sign or a fraction; negative is no bound */
     ARGUMENT_BODY_SIZE, /* of the body that follows the line */
     ARGUMENT_SECONDS,
-    ARGUMENT_TIMEOUT,                        /* seconds; a negative or huge number means never */
-    ARGUMENT_LAST_NUMBER = ARGUMENT_TIMEOUT, /* of those that take 0 and any other below 2^32 */
-    ARGUMENT_PAGE_SIZE,                      /* 1 to COMMAND_MAX_PAGE */
-    ARGUMENT_TUBE,                           /* or a key or a group, which are spelled the same */
-    ARGUMENT_TUBES,                          /* a tube or a pattern */
+    ARGUMENT_TIMEOUT, /* seconds; a negative or huge number means never */
+    ARGUMENT_LAST_NUMBER =
+        ARGUMENT_TIMEOUT, /* the types up to here take any whole number below 2^32 */
+    ARGUMENT_PAGE_SIZE,   /* 1 to COMMAND_MAX_PAGE */
+    ARGUMENT_TUBE,        /* or a key or a group, which are spelled the same */
+    ARGUMENT_TUBES,       /* a tube or a pattern */
     ARGUMENT_WEIGHT,
     ARGUMENT_STATE,
     ARGUMENT_WORD,

@@ -18,11 +18,11 @@ struct output {
      * `awaits` keeps rising, so older replies wait for a fixed position instead: the gate. */
     uint64_t awaits;
     size_t released; /* bytes at the front that may be sent */
-    size_t gated;    /* bytes after those, which may be once the journal reaches: */
+    size_t gated;    /* bytes after those, which wait for `gate_position` */
     uint64_t gate_position;
     size_t unfinished; /* bytes at the back, of a reply that is still being written */
 
-    size_t counted;  /* of its footprint, in the service's `buffered` */
+    size_t counted;  /* how much of its footprint the service's `buffered` includes */
     uint64_t traced; /* how much text, sent or not, the trace has seen */
 };
 

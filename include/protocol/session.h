@@ -12,7 +12,7 @@ enum {
     SESSION_OUTPUT_LIMIT = 256 * 1024,
     /* The same while the service is short of buffers. */
     SESSION_SHORT_OUTPUT_LIMIT = 512,
-    /* Then, too, only one session at a time may make a reply in slices that is longer than this. */
+    /* While it is short, only one session at a time may build a sliced reply longer than this. */
     SESSION_LONG_REPLY = 12 * 1024,
     SESSION_ADDRESS_SIZE = 128,
 };
@@ -111,7 +111,7 @@ void session_answer_auth(struct session *session, enum role role);
 /* Adds the other server's replies to the output. */
 void session_add_output(struct session *session, struct text replies);
 
-/* Before it ends: its jobs are to stay reserved, for their worker to claim again. */
+/* Call before it ends, to keep its jobs reserved for their worker to claim again. */
 void session_leave_jobs(struct session *session);
 
 /* Ends a wait in `reserve` if the new role does not allow one. */

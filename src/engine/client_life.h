@@ -1,4 +1,5 @@
-/* For the engine's own client, which holds the unclaimed reservations. */
+/* Making and freeing a bare client. Besides client.c, the engine needs that for its own client,
+ * which holds the unclaimed reservations. */
 #pragma once
 
 #include "engine/client.h"

@@ -11,8 +11,8 @@ static inline size_t note_size(size_t length)
 
 bool history_create(struct engine *engine, struct job *job);
 
-/* Both are false if memory ran out. Neither changes anything that can be seen, but the second moves
- * the history. */
+/* Both are false if memory ran out. Neither changes what clients see, but the second changes the
+ * address of the history. */
 static inline bool history_ensure(struct engine *engine, struct job *job)
 {
     return job->has_history || history_create(engine, job);

@@ -215,7 +215,8 @@ static void leave_parent(struct engine *engine, struct tube *tube)
     tube_release(engine, parent);
 }
 
-/* Lanes do not nest. The change of policy that leads here is about to visit these tubes too. */
+/* For a parent that becomes a lane itself, since lanes do not nest. The policy change that causes
+ * this visits the former lanes too, and gives them their new parent. */
 static void dismiss_lanes(struct engine *engine, struct tube *parent)
 {
     const struct tube *lane;

@@ -24,7 +24,7 @@ struct lanes {
     struct scheduler scheduler;
     struct state_counts counts; /* of the parent and all its lanes */
     struct table by_name;       /* without the parent */
-    /* For each state but reserved, the lanes that have a job in it, the first of all on top. */
+    /* For each state but reserved: the lanes that have a job in it, ordered by their first job. */
     struct heap heads[JOB_STATE_COUNT];
     /* Lanes with watchers of their own, which the parent's pause or limits have turned away. */
     struct list blocked;
@@ -39,7 +39,7 @@ static inline bool lane_is_parent(const struct lane *lane)
 /* Makes the tube a lane of `parent`, or with NULL of none. False if memory ran out. */
 bool lane_set_parent(struct engine *engine, struct tube *tube, struct tube *parent);
 
-/* After anything about the tube has changed that bears on its turn. */
+/* Updates its place in the scheduler and in `heads`. Call after any change to the tube's offer. */
 void lane_update(struct engine *engine, struct lane *lane);
 
 /* What a watcher of the tube would get. */

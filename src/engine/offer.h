@@ -22,5 +22,5 @@ static inline bool offer_is_due(const struct engine *engine, struct offer offer)
 struct offer tube_offer(const struct engine *engine, const struct tube *tube);
 
 /* When the tube's own pause and limits next let a job through: 0 for at once, or NEVER if that does
- * not depend on a rate. A parent's count what its lanes have reserved. */
+ * not depend on a rate. A parent's limits include what its lanes have reserved. */
 nanos tube_opens_at(const struct engine *engine, const struct tube *tube);

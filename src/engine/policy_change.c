@@ -207,17 +207,21 @@ static enum result finish_step(struct engine *engine, struct policy_change *chan
 {
     enum policy_step step = change->step, next = change->must_repeat ? step : step + 1;
 
-    if (step == STEP_COMPLETE && (change->outcome.rule_count = change->staged.by_name.count) == 0)
-        next = STEP_DONE;
-    /* Indexing is new work, like a put. A few limits may be set on a full server. */
-    if (step == STEP_SURVEY && change->cost > 0 && !memory_has_margin(engine->memory, change->cost))
+    if (step == STEP_COMPLETE) {
+        change->outcome.rule_count = change->staged.by_name.count;
+        if (change->outcome.rule_count == 0)
+            next = STEP_DONE;
+    } else if (step == STEP_SURVEY) {
+        /* The margin, and not the limit, so that a few policies can be set on a full server. */
+        if (change->cost > 0 && !memory_has_margin(engine->memory, change->cost))
+            return RESULT_NO_ROOM;
+        if (change->describe)
+            next = STEP_DISCARD;
+        else
+            engine->memory->promised += change->promised = change->cost;
+    } else if (step == STEP_PREPARE && commit(engine, change) != RESULT_OK) {
         return RESULT_NO_ROOM;
-    if (step == STEP_SURVEY && change->describe)
-        next = STEP_DISCARD;
-    if (next == STEP_PREPARE)
-        engine->memory->promised += change->promised = change->cost;
-    if (step == STEP_PREPARE && commit(engine, change) != RESULT_OK)
-        return RESULT_NO_ROOM;
+    }
     begin_step(engine, change, next);
     return RESULT_OK;
 }
@@ -387,7 +391,9 @@ bool policy_will_catch_up(const struct engine *engine)
 }
 
 /* A log can have any number of rules, and a pattern can reach any tube. So one pass over the tubes
- * serves all the rules that are restored before it begins. */
+ * serves all the rules that are restored before it begins. The pass is a change with no rules of
+ * its own, which is put straight into STEP_APPLY. `must_repeat` makes it start from the first tube
+ * once it has finished the pass that it is in, if any. */
 static bool plan_catch_up(struct engine *engine)
 {
     struct policy_change *change = change_in_progress(engine);

@@ -40,8 +40,8 @@ struct policy_change {
     enum result result;
     bool reaches_other_tubes; /* than those that its rules name */
     bool has_prepared;        /* so the engine may have empty rules that only this change needs */
-    bool must_repeat;         /* STEP_APPLY, since the rules have changed again under it */
-    size_t cost, promised;    /* in memory */
+    bool must_repeat;         /* a passive engine is due another STEP_APPLY: see plan_catch_up */
+    size_t cost, promised;    /* bytes that STEP_APPLY will need, and that are set aside for it */
 
     /* Where it has got to. */
     enum policy_step step;

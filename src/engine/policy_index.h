@@ -7,11 +7,11 @@
 /* About what indexing adds to a job. */
 size_t policy_index_cost(void);
 
-/* Secures what the job needs to enter `tube`. */
+/* Allocates what the job needs to enter `tube`. False if memory ran out. */
 bool policy_index_prepare(struct engine *engine, struct tube *tube, struct job *job);
 
-/* As the job takes its place in its tube, and as it leaves that. Adding can only fail for a job
- * that was in the tube before the policy was. */
+/* Called as the job enters a state in its tube, and as it leaves it. Adding can only fail for a job
+ * that was in the tube before the policy was set. */
 bool policy_index_add(struct engine *engine, struct job *job);
 void policy_index_remove(struct engine *engine, struct job *job);
 

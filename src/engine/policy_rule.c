@@ -204,7 +204,8 @@ static void take_from(struct resolution *resolution, struct text rule_name, uint
     }
 }
 
-/* From those with `end` - 1 characters before the `*`, down to those with `start`. */
+/* Takes from the matching patterns that have `start` to `end` - 1 characters before the `*`, the
+ * longest first. */
 static void take_from_patterns(struct resolution *resolution, size_t start, size_t end)
 {
     const struct policy_rules *rules = &resolution->engine->rules, *staged = resolution->staged;

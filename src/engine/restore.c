@@ -59,7 +59,8 @@ static struct target target_of(const struct engine *engine, struct tube *tube,
     };
 }
 
-/* Records come in the order of burial, except for the copies that compaction makes. */
+/* Marks a reservation as kept, and notes a burial that is out of order. Records come in the order
+ * of burial, except for the copies that compaction makes. */
 static void finish_placing(struct job *job)
 {
     const struct list *previous = job->link.previous;
@@ -156,7 +157,7 @@ static bool restore_new(struct engine *engine, struct tube *tube, const struct s
 
 bool restore_job(struct engine *engine, const struct stored_job *stored)
 {
-    defrag_tick(engine); /* no other comes while a log is loaded */
+    defrag_tick(engine); /* engine_tick is not called while a log is loaded */
 
     struct job *earlier = stored->id < engine->next_id ? engine_find_job(engine, stored->id) : NULL;
     struct tube *tube = tube_acquire(engine, stored->tube);

@@ -7,9 +7,9 @@
  * nothing. Each priority has a clock of its own, since a stream of urgent jobs says nothing about
  * whose turn it is among the others.
  *
- * How long a job takes is only known afterwards. So a share pays its average in advance, and the
- * difference when the job ends. With weights of 1 and jobs of 100 ms in A and 1 ms in B, one job
- * takes A to 100, and B then gets a hundred before it has caught up. */
+ * How long a job takes is only known afterwards. So a share is charged its average in advance, and
+ * the difference when the job ends. For example, with equal weights and jobs of 100 ms in A and 1
+ * ms in B, one job moves A's time on by 100, and B gets a hundred jobs before it has caught up. */
 #pragma once
 
 #include "base/clock.h"
@@ -55,12 +55,12 @@ void scheduler_remove(struct scheduler *scheduler, struct share *share);
 /* Every share must have been removed. */
 void scheduler_free(struct scheduler *scheduler);
 
-/* The share had no jobs, and now has one. If there has been a moment since when no share of its
- * priority was runnable, it owes the others nothing for its earlier jobs. */
+/* The share had no jobs, and now has one. If its level has been idle since it last ran, its earlier
+ * jobs are forgotten, and it starts again at the level's clock. */
 void scheduler_wake(struct share *share);
 /* The share has a job of this priority. */
 void scheduler_run(struct scheduler *scheduler, struct share *share, uint32_t priority);
-/* The same where nothing is shared out, and the lowest id goes first. */
+/* The same for a scheduler that ignores weights and time: the lowest id goes first. */
 void scheduler_run_by_id(struct scheduler *scheduler, struct share *share, uint32_t priority,
                          uint64_t id);
 /* It has no job until then, which may be NEVER. */

@@ -40,6 +40,7 @@ static void record(struct engine *engine, struct tube *tube, enum journal_need n
     tube->is_in_journal = engine->journal;
 }
 
+/* A pause or a used rate holds a reference to the tube, and needs its record, until it is over. */
 static void review_hold(struct engine *engine, struct tube *tube)
 {
     bool is_held = tube->paused_until > 0 || tube->rate_used_until > 0;

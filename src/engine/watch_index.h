@@ -55,7 +55,8 @@ void watch_index_set_mode(struct engine *engine, struct client *client, enum res
 bool watch_index_best(struct engine *engine, struct client *client, uint64_t start,
                       struct offer *offer, struct tube **from);
 
-/* The client gets a job through that watched tube; and gives back one of that tube or lane. */
+/* For the weighted modes: the client has reserved a job through the watched tube `from`; or a
+ * reservation of its own in `tube`, which may be a lane of a watched one, has ended. */
 void watch_index_start_job(struct client *client, const struct tube *from);
 void watch_index_end_job(struct client *client, const struct tube *tube, nanos duration);
 

@@ -17,7 +17,7 @@
 /* Workers that poll sleep for seconds on TIMED_OUT, and would miss most of their turns under a
  * rate. So a turn that comes within this long of a reserve is waited for, whatever its timeout. */
 #define TURN_GRACE SECOND
-/* Such a worker gets its job on time, but checks only this often that one is still coming. */
+/* While a worker waits for such a turn, this is how often it checks that one is still coming. */
 #define TURN_CHECK_INTERVAL (20 * MILLISECOND)
 
 static nanos margin_start(const struct client *client)
@@ -194,7 +194,8 @@ void worker_tick(struct engine *engine, struct client *client)
 }
 
 /* NULL if there is no such job, or another client holds it. */
-static struct job *find_free(const struct engine *engine, const struct client *client, uint64_t id)
+static struct job *find_available(const struct engine *engine, const struct client *client,
+                                  uint64_t id)
 {
     struct job *job = engine_find_job(engine, id);
     const struct client *holder = job ? job_holder(job) : NULL;
@@ -203,7 +204,7 @@ static struct job *find_free(const struct engine *engine, const struct client *c
 
 static struct job *find_held(const struct engine *engine, const struct client *client, uint64_t id)
 {
-    struct job *job = find_free(engine, client, id);
+    struct job *job = find_available(engine, client, id);
     return job && job->state == JOB_RESERVED ? job : NULL;
 }
 
@@ -214,7 +215,7 @@ size_t client_delete(struct engine *engine, struct client *client, const uint64_
     size_t deleted = 0;
 
     for (size_t i = 0; i < count; i++) {
-        struct job *job = find_free(engine, client, ids[i]);
+        struct job *job = find_available(engine, client, ids[i]);
         if (!job)
             continue;
         job->tube->totals.deletes++;
@@ -269,7 +270,7 @@ enum result client_touch(struct engine *engine, struct client *client, uint64_t 
 enum result client_annotate(struct engine *engine, struct client *client, uint64_t id,
                             struct text note)
 {
-    struct job *job = find_free(engine, client, id);
+    struct job *job = find_available(engine, client, id);
     struct journal *journal = engine->journal;
 
     if (!job)

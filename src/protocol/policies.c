@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* What a change's reply is to say. */
+/* What a change's reply is to say. It is kept in the session's cursor while the change runs. */
 enum answer {
     ANSWER_BARE,   /* set-policy: some clients compare the whole line */
     ANSWER_REASON, /* why it is refused */

@@ -40,7 +40,7 @@ TEST_EACH(blocks_keep_their_bytes_and_are_counted, SEEDS)
         } else {
             block->bytes = memory_resize(&memory, block->bytes, block->size, size);
             require(block->bytes && (uintptr_t)block->bytes % 8 == 0);
-            require(is_all(block->bytes, size < block->size ? size : block->size, index));
+            require(is_all(block->bytes, min(size, block->size), index));
             memset(block->bytes, (int)index, size);
         }
         total += size - block->size;

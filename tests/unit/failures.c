@@ -80,7 +80,7 @@ TEST(a_dead_letter_gets_all_the_attempts_of_its_new_tube)
     shows(worker, "stats-job 1", "tube: d\nstate: buried");
 }
 
-TEST(a_retry_takes_any_job_that_is_not_reserved_or_held)
+TEST(a_retry_takes_any_job_that_is_not_reserved_or_waiting_for_a_group)
 {
     struct peer *admin = first_peer();
     tell(admin, "put 0 0 60 0 grp:g\r\n\r\nput 0 0 60 0 aft:g\r\n\r\nput 0 99 60 0\r\n",

@@ -104,7 +104,7 @@ static void fill(struct run *run, struct round round)
                   live(run), memory_gaps(run->memory));
 }
 
-/* From that id on: deletes them, or else retries them. */
+/* Deletes or retries the jobs from `first` on, except one in `skipped_one_in` (0 for none). */
 static void for_jobs(struct run *run, uint64_t first, uint32_t skipped_one_in, bool deletes)
 {
     int count = 0;
@@ -155,7 +155,7 @@ TEST_EACH(a_few_survivors_keep_no_puts_out, ROWS(first_rounds))
 
     play(&run, first_rounds[_i]);
     fill(&run, (struct round){.least_size = 60000, .most_size = 60000});
-    /* More than is promised, or else a kind of block that never moved would go unnoticed. */
+    /* Stricter than the documented bound, so that a kind of block which never moves is noticed. */
     sim_settle(run.peer->sim);
     ck_assert_uint_le(memory_gaps(run.memory), memory_gap_allowance(run.memory));
 }

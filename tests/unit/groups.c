@@ -18,7 +18,7 @@ static struct peer *peer_with_group(void)
     return peer;
 }
 
-TEST(a_job_is_held_until_the_last_member_is_deleted)
+TEST(a_job_waits_until_the_last_member_is_deleted)
 {
     struct peer *peer = peer_with_group(), *worker = another_peer(peer);
     tell(worker, "watch last\r\nignore default\r\nreserve", "WATCHING 2\r\nWATCHING 1");

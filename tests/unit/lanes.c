@@ -65,7 +65,7 @@ TEST_EACH(time_that_no_other_lane_wanted_is_not_held_against_a_lane, 2)
 {
     struct peer *admin = peer_with_lanes();
 
-    tell(admin, "set-policy mail/acme max-jobs 9", "POLICY_SET"); /* keeps it in being */
+    tell(admin, "set-policy mail/acme max-jobs 9", "POLICY_SET"); /* so that it is never freed */
     put_in(admin, "mail/acme", "0 0");
     put_in(admin, "mail/background", _i ? "9 0" : "9 999");
     tell(admin, "reserve", "RESERVED 1 0\r\n");

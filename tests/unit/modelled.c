@@ -159,7 +159,7 @@ static const struct model_command *pick_command(struct run *run)
     return picked;
 }
 
-/* The server has had its go. */
+/* After the server has settled: brings the model up to date, and compares the two. */
 static void check(struct model *model)
 {
     model_settle(model);
@@ -169,8 +169,7 @@ static void check(struct model *model)
     model_compare(model, &model->clients[0]);
 }
 
-/* Stops at each event of the model's and of the server's, so a timer that is early or late shows.
- */
+/* Stops whenever the model or the server has something due, so an early or late timer shows. */
 static void pass_time(struct model *model, nanos duration)
 {
     for (nanos end = model->now + duration; model->now < end;) {

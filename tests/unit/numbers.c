@@ -1,3 +1,4 @@
+/* Numbers to and from text, and histograms. */
 #include "base/histogram.h"
 #include "base/number.h"
 #include "harness/require.h"

@@ -59,7 +59,7 @@ TEST(cursors_do_not_pile_up_before_the_first_job)
     ck_assert_str_eq(page(admin, "list-jobs default ready 5 3"), "2 3 > 0");
 }
 
-TEST(a_cursor_does_not_keep_its_tube_in_being)
+TEST(a_cursor_does_not_keep_its_tube_from_being_freed)
 {
     struct peer *admin = first_peer();
     tell(admin, "use b", "USING b");

@@ -1,4 +1,4 @@
-/* The passive engine: rebuilding one in the orders in which a log can tell its story. */
+/* The passive engine: rebuilding one from records, in any order that a log can have them. */
 #include "engine/restore.h"
 #include "harness/dialogue.h"
 #include "harness/faults.h"
@@ -298,9 +298,9 @@ TEST_EACH(a_job_waits_for_its_group_whatever_the_order_of_their_records, 2)
 {
     struct peer *peer = first_peer();
     struct engine *engine = passive_engine(peer);
-    struct job_status held = {
+    struct job_status waiting = {
         .state = JOB_DELAYED, .deadline = engine->now, .waits_for_group = true};
-    struct stored_job waiter = job_of(engine, 4, held),
+    struct stored_job waiter = job_of(engine, 4, waiting),
                       member = job_of(engine, 6, (struct job_status){0});
 
     waiter.tags = (struct tag_names){.after = TEXT("g"), .after_id = 2};

@@ -251,12 +251,6 @@ static const char *snapshot(struct peer *observer)
     return heard(observer);
 }
 
-static uint64_t jobs_in(const struct sim *sim)
-{
-    const uint64_t *count = sim->engine->counts.in_state;
-    return count[JOB_READY] + count[JOB_DELAYED] + count[JOB_RESERVED] + count[JOB_BURIED];
-}
-
 /* False if the command needs no more than `successes` allocations. */
 static bool fail_within(int row, int successes, int failures)
 {
@@ -268,7 +262,7 @@ static bool fail_within(int row, int successes, int failures)
     ck_assert(!strstr(answer_to(actor, world, ""), "_F"));
     answer_to(actor, "%s", attempts[row].preparation);
     const char *before = snapshot(observer);
-    uint64_t jobs_before = jobs_in(sim);
+    uint64_t jobs_before = state_counts_total(&sim->engine->counts);
 
     faults_start(&sim->memory, successes, failures);
     const char *reply = answer_to(actor, "%s", command);
@@ -288,7 +282,8 @@ static bool fail_within(int row, int successes, int failures)
                   reply);
     ck_assert_msg(*reply || session_is_over(&actor->session), "%s got no reply", command);
     if (!test_starts_with(command, "delete") && !test_starts_with(command, "flush"))
-        ck_assert_uint_ge(jobs_in(sim), jobs_before + test_starts_with(reply, "INSERTED 12"));
+        ck_assert_uint_ge(state_counts_total(&sim->engine->counts),
+                          jobs_before + test_starts_with(reply, "INSERTED 12"));
     return has_struck;
 }
 

@@ -39,7 +39,7 @@ static void add_piece(struct buffer *script, struct rng *rng)
 static void deliver(struct peer *peer, struct text piece)
 {
     struct iovec space = session_body_space(&peer->session);
-    size_t direct = piece.length < space.iov_len ? piece.length : space.iov_len;
+    size_t direct = min(piece.length, space.iov_len);
 
     if (direct > 0 && buffer_length(&peer->input) == 0 && piece.length % 2 == 0) {
         memcpy(space.iov_base, piece.data, direct);
@@ -56,8 +56,7 @@ static struct text replies_to(struct text script, struct rng *rng, uint32_t long
 
     peer->sim->service.max_job_size = 20;
     for (size_t length; script.length > 0; script = text_after(script, length)) {
-        length = 1 + rng_below(rng, longest_piece);
-        length = length < script.length ? length : script.length;
+        length = min(1 + rng_below(rng, longest_piece), script.length);
         deliver(peer, (struct text){script.data, length});
     }
     return buffer_text(&peer->heard);

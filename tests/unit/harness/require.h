@@ -1,3 +1,4 @@
+/* A quick assertion. */
 #pragma once
 
 #include <check.h>

@@ -167,8 +167,7 @@ static bool read_output(struct peer *peer)
 
     int count = peer->session.output ? output_peek(peer->session.output, vectors, 4) : 0;
     for (int i = 0; i < count; i++) {
-        size_t room = peer->read_size - total;
-        size_t length = vectors[i].iov_len < room ? vectors[i].iov_len : room;
+        size_t length = min(vectors[i].iov_len, peer->read_size - total);
         buffer_add(&peer->heard, vectors[i].iov_base, length);
         total += length;
     }
