@@ -134,7 +134,7 @@ static enum result refuse(struct policy_error *error, struct text word, const ch
 
     for (size_t i = 0; i < min(word.length, SHOWN); i++) {
         bool is_plain = isprint((unsigned char)word.data[i]);
-        shown[i] = is_plain ? word.data[i] : '?';
+        shown[i] = (char)(is_plain ? word.data[i] : '?');
         if (!is_plain) {
             complaint = "has a character that is not plain ASCII, such as a no-break space or a "
                         "long dash: retype it, and save the file as UTF-8";
