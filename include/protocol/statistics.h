@@ -28,3 +28,5 @@ enum { STATISTICS_MAX = 64 };
 size_t statistics_of_server(const struct service *service, struct statistic rows[STATISTICS_MAX]);
 size_t statistics_of_tube(const struct engine *engine, const struct tube *tube,
                           struct statistic rows[STATISTICS_MAX]);
+/* The number in one of a tube's rows. */
+uint64_t statistic_of_tube(const struct engine *engine, const struct tube *tube, size_t index);

@@ -158,10 +158,8 @@ static void add_tube(struct buffer *out, const struct engine *engine, const stru
     const struct tube *tube = scrape->walk.current;
 
     if (scrape->index >= FIRST_STATISTIC) {
-        struct statistic rows[STATISTICS_MAX];
-        statistics_of_tube(engine, tube, rows);
         expose_sample(out, family, "", tube);
-        expose_number(out, rows[scrape->index - FIRST_STATISTIC].number);
+        expose_number(out, statistic_of_tube(engine, tube, scrape->index - FIRST_STATISTIC));
     } else if (scrape->index == NEXT_READY_AGE) {
         expose_sample(out, family, "", tube);
         expose_seconds(out, (double)tube_next_ready_age(engine, tube));

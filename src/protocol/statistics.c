@@ -93,16 +93,15 @@ size_t statistics_of_server(const struct service *service, struct statistic rows
 }
 
 /* Some clients refuse keys that they do not know, so there must be no new ones. */
-size_t statistics_of_tube(const struct engine *engine, const struct tube *tube,
-                          struct statistic rows[STATISTICS_MAX])
+static size_t describe_tube(const struct engine *engine, const struct tube *tube, uint32_t waiters,
+                            struct statistic rows[STATISTICS_MAX])
 {
     const struct statistic all[] = {
         STATE_COUNTS(*lanes_counts(tube)),
         COUNTER("total-jobs", tube->totals.jobs, "Jobs put"),
         GAUGE("current-using", tube->user_count, "Connections that use the tube"),
         GAUGE("current-watching", tube->watcher_count, "Connections that watch the tube"),
-        GAUGE("current-waiting", tube_waiter_count(engine, tube),
-              "Connections waiting for one of its jobs"),
+        GAUGE("current-waiting", waiters, "Connections waiting for one of its jobs"),
         COUNTER("cmd-delete", tube->totals.deletes, "Jobs removed by delete"),
         COUNTER("cmd-pause-tube", tube->total_pauses, "Number of pause-tube commands"),
         GAUGE("pause", tube->pause / SECOND, "Seconds that the current pause lasts in all"),
@@ -111,4 +110,21 @@ size_t statistics_of_tube(const struct engine *engine, const struct tube *tube,
     };
     memcpy(rows, all, sizeof all);
     return sizeof all / sizeof *all;
+}
+
+size_t statistics_of_tube(const struct engine *engine, const struct tube *tube,
+                          struct statistic rows[STATISTICS_MAX])
+{
+    return describe_tube(engine, tube, tube_waiter_count(engine, tube), rows);
+}
+
+uint64_t statistic_of_tube(const struct engine *engine, const struct tube *tube, size_t index)
+{
+    struct statistic rows[STATISTICS_MAX];
+
+    /* Counting the waiters can mean looking at each watcher. */
+    describe_tube(engine, tube, 0, rows);
+    return text_equals(rows[index].key, text_of("current-waiting"))
+               ? tube_waiter_count(engine, tube)
+               : rows[index].number;
 }
