@@ -3,12 +3,21 @@
 /* How often to look whether a congested disk has caught up. */
 #define CONGESTION_RETRY MILLISECOND
 
+/* Where every reply waits for all earlier changes, a task may have this many bytes uncommitted. */
+enum { MOST_UNCOMMITTED = 256 * 1024 };
+
+static bool is_congested(const struct journal *journal)
+{
+    return journal->congested || (journal->holds_all_replies &&
+                                  journal->appended > journal->committed + MOST_UNCOMMITTED);
+}
+
 bool task_defer_if_congested(struct engine *engine, struct timer *timer)
 {
-    bool is_congested = engine->journal && engine->journal->congested;
-    if (is_congested)
-        timer_fire_by(engine, timer, engine->now + CONGESTION_RETRY);
-    return is_congested;
+    if (!engine->journal || !is_congested(engine->journal))
+        return false;
+    timer_fire_by(engine, timer, engine->now + CONGESTION_RETRY);
+    return true;
 }
 
 void task_resume(struct engine *engine, struct task *task)

@@ -61,6 +61,22 @@ TEST(a_flush_ends_although_producers_keep_putting)
     ck_assert_int_eq(in_state(admin, JOB_READY), added);
 }
 
+TEST(a_task_waits_for_commits_where_all_replies_do)
+{
+    struct peer *admin = first_peer();
+    struct journal *journal = &admin->sim->journal;
+
+    put_many(admin, 3, 0);
+    sim_use_journal(admin->sim);
+    journal->holds_all_replies = true;
+    journal->appended += 1 << 20;
+    slip_in(admin, "flush-tube default");
+    ck_assert_int_eq(in_state(admin, JOB_READY), 3);
+    sim_sync(admin->sim);
+    sim_wait(admin->sim, SECOND);
+    ck_assert_int_eq(in_state(admin, JOB_READY), 0);
+}
+
 TEST(a_flush_finds_jobs_whose_delay_ends_meanwhile)
 {
     struct peer *admin = first_peer();
