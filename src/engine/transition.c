@@ -15,8 +15,12 @@
 
 #include <assert.h>
 
-/* Adding a job with keys, tags or a place in an index takes several times as long. */
-enum { WORK_FOR_EXTRAS = 2 };
+enum {
+    /* Adding a job with keys, tags or a place in an index takes several times as long. */
+    WORK_FOR_EXTRAS = 2,
+    /* A heap or table that grows needs new pages, and lanes that fill evenly grow together. */
+    GROWTH_PER_WORK = 256,
+};
 
 static inline void count(struct state_counts *counts, const struct job *job, int change)
 {
@@ -323,12 +327,16 @@ void transition_apply(struct engine *engine, struct job *job, const struct targe
 
 bool transition_add(struct engine *engine, struct job *job, struct target *to)
 {
+    size_t occupied = memory_occupied(engine->memory);
+
     assert(job->state == JOB_DETACHED && job->id > 0);
     if (!transition_prepare(engine, job, to) || (job_key(job) && !key_prepare(engine, job)) ||
         !radix_insert(&engine->jobs, engine->memory, job->id, job))
         return false;
 
     attach(engine, job, to);
+    size_t growth = saturating_sub(memory_occupied(engine->memory), occupied);
+    engine->work += min(growth / GROWTH_PER_WORK, ENGINE_SLICE);
     engine->work += job_extras(job) ? WORK_FOR_EXTRAS : 0;
     if (job_key(job))
         key_publish(engine, job);

@@ -270,6 +270,18 @@ TEST(a_pipeline_gives_way_to_other_clients)
     ck_assert_int_le(in_state(producer, JOB_READY), MOST_IN_A_TURN);
 }
 
+TEST(a_put_that_makes_its_tube_grow_counts_as_more_work)
+{
+    struct peer *producer = first_peer();
+    struct engine *engine = producer->sim->engine;
+
+    put_many(producer, MANY, 0);
+    put_many(producer, (int)engine->default_tube->ready.heap.capacity - MANY, 0);
+    uint64_t start = engine->work;
+    slip_in(producer, "put 0 0 60 0\r\n");
+    ck_assert_uint_gt(engine->work - start, 100);
+}
+
 TEST(a_long_list_of_connections_comes_whole)
 {
     struct peer *admin = first_peer(), *last = NULL;
