@@ -111,8 +111,10 @@ TEST_EACH(opens_a_directory_of_format_2, 2)
     struct test_server *server = start_on_fixture(2, "--policy-file tests/store/format-2.policies");
     struct test_client *client = dial(server);
     if (_i == 0) {
-        ck_assert_int_eq(put_job(client, "next"), 22);
-        ask(client, "delete 22", "DELETED");
+        /* The fixture's server was killed, so on any later boot a range of ids is skipped. */
+        long id = put_job(client, "next");
+        ck_assert_int_ge(id, 22);
+        ask(client, test_format("delete %ld", id), "DELETED");
     } else {
         churn(server);
         client = crash(server);
