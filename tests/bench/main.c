@@ -194,7 +194,7 @@ static size_t line_up(const struct bench *bench, const struct row *row, struct r
     if (row->control)
         results[count++] = ours_as(bench, CONTROL, row->control);
     for (size_t i = 1; i < bench->contender_count && !row->ours_only; i++)
-        if (bench->contenders[i].role != FLOOR || row->with_floor)
+        if (bench->contenders[i].role != FLOOR || row->floor)
             results[count++] = (struct result){.contender = bench->contenders[i]};
     return count;
 }
@@ -224,9 +224,10 @@ static void compete(struct bench *bench, const struct row *row)
             struct result *result = &results[i];
             if (result->outcome.status != MEASURED)
                 continue;
-            bool control = result->contender.role == CONTROL;
-            result->outcome = trial_run(control ? row_named(row->control) : row, &result->contender,
-                                        &bench->settings);
+            enum role role = result->contender.role;
+            const char *other = role == CONTROL ? row->control : role == FLOOR ? row->floor : NULL;
+            result->outcome =
+                trial_run(other ? row_named(other) : row, &result->contender, &bench->settings);
             for (int figure = 0; figure < FIGURES; figure++) {
                 samples[i][figure][round] = result->outcome.figures[figure];
                 result->outcome.figures[figure] = median(samples[i][figure], round + 1);

@@ -50,10 +50,11 @@ struct row {
     /* The generator sleeps between replies instead of polling. */
     bool sleeps;
 
-    /* Who runs it, besides our server, Debian's and the peers; or that only ours does. */
-    bool with_floor, with_no_spin, ours_only;
-    /* The name of a row that our server runs in turn with this one, for comparison. */
-    const char *control;
+    /* Whether our server also runs it with --no-spin; and whether no other server runs it. */
+    bool with_no_spin, ours_only;
+    /* The names of rows that run in turn with this one, for comparison: by our server, and by the
+     * floor, which can run only rows of puts, reserves and deletes. */
+    const char *control, *floor;
     /* One round, unless more are asked for. */
     bool slow;
     /* Runs with a tenth of `count` first. */
