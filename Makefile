@@ -133,7 +133,7 @@ C_FILES = $(shell find include src tests -name '*.[ch]' -not -path '*/node_modul
 LINT_STAMPS = $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 
 lint: $(LINT_STAMPS) ## check the format, the code and the man pages
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	mandoc -Tlint -Wwarning man/*.[0-9]
 	shellcheck $(shell grep -rIlE '^#!.*(/| )(ba)?sh$$' --exclude-dir=node_modules src tests)
 
@@ -145,7 +145,7 @@ $(BUILD)/lint/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@touch $@
 
 format: ## reformat the C sources
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 data_source = $(word 1,$(subst :, ,$(1)))
 data_directory = $(DESTDIR)$(PREFIX)/$(word 2,$(subst :, ,$(1)))

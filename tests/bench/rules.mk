@@ -14,9 +14,7 @@ $(BUILD)/bench/floor: $(call objects,$(addprefix tests/bench/,floor.c wire.c no_
 	$(LINK) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/bench/bench: | $(BUILD)/bench/slow-sync.so
-$(BUILD)/bench/slow-sync.so: tests/bench/preload/slow_sync.c $(BUILD)/flags
-	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
+$(BUILD)/bench/slow-sync.so: tests/bench/preload/slow_sync.c
 
 BENCH_SERVERS = --ours $(BUILD)/beanstalkd --debian $(DEBIAN_BEANSTALKD) \
                 --floor $(BUILD)/bench/floor $(addprefix --peer ,$(PEERS))

@@ -69,15 +69,6 @@ static inline void expect_body(struct test_client *client, long id, const char *
         test_format("FOUND %ld %zu\r\n%s", id, strlen(body), body));
 }
 
-static inline int occurrences(const char *text, const char *part)
-{
-    int count = 0;
-
-    for (size_t length = strlen(part); *text; text++)
-        count += *text == *part && strncmp(text, part, length) == 0;
-    return count;
-}
-
 /* A command in the background, with its output and errors together in `log`. */
 struct background {
     pid_t pid;

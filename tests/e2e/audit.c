@@ -1,14 +1,6 @@
 /* The trace of -V -V, and the log's lines about destructive commands. */
 #include "access.h"
 
-static int count_in(const char *text, const char *part)
-{
-    int count = 0;
-    for (; (text = strstr(text, part)); text++)
-        count++;
-    return count;
-}
-
 TEST(the_trace_has_commands_and_replies_but_no_body_or_token)
 {
     struct test_server *server = start_with_tokens("-V -V");
@@ -32,7 +24,7 @@ TEST(the_trace_has_commands_and_replies_but_no_body_or_token)
     const char *log = test_server_log(server);
     for (int i = 0; i < ROWS(lines); i++)
         assert_contains(log, lines[i]);
-    ck_assert_int_eq(count_in(log, ") > "), count_in(log, ") < "));
+    ck_assert_int_eq(occurrences(log, ") > "), occurrences(log, ") < "));
     ck_assert(!strstr(log, "private") && !strstr(log, "token-of"));
 }
 
@@ -60,7 +52,7 @@ TEST(a_destructive_command_is_logged_with_its_sender_and_outcome)
         assert_contains(test_server_log(server),
                         test_format("(admin) sent '%s': %s\n", audited[i][0], audited[i][1]));
     }
-    ck_assert_int_eq(count_in(test_server_log(server), "connection 1 from 127.0.0.1:"),
+    ck_assert_int_eq(occurrences(test_server_log(server), "connection 1 from 127.0.0.1:"),
                      ROWS(audited));
     ask(log_in(dial(server), CLIENT_TOKEN), "set-policy a ttl \xc2\x9b", "UNAUTHORIZED");
     assert_contains(test_server_log(server),
@@ -75,7 +67,7 @@ TEST(a_flood_is_cut_short_and_hides_no_admin)
     ask(log_in(dial(server), ADMIN_TOKEN), "drain", "DRAINING");
     test_server_await_log(server, "lines about clients were left out");
     assert_contains(test_server_log(server), "sent 'drain'");
-    ck_assert_int_lt(count_in(test_server_log(server), "\n"), 2000);
+    ck_assert_int_lt(occurrences(test_server_log(server), "\n"), 2000);
 }
 
 TEST(a_log_that_nobody_reads_holds_up_no_client)

@@ -1,7 +1,6 @@
 /* More connections want a reply than one turn of the loop sends: none is forgotten or starved. */
 #include "steps.h"
 
-#include <signal.h>
 #include <sys/socket.h>
 
 enum { CROWD = 200 };
@@ -31,13 +30,13 @@ static const char *log_flag(bool has_log)
 /* The server is frozen meanwhile, so that it finds them all in one turn. */
 static void say_at_once(const struct crowd *crowd, const char *lines, bool is_last)
 {
-    kill(crowd->server->pid, SIGSTOP);
+    test_server_freeze(crowd->server);
     for (int i = 0; i < CROWD; i++) {
         say(crowd->members[i], "%s", lines);
         if (is_last)
             shutdown(crowd->members[i]->fd, SHUT_WR);
     }
-    kill(crowd->server->pid, SIGCONT);
+    test_server_thaw(crowd->server);
 }
 
 static void start_all_waiting(const struct crowd *crowd, const char *lines)
@@ -77,10 +76,10 @@ TEST_EACH(waiters_that_hang_up_together_are_all_closed, 2)
     struct crowd crowd = gather(log_flag(_i));
 
     start_all_waiting(&crowd, "reserve");
-    kill(crowd.server->pid, SIGSTOP);
+    test_server_freeze(crowd.server);
     for (int i = 0; i < CROWD; i++)
         shutdown(crowd.members[i]->fd, SHUT_WR);
-    kill(crowd.server->pid, SIGCONT);
+    test_server_thaw(crowd.server);
     for (int i = 0; i < CROWD; i++) {
         expect(crowd.members[i], "TIMED_OUT");
         expect_closed(crowd.members[i]);
@@ -98,12 +97,12 @@ TEST(a_client_that_is_always_ready_is_not_kept_behind_a_busy_crowd)
 
     for (char *end = kicks; end < kicks + KICKS * strlen(kick);)
         end = stpcpy(end, kick);
-    kill(crowd.server->pid, SIGSTOP);
+    test_server_freeze(crowd.server);
     for (int i = 0; i < CROWD; i++)
         say_bytes(crowd.members[i], kicks, strlen(kicks));
     say(crowd.outsider, "reserve\r\nstats\r\n%s", repeated('x', PADDING));
     shutdown(crowd.outsider->fd, SHUT_WR);
-    kill(crowd.server->pid, SIGCONT);
+    test_server_thaw(crowd.server);
 
     expect(crowd.outsider, "TIMED_OUT");
     assert_contains(hear(crowd.outsider), "cmd-kick: ");

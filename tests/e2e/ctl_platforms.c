@@ -12,9 +12,9 @@ TEST(ping_needs_an_answer_but_no_token)
     struct test_server *server = aim_at(start_with_tokens(""));
 
     expect_output("$ctl ping", "");
-    kill(server->pid, SIGSTOP);
+    test_server_freeze(server);
     struct test_run run = test_run(NULL, "$ctl ping --timeout 0.2");
-    kill(server->pid, SIGCONT);
+    test_server_thaw(server);
     ck_assert_int_eq(run.status, 1);
     assert_contains(run.err, "no answer");
 }

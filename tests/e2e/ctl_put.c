@@ -184,9 +184,9 @@ TEST(a_server_that_is_absent_or_silent_is_named)
 
     expect_failure(test_format("$ctl -s 127.0.0.1:%d tubes", port), 1,
                    test_format("cannot connect to 127.0.0.1:%d: connection refused\n", port));
-    kill(server->pid, SIGSTOP);
+    test_server_freeze(server);
     expect_failure("$ctl tubes --timeout 50ms", 1, "no answer from 127.0.0.1:");
-    kill(server->pid, SIGCONT);
+    test_server_thaw(server);
 }
 
 TEST(a_server_at_its_connection_limit_is_named)

@@ -164,12 +164,12 @@ TEST(a_second_signal_gives_up_on_a_hung_server)
     put_job(client, "a");
     struct background work = start_gated_work("--timeout 0");
     await_log(work, "run a");
-    kill(server->pid, SIGSTOP);
+    test_server_freeze(server);
     kill(work.pid, SIGINT);
     await_log(work, "finishing the current jobs");
     kill(work.pid, SIGTERM);
     await_log(work, "ended with no server to tell");
-    kill(server->pid, SIGCONT);
+    test_server_thaw(server);
     ck_assert_int_eq(test_wait(work.pid), 1);
 }
 

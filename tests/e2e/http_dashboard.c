@@ -1,8 +1,6 @@
 /* The routes that serve the dashboard, and the preconditions that guard its actions. */
 #include "http.h"
 
-#include <signal.h>
-
 static struct response act(struct site site, const char *line, const char *parameters)
 {
     return fetch(site, test_format("%s&%s", command_request("POST", line), parameters), "");
@@ -194,12 +192,12 @@ TEST(long_searches_do_not_hold_up_a_short_request)
 
     put_job(client, repeated('a', 16 << 20));
     put_job(client, needle);
-    kill(site.server->pid, SIGSTOP);
+    test_server_freeze(site.server);
     struct test_client *first = send_request(dial_site(site), site, search, "");
     struct test_client *batch =
         send_request(dial_site(site), site, "POST /api/batch?command=delete", "2");
     struct test_client *last = send_request(dial_site(site), site, search, "");
-    kill(site.server->pid, SIGCONT);
+    test_server_thaw(site.server);
 
     expect_response(read_response(batch), 200, "DONE 1 0");
     struct response found[] = {read_response(first), read_response(last)};

@@ -205,11 +205,11 @@ TEST(it_answers_after_all_its_connections_close_together)
         assert_contains(hear(clients[i]), "200");
     }
     AWAIT(is_idle(site.server));
-    kill(site.server->pid, SIGSTOP);
+    test_server_freeze(site.server);
     for (int i = 0; i < ROWS(clients); i++)
         hang_up(clients[i]);
     struct test_client *probe = send_request(dial_site(site), site, "GET /healthz", "");
-    kill(site.server->pid, SIGCONT);
+    test_server_thaw(site.server);
 
     /* Well before the idle timeout would wake the server. */
     ck_assert_int_eq(poll(&(struct pollfd){.fd = probe->fd, .events = POLLIN}, 1, 7000), 1);

@@ -11,15 +11,6 @@ static double metric(struct site site, const char *name)
 
 #define expect_metric(site, name, value) ck_assert_double_eq(metric(site, name), value)
 
-static int occurrences(const char *text, const char *part)
-{
-    int count = 0;
-    for (const char *end = text + strlen(text);
-         (text = memmem(text, (size_t)(end - text), part, strlen(part))); text++)
-        count++;
-    return count;
-}
-
 TEST(without_the_flag_nothing_is_served)
 {
     struct test_server *server = test_server_start("");

@@ -1,4 +1,5 @@
 /* Commands that show an operator what is there. */
+#include "protocol/command.h"
 #include "steps.h"
 
 #include <arpa/inet.h>
@@ -31,56 +32,15 @@ static long expect_page(struct test_client *client, const char *command, long cu
     return strtol(strstr(client->reply, "\nnext: ") + strlen("\nnext: "), NULL, 10);
 }
 
-static const char *const verbs[] = {
-    "put",
-    "use",
-    "watch",
-    "ignore",
-    "reserve",
-    "reserve-with-timeout",
-    "reserve-job",
-    "delete",
-    "release",
-    "bury",
-    "touch",
-    "peek",
-    "peek-ready",
-    "peek-delayed",
-    "peek-buried",
-    "kick",
-    "kick-job",
-    "pause-tube",
-    "stats",
-    "stats-tube",
-    "stats-job",
-    "list-tubes",
-    "list-tubes-watched",
-    "list-tube-used",
-    "quit",
-    "help",
-    "list-jobs",
-    "scan-jobs",
-    "list-connections",
-    "close-connection",
-    "flush-tube",
-    "kick-tube",
-    "move-job",
-    "move-jobs",
-    "drain",
-    "undrain",
-    "auth",
-    "set-policy",
-    "stats-policy",
-};
-
 TEST(help_covers_every_command)
 {
     struct test_client *client = dial_new_server("");
     const char *overview = test_format("%s", ask_body(client, "help"));
 
-    for (int i = 0; i < ROWS(verbs); i++) {
-        assert_contains(overview, verbs[i]);
-        assert_contains(ask_body(client, test_format("help %s", verbs[i])), verbs[i]);
+    for (int i = 0; i < COMMAND_COUNT; i++) {
+        const char *verb = commands[i].name.data;
+        assert_contains(overview, verb);
+        assert_contains(ask_body(client, test_format("help %s", verb)), commands[i].summary);
     }
     ask(client, "help frobnicate", "NOT_FOUND");
 }

@@ -1,15 +1,12 @@
 /* Real file systems that fill up, each a small image mounted where only this test sees it. */
 #include "log_steps.h"
 
-#include <sched.h>
 #include <sys/mount.h>
 
 static const char *mount_volume(const char *type, const char *size)
 {
     const char *directory = test_directory();
-    test_needs_root();
-    test_needs(unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0,
-               "a mount namespace");
+    test_needs_own_mounts();
     test_needs_command(test_format("cd %s && truncate -s %s image && mkfs.%s -q image && "
                                    "mount -o loop image .",
                                    directory, size, type),

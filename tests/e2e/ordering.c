@@ -1,16 +1,7 @@
 /* What a turn of the loop must do first, and what it must not fall behind with. */
 #include "steps.h"
 
-#include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-/* So that the server finds all that happens next in one turn. */
-static void freeze(const struct test_server *server)
-{
-    kill(server->pid, SIGSTOP);
-    ck_assert_int_eq(waitpid(server->pid, NULL, WUNTRACED), server->pid);
-}
 
 static const char *const last_words[] = {
     "", "touch 1\r\n", "watch none\r\nignore default\r\nreserve\r\n", "put 0 0 60 9\r\nhalf"};
@@ -22,12 +13,12 @@ TEST_EACH(a_close_is_seen_by_a_command_sent_after_it, ROWS(last_words))
     struct test_client *leaver = dial(server), *other = dial(server);
 
     reserve_job(leaver, put_job(other, "x"));
-    freeze(server);
+    test_server_freeze(server);
     say_bytes(other, "reserve-with", 12);
     say_bytes(leaver, last_words[_i], strlen(last_words[_i]));
     hang_up(leaver);
     say(other, "-timeout 0");
-    kill(server->pid, SIGCONT);
+    test_server_thaw(server);
     expect(other, "RESERVED 1 1\r\nx");
 }
 
@@ -38,10 +29,10 @@ TEST(a_worker_that_has_closed_is_handed_no_job)
 
     reserve_job(holder, put_job(other, "x"));
     start_waiting(waiter, other, 1);
-    freeze(server);
+    test_server_freeze(server);
     hang_up(holder);
     hang_up(waiter);
-    kill(server->pid, SIGCONT);
+    test_server_thaw(server);
     expect_job(other, 1, "reserves", "1");
 }
 
@@ -74,11 +65,11 @@ TEST(no_close_is_missed_while_a_crowd_is_read)
     for (int round = 0; round < 50; round++) {
         struct test_client *leaver = dial(server);
         ask(leaver, "reserve-with-timeout 0", "RESERVED 1 1\r\nx");
-        freeze(server);
+        test_server_freeze(server);
         for (int i = 0; i < ROWS(crowd); i++)
             say(crowd[i], "list-tube-used");
         say(other, "list-tube-used");
-        kill(server->pid, SIGCONT);
+        test_server_thaw(server);
         for (double until = test_now() + round * 4e-6; test_now() < until;)
             continue;
         hang_up(leaver);
@@ -102,14 +93,14 @@ TEST(timers_keep_up_with_saturating_pipelines)
         fputs("put 0 0.001 60 0\r\n\r\n", file);
     ck_assert(fputs("stats-tube default\r\n", file) >= 0 && fclose(file) == 0);
 
-    freeze(server);
+    test_server_freeze(server);
     for (int i = 0; i < PRODUCERS; i++) {
         producers[i] = dial(server);
         writers[i] = test_spawn(test_format("exec cat %s", path), STDIN_FILENO, producers[i]->fd,
                                 STDERR_FILENO);
     }
     test_sleep(0.1);
-    kill(server->pid, SIGCONT);
+    test_server_thaw(server);
     for (int i = 0; i < PRODUCERS; i++) {
         while (test_starts_with(hear(producers[i]), "INSERTED "))
             continue;

@@ -2,18 +2,14 @@
 #include "log_steps.h"
 #include "system/process.h"
 
-#include <sched.h>
 #include <sys/mount.h>
 
 #define LACKING PRELOAD("lacking.so")
 
 static void mount_memory(const char *path, const char *options)
 {
-    test_needs_root();
-    test_needs(unshare(CLONE_NEWNS) == 0 &&
-                   mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
-                   mount("none", path, "tmpfs", 0, options) == 0,
-               "a mount namespace");
+    test_needs_own_mounts();
+    test_needs(mount("none", path, "tmpfs", 0, options) == 0, "tmpfs");
 }
 
 /* In the second case the files are copied with holes, as a backup may bring them back. */

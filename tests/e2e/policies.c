@@ -13,9 +13,10 @@ static void fail_once(struct test_client *worker, long id)
 }
 
 static const char *const settings[][2] = {
-    {"max-attempts", "5"}, {"dead-letter", "failed"}, {"backoff", "0.25"},
-    {"backoff-max", "90"}, {"max-jobs", "1000"},      {"max-reserved", "2"},
-    {"rate", "10"},        {"ttl", "3600"},           {"unique", "on"},
+    {"max-attempts", "5"}, {"dead-letter", "failed"}, {"backoff", "0.25"}, {"backoff-max", "90"},
+    {"max-jobs", "1000"},  {"max-reserved", "2"},     {"rate", "10"},      {"ttl", "3600"},
+    {"unique", "on"},      {"max-crashes", "2"},      {"burst", "5"},      {"lanes", "on"},
+    {"weight", "3"},
 };
 
 TEST(each_key_is_explained_set_shown_and_cleared)

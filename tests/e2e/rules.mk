@@ -1,6 +1,7 @@
 # A sanitizer's own memory would swamp what these tests measure and limit.
 LEFT_OUT += $(if $(findstring -fsanitize,$(CFLAGS)),$(wildcard tests/e2e/memory*.c))
-E2E_SOURCES := $(call sources,tests/e2e)
+# Some tests are generated from the command table.
+E2E_SOURCES := $(call sources,tests/e2e) $(CORE_SOURCES)
 
 TEST_PROGRAMS += $(BUILD)/test-e2e
 
@@ -10,8 +11,6 @@ $(BUILD)/test-e2e: $(call objects,$(E2E_SOURCES)) $(TEST_SUPPORT) \
 
 $(BUILD)/wall-clock.so: tests/e2e/preload/wall_clock.c
 $(BUILD)/hasty-tcp.so: tests/e2e/preload/hasty_tcp.c
-$(BUILD)/wall-clock.so $(BUILD)/hasty-tcp.so: $(BUILD)/flags
-	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $(filter %.c,$^)
 
 $(BUILD)/test-e2e: | $(BUILD)/now
 $(BUILD)/now: tests/e2e/preload/now.c $(BUILD)/flags

@@ -70,6 +70,16 @@ static inline char *repeated(char letter, size_t count)
     return memset(test_keep(calloc(count + 1, 1)), letter, count);
 }
 
+/* Not with strstr, whose sanitized version measures the whole text each time. */
+static inline int occurrences(const char *text, const char *part)
+{
+    int count = 0;
+
+    for (size_t length = strlen(part); *text; text++)
+        count += *text == *part && strncmp(text, part, length) == 0;
+    return count;
+}
+
 static inline bool raise_descriptor_limit(rlim_t wanted)
 {
     struct rlimit limit;

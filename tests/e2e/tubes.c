@@ -81,29 +81,3 @@ TEST(a_paused_tube_hands_out_nothing_until_the_pause_is_ended)
     expect(worker, "RESERVED 1 1\r\na");
     expect_field(client, "stats-tube default", "pause-time-left", "0");
 }
-
-/* CPU time, unlike elapsed time, is little changed by other work on the machine. */
-static double cost_of_commands(const struct test_server *server, struct test_client *client)
-{
-    double before = test_server_cpu_seconds(server);
-
-    for (int i = 0; i < 300; i++)
-        ask(client, test_format("delete %ld", put_job(client, "x")), "DELETED");
-    return test_server_cpu_seconds(server) - before;
-}
-
-TEST(quiet_tubes_cost_other_commands_nothing)
-{
-    struct test_server *plain = test_server_start("--no-spin");
-    struct test_server *crowded = test_server_start("--no-spin");
-    struct test_client *on_plain = dial(plain), *on_crowded = dial(crowded);
-
-    for (int tube = 0; tube < 5000; tube += 100) {
-        for (int i = 0; i < 100; i++)
-            say(on_crowded, "use quiet%d\r\nput 0 3600 60 1\r\nx", tube + i);
-        for (int i = 0; i < 200; i++)
-            hear(on_crowded);
-    }
-    expect_field(on_crowded, "stats", "current-tubes", "5001");
-    AWAIT(cost_of_commands(crowded, on_crowded) < 1.5 * cost_of_commands(plain, on_plain));
-}

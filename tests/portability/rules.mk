@@ -8,8 +8,7 @@ endif
 $(BUILD)/lint/src/system/posix/%.ok: INCLUDES += -Itests/portability/bsd
 
 $(BUILD)/test-e2e: | $(BUILD)/lacking.so
-$(BUILD)/lacking.so: tests/portability/lacking.c $(BUILD)/flags
-	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
+$(BUILD)/lacking.so: tests/portability/lacking.c
 
 MAKE_LIBRARIES := tests/portability/make-libraries
 OTHER_CFLAGS := -O1 -g -Werror

@@ -9,8 +9,7 @@ $(BUILD)/test-store: $(call objects,$(STORE_SOURCES) $(call sources,tests/store)
 	$(LINK) -o $@ $^ $(TEST_LIBS)
 
 $(BUILD)/test-e2e: | $(BUILD)/disk-faults.so
-$(BUILD)/disk-faults.so: tests/store/preload/disk_faults.c $(BUILD)/flags
-	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
+$(BUILD)/disk-faults.so: tests/store/preload/disk_faults.c
 
 .PHONY: check-crashes check-import fuzz-store
 

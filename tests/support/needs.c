@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 void test_needs_command(const char *command, const char *what)
@@ -31,6 +32,13 @@ void test_needs_ipv6(void)
 
     test_needs(fd >= 0 && bind(fd, (struct sockaddr *)&loopback, sizeof loopback) == 0, "IPv6");
     close(fd);
+}
+
+void test_needs_own_mounts(void)
+{
+    test_needs_root();
+    test_needs(unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0,
+               "a mount namespace");
 }
 
 static bool write_setting(const char *path, const char *text)

@@ -15,6 +15,9 @@ void test_needs_ipv6(void);
 /* For what the POSIX side of src/system does not do. */
 void test_needs_linux_side(void);
 
+/* Moves the test into a mount namespace, so that what it mounts is seen by nothing else. */
+void test_needs_own_mounts(void);
+
 /* Moves the test, and all that it starts, into a network namespace that has only loopback. A
  * server there may listen on any address and port, and nothing else can reach it. */
 void test_needs_own_network(void);

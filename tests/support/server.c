@@ -134,6 +134,17 @@ void test_server_kill(struct test_server *server)
     end_by(server, SIGKILL, 128 + SIGKILL);
 }
 
+void test_server_freeze(const struct test_server *server)
+{
+    kill(server->pid, SIGSTOP);
+    ck_assert_int_eq(waitpid(server->pid, NULL, WUNTRACED), server->pid);
+}
+
+void test_server_thaw(const struct test_server *server)
+{
+    kill(server->pid, SIGCONT);
+}
+
 const char *test_server_log(const struct test_server *server)
 {
     return test_captured(server->output, NULL);

@@ -31,6 +31,10 @@ void test_server_stop(struct test_server *server);
 /* Sends SIGKILL, and fails the test if the server had already ended. */
 void test_server_kill(struct test_server *server);
 
+/* Stops it with SIGSTOP, and lets it go on. It finds all that has happened between in one turn. */
+void test_server_freeze(const struct test_server *server);
+void test_server_thaw(const struct test_server *server);
+
 /* Waits for the server to end, and returns its status as in `struct test_run`. */
 int test_server_wait(struct test_server *server);
 

@@ -4,9 +4,6 @@ E2E_LIBS += $(shell $(PKG_CONFIG) --libs gnutls)
 $(BUILD)/test-e2e: $(TLS_TEST_SUPPORT)
 endif
 
-# The tests of roles are generated from the command table.
-$(BUILD)/test-e2e: $(call objects,$(CORE_SOURCES))
-
 .PHONY: check-tls-clients
 
 $(BUILD)/test-tls-clients: $(call objects,tests/tls/other_clients.c) $(TLS_TEST_SUPPORT) $(TEST_SUPPORT)
