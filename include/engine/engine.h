@@ -156,14 +156,7 @@ static inline void engine_dispatch(struct engine *engine)
 void engine_tick(struct engine *engine);
 
 /* When engine_tick is next needed: NEVER, or possibly at once. */
-static inline nanos engine_next_tick(const struct engine *engine)
-{
-    if (engine->defrag.stage != DEFRAG_IDLE)
-        return engine->now;
-    if (engine->is_passive)
-        return list_is_empty(&engine->policy_changes) ? NEVER : engine->now;
-    return list_is_empty(&engine->to_dispatch) ? heap_top_key(&engine->timers) : engine->now;
-}
+nanos engine_next_tick(const struct engine *engine);
 
 /* Whether a slice that began when `work` was `start` may go on. */
 static inline bool engine_has_time(const struct engine *engine, uint64_t start)

@@ -120,3 +120,12 @@ void engine_tick(struct engine *engine)
         engine_dispatch(engine);
     }
 }
+
+nanos engine_next_tick(const struct engine *engine)
+{
+    if (engine->defrag.stage != DEFRAG_IDLE)
+        return engine->now;
+    if (engine->is_passive)
+        return policy_next_catch_up(engine);
+    return list_is_empty(&engine->to_dispatch) ? heap_top_key(&engine->timers) : engine->now;
+}

@@ -384,6 +384,12 @@ void policy_catch_up(struct engine *engine)
         policy_change_free(engine, change);
 }
 
+nanos policy_next_catch_up(const struct engine *engine)
+{
+    const struct policy_change *change = change_in_progress(engine);
+    return change ? latest(change->task.resume_at, engine->now) : NEVER;
+}
+
 bool policy_will_catch_up(const struct engine *engine)
 {
     const struct policy_change *change = change_in_progress(engine);

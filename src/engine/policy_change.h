@@ -62,5 +62,7 @@ policy_visitor policy_include, policy_complete, policy_check, policy_recheck;
 /* A passive engine's tubes get their policies some time after the rules are restored. This does a
  * slice of that, and policy_change_hurry all that is left. */
 void policy_catch_up(struct engine *engine);
+/* When the next slice is due, or NEVER. */
+nanos policy_next_catch_up(const struct engine *engine);
 /* Whether such a pass has yet to begin, so that it will reach a new tube too. */
 bool policy_will_catch_up(const struct engine *engine);

@@ -127,6 +127,23 @@ TEST(a_standby_indexes_in_slices_and_starts_again_when_a_rule_changes)
     ck_assert_uint_eq(policy->by_body.count, 1);
 }
 
+TEST(a_standby_that_is_refused_memory_for_an_index_rests_and_then_goes_on)
+{
+    struct engine *engine = passive_engine(first_peer());
+
+    restore(engine, 2, (struct job_status){.state = JOB_READY});
+    ck_assert(try_to_set(engine, "t", SECOND, false));
+    faults_start(engine->memory, 0, 1);
+    engine_tick(engine);
+    ck_assert(faults_stop());
+    ck_assert_uint_gt(engine_next_tick(engine), engine->now);
+
+    engine->now = engine_next_tick(engine);
+    engine_tick(engine);
+    ck_assert_uint_eq(engine_next_tick(engine), NEVER);
+    ck_assert_uint_eq(tube_find(engine, tube)->policy->by_age.count, 1);
+}
+
 static void apply_any_record(struct engine *engine, struct rng *rng)
 {
     static const char *const names[] = {"t", "t/a", "t/b", "t/a/b", "u", "t/*", "t*", "*"};
