@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-enum { FILE_SIZE = 256 << 10, MB = 1 << 20 };
+enum { FILE_SIZE = 256 << 10, MB = 1 << 20, MOST_OVERTIME = 60 };
 
 /* The least of each that was seen, in bytes. */
 struct usage {
@@ -168,10 +168,15 @@ static void report(const struct run *run)
            "at a limit, and %ld after a group\n",
            ledger->sure_sightings, ledger->at_limit, ledger->after_groups);
     fflush(stdout);
-    DEMAND(ledger->deleted && ledger->flushed && ledger->scrapes && run->migrated && ledger->kept &&
-               ledger->at_limit && ledger->after_groups && run->shortage.memory_fills &&
-               run->shortage.disk_fills,
-           "part of the load never ran");
+}
+
+static bool has_run_every_part(const struct run *run)
+{
+    const struct ledger *ledger = run->soak.ledger;
+
+    return ledger->deleted && ledger->flushed && ledger->scrapes && run->migrated && ledger->kept &&
+           ledger->at_limit && ledger->after_groups && run->shortage.memory_fills &&
+           run->shortage.disk_fills;
 }
 
 static long setting(const char *name)
@@ -220,6 +225,10 @@ TEST(every_job_is_accounted_for)
     keep_restarting(&run, seconds / 4);
     stay_up(&run, seconds / 2);
     keep_restarting(&run, seconds / 4);
+    /* A short run may need longer for the rarer events, such as both kinds of shortage. */
+    for (int overtime = 0; overtime < MOST_OVERTIME && !has_run_every_part(&run); overtime++)
+        keep_restarting(&run, 1);
     restart(&run, true);
     report(&run);
+    DEMAND(has_run_every_part(&run), "part of the load never ran");
 }
