@@ -21,6 +21,13 @@
 #include "base/minmax.h"
 #include "base/slab.h"
 
+/* AddressSanitizer can only watch what comes from malloc. */
+#ifdef __SANITIZE_ADDRESS__
+#define MEMORY_USES_MALLOC true
+#else
+#define MEMORY_USES_MALLOC false
+#endif
+
 enum { MEMORY_RESERVE_PIECES = 16 };
 
 struct memory {

@@ -16,13 +16,6 @@ enum {
     LEAST_MOVE_BUDGET = 256 * 1024,
 };
 
-/* AddressSanitizer can only watch what comes from malloc. */
-#ifdef __SANITIZE_ADDRESS__
-#define USES_MALLOC true
-#else
-#define USES_MALLOC false
-#endif
-
 /* Gives back spare pages: at least `size` bytes, if there are as many. Returns how many. */
 static size_t release(struct memory *memory, size_t size)
 {
@@ -110,7 +103,7 @@ static void shed_spares(struct memory *memory, size_t size)
 /* NULL if the system refuses. */
 static void *take_from_system(struct memory *memory, size_t size)
 {
-    if (USES_MALLOC) {
+    if (MEMORY_USES_MALLOC) {
         void *block = malloc(size);
         memory->foreign += block ? size : 0;
         return block;
@@ -137,7 +130,8 @@ __attribute__((noinline)) static void *alloc_in_new_pages(struct memory *memory,
 
 void *memory_alloc(struct memory *memory, size_t size)
 {
-    void *block = !USES_MALLOC && size <= SLAB_BLOCK_MAX ? slabs_alloc(&memory->slabs, size) : NULL;
+    void *block =
+        !MEMORY_USES_MALLOC && size <= SLAB_BLOCK_MAX ? slabs_alloc(&memory->slabs, size) : NULL;
     if (!block)
         return alloc_in_new_pages(memory, size);
     memory->used += size;
@@ -148,7 +142,7 @@ void *memory_resize(struct memory *memory, void *block, size_t size, size_t new_
 {
     void *resized;
 
-    if (!USES_MALLOC && min(size, new_size) > SLAB_BLOCK_MAX &&
+    if (!MEMORY_USES_MALLOC && min(size, new_size) > SLAB_BLOCK_MAX &&
         (resized = extents_resize(&memory->extents, block, size, new_size))) {
         memory->used += new_size - size;
         shed_spares(memory, saturating_sub(new_size, size));
@@ -164,7 +158,7 @@ void memory_free(struct memory *memory, void *block, size_t size)
     if (!block)
         return;
     memory->used -= size;
-    if (USES_MALLOC) {
+    if (MEMORY_USES_MALLOC) {
         memory->foreign -= size;
         free(block);
     } else if (size <= SLAB_BLOCK_MAX) {
@@ -201,7 +195,7 @@ bool memory_start_evacuation(struct memory *memory, size_t least)
 void *memory_move(struct memory *memory, void *block, size_t size)
 {
     /* With malloc every block moves, so that the sanitizer finds any stale pointer. */
-    if (!block || size > SLAB_BLOCK_MAX || !(USES_MALLOC || slabs_is_evacuating(block)))
+    if (!block || size > SLAB_BLOCK_MAX || !(MEMORY_USES_MALLOC || slabs_is_evacuating(block)))
         return block;
 
     size_t occupied = memory_occupied(memory);

@@ -173,14 +173,6 @@ static void hand_over(struct life *life)
         log_line("stopping without a handover: the database did not record it in time");
 }
 
-static uint64_t count_jobs(const struct engine *engine)
-{
-    uint64_t count = 0;
-    for (int state = 0; state < JOB_STATE_COUNT; state++)
-        count += engine->counts.in_state[state];
-    return count;
-}
-
 /* Until it is fenced, hands over, or stops. */
 static void lead(struct life *life)
 {
@@ -195,7 +187,8 @@ static void lead(struct life *life)
     daemon_begin_service(daemon, daemon->engine);
     daemon->service.failover = &member->hook;
     member->hook.is_standby = false;
-    log_line("this server is now the active one; jobs: %" PRIu64, count_jobs(daemon->engine));
+    log_line("this server is now the active one; jobs: %" PRIu64,
+             state_counts_total(&daemon->engine->counts));
     daemon->service.draining = member->state->is_draining;
     if (daemon->service.draining)
         log_line("the queue is draining: new jobs are refused until 'undrain'");
@@ -210,7 +203,8 @@ static void lead(struct life *life)
             hand_over(life);
     }
     daemon_stop_serving(daemon, DROP_LAST_REPLIES);
-    unload(daemon);
+    if (!daemon->is_stopping)
+        unload(daemon);
     ev_timer_stop(daemon->loop, &member->handover_timer);
     member->is_handing_over = false;
 }
@@ -249,7 +243,7 @@ static void live(struct life *life)
     }
     ev_prepare_stop(daemon->loop, &life->check);
     systemd_notify("STOPPING=1");
-    unload(daemon);
+    storage_close(daemon->storage);
 }
 
 bool failover_run(struct daemon *daemon, struct listen_set *peer_sockets)

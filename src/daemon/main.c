@@ -165,8 +165,6 @@ static void clean_up(struct daemon *daemon)
     security_free(&daemon->security);
     if (daemon->storage)
         storage_free(daemon->storage);
-    if (daemon->engine)
-        engine_free(daemon->engine);
     if (daemon->loop) {
         ev_signal_stop(daemon->loop, &daemon->terminate);
         ev_signal_stop(daemon->loop, &daemon->interrupt);
@@ -174,6 +172,12 @@ static void clean_up(struct daemon *daemon)
         ev_signal_stop(daemon->loop, &daemon->reload);
         ev_loop_destroy(daemon->loop);
     }
+
+    /* Freeing millions of jobs would add seconds to a restart. It only serves to find leaks. */
+    if (!MEMORY_USES_MALLOC)
+        return;
+    if (daemon->engine)
+        engine_free(daemon->engine);
     memory_destroy(&daemon->memory);
 }
 
