@@ -10,6 +10,10 @@
 struct radix {
     void *root;
     int shift; /* of the id's digit at the root */
+
+    /* The leaf that was changed last, or NULL. The next id is usually in it too. */
+    struct radix_node *recent;
+    uint64_t recent_id; /* any in its range */
 };
 
 /* `id` must be absent. False, with the contents unchanged, if memory ran out. */

@@ -97,7 +97,8 @@ struct engine {
     struct list tubes; /* in order of creation */
     struct table tubes_by_name;
     struct tube *default_tube;
-    struct list to_dispatch; /* tubes that may have a job for a waiting client */
+    struct tube *recent_tube; /* the last one acquired, or NULL; not held */
+    struct list to_dispatch;  /* tubes that may have a job for a waiting client */
 
     struct heap timers;
     struct list tasks;

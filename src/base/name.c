@@ -1,9 +1,16 @@
 #include "base/name.h"
 
+#include <limits.h>
+
+/* A start checks a name for each job, so this is a table. */
 static bool is_name_character(char c)
 {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           (c != '\0' && strchr("-+/;.$_()", c));
+    static const bool allowed[UCHAR_MAX + 1] = {
+        ['a' ... 'z'] = true, ['A' ... 'Z'] = true, ['0' ... '9'] = true, ['-'] = true,
+        ['+'] = true,         ['/'] = true,         [';'] = true,         ['.'] = true,
+        ['$'] = true,         ['_'] = true,         ['('] = true,         [')'] = true,
+    };
+    return allowed[(unsigned char)c];
 }
 
 bool name_is_valid(struct text name)

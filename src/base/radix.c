@@ -25,12 +25,35 @@ static bool covers(const struct radix *radix, uint64_t id)
     return radix->root && id >> radix->shift < FAN_OUT;
 }
 
+static bool is_recent(const struct radix *radix, uint64_t id)
+{
+    return (id ^ radix->recent_id) < FAN_OUT && radix->recent;
+}
+
+static void set_recent(struct radix *radix, struct radix_node *leaf, uint64_t id)
+{
+    radix->recent = leaf;
+    radix->recent_id = id;
+}
+
+static uint64_t bit_of(unsigned digit)
+{
+    return (uint64_t)1 << digit;
+}
+
+static void fill_slot(struct radix_node *node, unsigned digit, void *child)
+{
+    assert(!has(node, digit));
+    node->slots[digit] = child;
+    node->occupied |= bit_of(digit);
+}
+
 static struct radix_node *new_node(struct memory *memory, unsigned digit, void *child)
 {
     struct radix_node *node = memory_alloc(memory, sizeof *node);
     if (node) {
-        node->occupied = (uint64_t)1 << digit;
-        node->slots[digit] = child;
+        node->occupied = 0;
+        fill_slot(node, digit, child);
     }
     return node;
 }
@@ -54,7 +77,7 @@ static void *new_branch(struct memory *memory, uint64_t id, int shift, void *val
     return child;
 }
 
-bool radix_insert(struct radix *radix, struct memory *memory, uint64_t id, void *value)
+static bool insert_from_root(struct radix *radix, struct memory *memory, uint64_t id, void *value)
 {
     if (!radix->root) {
         while (id >> radix->shift >= FAN_OUT)
@@ -78,12 +101,21 @@ bool radix_insert(struct radix *radix, struct memory *memory, uint64_t id, void 
     void *branch = new_branch(memory, id, shift, value);
     if (!branch)
         return false;
-    node->slots[digit_of(id, shift)] = branch;
-    node->occupied |= (uint64_t)1 << digit_of(id, shift);
+    fill_slot(node, digit_of(id, shift), branch);
+    if (shift == 0)
+        set_recent(radix, node, id);
     return true;
 }
 
-void radix_remove(struct radix *radix, struct memory *memory, uint64_t id)
+bool radix_insert(struct radix *radix, struct memory *memory, uint64_t id, void *value)
+{
+    if (!is_recent(radix, id))
+        return insert_from_root(radix, memory, id, value);
+    fill_slot(radix->recent, digit_of(id, 0), value);
+    return true;
+}
+
+static void remove_from_root(struct radix *radix, struct memory *memory, uint64_t id)
 {
     struct radix_node *path[MAX_DEPTH];
     int depth = 0;
@@ -96,12 +128,26 @@ void radix_remove(struct radix *radix, struct memory *memory, uint64_t id)
     }
     for (int shift = 0; depth > 0; shift += DIGIT_BITS) {
         struct radix_node *node = path[--depth];
-        node->occupied &= ~((uint64_t)1 << digit_of(id, shift));
+        node->occupied &= ~bit_of(digit_of(id, shift));
+        if (shift == 0)
+            set_recent(radix, node->occupied ? node : NULL, id);
         if (node->occupied)
             return;
         memory_free(memory, node, sizeof *node);
     }
     radix->root = NULL;
+}
+
+void radix_remove(struct radix *radix, struct memory *memory, uint64_t id)
+{
+    uint64_t bit = bit_of(digit_of(id, 0));
+
+    if (!is_recent(radix, id) || radix->recent->occupied == bit) {
+        remove_from_root(radix, memory, id);
+        return;
+    }
+    assert(radix->recent->occupied & bit);
+    radix->recent->occupied ^= bit;
 }
 
 void radix_move(struct radix *radix, struct memory *memory, uint64_t id, void *value)
@@ -113,10 +159,13 @@ void radix_move(struct radix *radix, struct memory *memory, uint64_t id, void *v
         slot = &node->slots[digit_of(id, shift)];
     }
     *slot = value;
+    radix->recent = NULL;
 }
 
 void *radix_find(const struct radix *radix, uint64_t id)
 {
+    if (is_recent(radix, id))
+        return has(radix->recent, digit_of(id, 0)) ? radix->recent->slots[digit_of(id, 0)] : NULL;
     if (!covers(radix, id))
         return NULL;
     void *child = radix->root;

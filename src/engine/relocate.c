@@ -90,6 +90,7 @@ static void relink_tube(struct engine *engine, const struct tube *old, struct tu
     list_relink(&old->dispatch_link, &tube->dispatch_link);
     list_relink(&old->link, &tube->link);
     table_relink(&engine->tubes_by_name, &old->by_name, &tube->by_name);
+    engine->recent_tube = NULL;
     heap_relink(&engine->timers, &old->timer.node, &tube->timer.node);
     if (tube->lane)
         tube->lane->tube = tube;

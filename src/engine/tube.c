@@ -137,7 +137,10 @@ static struct tube *create(struct engine *engine, struct text name)
 
 struct tube *tube_acquire(struct engine *engine, struct text name)
 {
-    struct tube *tube = tube_find(engine, name);
+    struct tube *tube = engine->recent_tube;
+
+    if (!tube || !text_equals(tube_name(tube), name))
+        tube = engine->recent_tube = tube_find(engine, name);
     if (tube)
         return tube_hold(tube);
     if (!(engine->is_passive ||
@@ -156,6 +159,7 @@ struct tube *tube_acquire(struct engine *engine, struct text name)
 static void destroy(struct engine *engine, struct tube *tube)
 {
     assert(tube_job_count(tube) == 0 && !tube->is_held_by_timer);
+    engine->recent_tube = NULL;
     lane_set_parent(engine, tube, NULL);
     policy_free(engine, tube);
     for (int state = 0; state < JOB_STATE_COUNT; state++) {

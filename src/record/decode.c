@@ -19,15 +19,11 @@ struct field {
 /* Takes a length and that many bytes. */
 static inline struct text take_text(struct cursor *from)
 {
-    size_t left = (size_t)(from->end - from->at);
-    struct text text = {from->at + 1, left > 0 ? (unsigned char)*from->at : 0};
+    struct decoder decoder = {.rest = {from->at, (size_t)(from->end - from->at)}};
+    struct text text = take_bytes(&decoder, take_number(&decoder, UINT32_MAX));
 
-    if (text.length >= 0x80 || text.length >= left) {
-        struct decoder decoder = {.rest = {from->at, left}};
-        text = take_bytes(&decoder, take_number(&decoder, UINT32_MAX));
-        from->failed |= decoder.failed;
-    }
-    from->at = text.data + text.length;
+    from->failed |= decoder.failed;
+    from->at = decoder.rest.data;
     return text;
 }
 
@@ -38,15 +34,19 @@ static inline unsigned take_tag(struct cursor *from)
 
 static inline struct field take_field(struct cursor *from, nanos wall_offset)
 {
-    struct field field = {take_text(from), 0, from, wall_offset};
-    size_t length = min(field.bytes.length, sizeof field.number);
+    enum { WORD = sizeof(uint64_t) };
+    struct field field = {.from = from, .wall_offset = wall_offset};
 
-    if (length > 0 && from->end - field.bytes.data >= (ptrdiff_t)sizeof field.number) {
-        field.number = get_u64(field.bytes.data) & UINT64_MAX >> (64 - 8 * length);
-    } else {
-        while (length-- > 0)
-            field.number = field.number << 8 | (unsigned char)field.bytes.data[length];
+    /* Nearly every field is short, and can be read as one word. */
+    if (__builtin_expect(from->end - from->at > WORD && (unsigned char)(*from->at - 1) < WORD, 1)) {
+        field.bytes = (struct text){from->at + 1, (unsigned char)*from->at};
+        field.number = get_u64(field.bytes.data) & UINT64_MAX >> (64 - 8 * field.bytes.length);
+        from->at += 1 + field.bytes.length;
+        return field;
     }
+    field.bytes = take_text(from);
+    for (size_t i = min(field.bytes.length, WORD); i-- > 0;)
+        field.number = field.number << 8 | (unsigned char)field.bytes.data[i];
     return field;
 }
 
@@ -166,7 +166,7 @@ static bool is_optional_name(struct text name)
     return name.length == 0 || name_is_valid(name);
 }
 
-static bool is_valid_status(const struct stored_job *job)
+static inline bool is_valid_status(const struct stored_job *job)
 {
     const struct job_status *status = &job->status;
     bool has_deadline = status->state == JOB_DELAYED || status->state == JOB_RESERVED;
@@ -177,7 +177,7 @@ static bool is_valid_status(const struct stored_job *job)
            job->note.length <= JOB_MAX_NOTE;
 }
 
-static bool is_valid_tag(struct text name, uint64_t number)
+static inline bool is_valid_tag(struct text name, uint64_t number)
 {
     return name.length == 0 ? number == 0 : number > 0 && name_is_valid(name);
 }
