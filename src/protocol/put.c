@@ -97,12 +97,14 @@ static bool parse_tags(struct text tail, bool is_import, struct tags *tags)
 
 bool put_accepts_tags(struct text tags)
 {
-    return parse_tags(tags, false, &(struct tags){0});
+    struct tags unused;
+    return parse_tags(tags, false, &unused);
 }
 
 bool import_accepts_tags(struct text tags)
 {
-    return parse_tags(tags, true, &(struct tags){0});
+    struct tags unused;
+    return parse_tags(tags, true, &unused);
 }
 
 static void insert(struct session *session, const struct request *request, struct job *job,
