@@ -125,6 +125,7 @@ struct engine {
     struct table groups, group_dependencies;
     struct list done_groups; /* with no members, and waiters that have yet to be freed */
     struct timer group_timer;
+    uint64_t group_position; /* the journal's, after that timer's last slice */
 
     struct symbols symbols;           /* addresses and origins */
     struct symbols dead_letter_names; /* of the tubes that policies send jobs to */

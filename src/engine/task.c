@@ -3,18 +3,25 @@
 /* How often to look whether a congested disk has caught up. */
 #define CONGESTION_RETRY MILLISECOND
 
-/* Where every reply waits for all earlier changes, a task may have this many bytes uncommitted. */
+/* Where every reply waits for all earlier changes, a task's last slice must be within this many
+ * bytes of being committed. What others have appended since does not count, or they could starve
+ * it. */
 enum { MOST_UNCOMMITTED = 256 * 1024 };
 
-static bool is_congested(const struct journal *journal)
+uint64_t task_journal_position(const struct engine *engine)
 {
-    return journal->congested || (journal->holds_all_replies &&
-                                  journal->appended > journal->committed + MOST_UNCOMMITTED);
+    return engine->journal ? engine->journal->appended : 0;
 }
 
-bool task_defer_if_congested(struct engine *engine, struct timer *timer)
+static bool is_congested(const struct journal *journal, uint64_t position)
 {
-    if (!engine->journal || !is_congested(engine->journal))
+    return journal->congested ||
+           (journal->holds_all_replies && position > journal->committed + MOST_UNCOMMITTED);
+}
+
+bool task_defer_if_congested(struct engine *engine, struct timer *timer, uint64_t position)
+{
+    if (!engine->journal || !is_congested(engine->journal, position))
         return false;
     timer_fire_by(engine, timer, engine->now + CONGESTION_RETRY);
     return true;
@@ -27,10 +34,11 @@ void task_resume(struct engine *engine, struct task *task)
 
 void task_run(struct engine *engine, struct task *task)
 {
-    if (task_defer_if_congested(engine, &task->timer))
+    if (task_defer_if_congested(engine, &task->timer, task->position))
         return;
     enum result result = task->type->step(engine, task);
     if (result == RESULT_PENDING) {
+        task->position = task_journal_position(engine);
         task_resume(engine, task);
         return;
     }

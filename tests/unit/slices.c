@@ -61,20 +61,34 @@ TEST(a_flush_ends_although_producers_keep_putting)
     ck_assert_int_eq(in_state(admin, JOB_READY), added);
 }
 
-TEST(a_task_waits_for_commits_where_all_replies_do)
+TEST_EACH(where_all_replies_wait_long_work_waits_for_its_own_commits_only, 2)
 {
+    enum { BACKLOG = 1 << 20 };
     struct peer *admin = first_peer();
+    struct engine *engine = admin->sim->engine;
     struct journal *journal = &admin->sim->journal;
 
-    put_many(admin, 3, 0);
+    tell(admin, "put 0 0 60 0 grp:g\r\n", "INSERTED 1");
+    for (int id = 2; id < 5 * ENGINE_SLICE; id++)
+        tell(admin, "put 0 0 60 0 aft:g\r\n", test_format("INSERTED %d", id));
     sim_use_journal(admin->sim);
     journal->holds_all_replies = true;
-    journal->appended += 1 << 20;
-    slip_in(admin, "flush-tube default");
-    ck_assert_int_eq(in_state(admin, JOB_READY), 3);
-    sim_sync(admin->sim);
-    sim_wait(admin->sim, SECOND);
-    ck_assert_int_eq(in_state(admin, JOB_READY), 0);
+    journal->appended += BACKLOG;
+    slip_in(admin, _i ? "delete 1" : "flush-tube default delayed");
+    engine_tick(engine);
+
+    /* Producers keep a backlog all along, and yet each commit lets a slice through. */
+    for (long left; (left = in_state(admin, JOB_DELAYED)) > 0;) {
+        engine->now += SECOND;
+        engine_tick(engine);
+        ck_assert_int_eq(in_state(admin, JOB_DELAYED), left);
+
+        journal->committed = journal->appended;
+        journal->appended += BACKLOG;
+        engine->now += SECOND;
+        engine_tick(engine);
+        ck_assert_int_lt(in_state(admin, JOB_DELAYED), left);
+    }
 }
 
 TEST(a_flush_finds_jobs_whose_delay_ends_meanwhile)
