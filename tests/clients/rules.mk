@@ -12,8 +12,8 @@ client-packages:
 	    php-symfony-beanstalkd-messenger php-symfony-console php-symfony-framework-bundle
 	@command -v npm >/dev/null || $(INSTALL_PACKAGES) nodejs npm
 
-$(CLIENT_MODULES): tests/clients/package.json | client-packages
-	npm install --prefix $(<D) --no-package-lock --ignore-scripts --no-audit --no-fund
+$(CLIENT_MODULES): tests/clients/package.json tests/clients/package-lock.json | client-packages
+	npm ci --prefix $(<D) --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 check-clients: $(PROGRAMS) $(BUILD)/test-clients $(CLIENT_MODULES) ## run client libraries, Laravel and Symfony against the server

@@ -14,9 +14,9 @@ RUN_JS_TESTS = $(WITH_BROWSER) FIREFOX=$(or $(FIREFOX),$(shell command -v firefo
 # Those that drive a page in Chromium, and so can run behind a proxy too.
 PAGE_TESTS = $(shell grep -l pageTest tests/dashboard/*.test.js)
 
-$(NODE_MODULES)/.installed: tests/dashboard/package.json
+$(NODE_MODULES)/.installed: tests/dashboard/package.json tests/dashboard/package-lock.json
 	@command -v npm >/dev/null || $(INSTALL_PACKAGES) nodejs npm
-	npm install --prefix $(<D) --no-package-lock --ignore-scripts --no-audit --no-fund
+	npm ci --prefix $(<D) --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 chromium:
