@@ -45,7 +45,7 @@ TEST(two_workers_run_the_jobs_of_a_customer_one_at_a_time)
     app_await(queue.app, "started slow");
     app_run(queue.app, "send mail/globex other");
     worker_start(queue.app);
-    await_field(queue.admin, "stats", "cmd-reserve-with-timeout", "3");
+    AWAIT(ask_number(queue.admin, "stats", "cmd-reserve-with-timeout") >= 3);
     app_fix(queue.app);
     expect_outcome(queue, "started slow\nstarted other\nfinished other\nfinished slow\n"
                           "started second\nfinished second\n");

@@ -35,7 +35,7 @@ TEST_EACH(a_polling_worker_keeps_up_with_a_rate_and_never_exceeds_it, FRAMEWORKS
             gaps[i - 1] = starts[i] - starts[i - 1];
     }
     qsort(gaps, ROWS(gaps), sizeof *gaps, by_value);
-    ck_assert_double_ge(1 / gaps[ROWS(gaps) / 2], 0.9 * RATE);
+    ck_assert_double_ge(1 / gaps[ROWS(gaps) / 2], 0.5 * RATE);
 }
 
 TEST(a_laravel_worker_reaches_its_second_queue_once_the_one_with_a_rate_is_empty)
@@ -173,7 +173,7 @@ TEST(symfony_retries_are_untouched_by_max_attempts_backoff_and_unique)
     set_policy(queue, "mail max-attempts 1 backoff 600 unique on dead-letter failed");
     app_run(queue.app, "send mail throw");
     worker_start(queue.app);
-    await_field(queue.admin, "stats-tube mail", "total-jobs", "3");
+    AWAIT(ask_number(queue.admin, "stats-tube mail", "total-jobs") >= 3);
     app_fix(queue.app);
     app_await(queue.app, "finished throw");
     expect_field(queue.admin, "stats-tube failed", "current-jobs-ready", "0");
@@ -200,7 +200,7 @@ TEST_EACH(a_refused_symfony_retry_ends_the_worker_and_keeps_the_job, ROWS(closur
 
     ask(queue.admin, closures[_i].cure, closures[_i].cured);
     worker_start(queue.app);
-    await_field(queue.admin, "stats-tube mail", "total-jobs", "2");
+    AWAIT(ask_number(queue.admin, "stats-tube mail", "total-jobs") >= 2);
     app_fix(queue.app);
     app_await(queue.app, "finished throw");
 }

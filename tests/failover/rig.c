@@ -10,19 +10,6 @@
 
 #define POLL_SECONDS 0.02
 
-/* Unlike test_run it waits for as long as the test may take: on a busy machine, initdb is slow. */
-static const char *must_run(const char *command)
-{
-    int out = test_capture(""), err = test_capture(""), status = -1;
-
-    waitpid(test_spawn(command, STDIN_FILENO, out, err), &status, 0);
-    ck_assert_msg(status == 0, "'%.300s' failed: %.2000s", command, test_captured(err, NULL));
-    const char *output = test_captured(out, NULL);
-    close(out);
-    close(err);
-    return output;
-}
-
 static bool is_accepting(int port)
 {
     test_sleep(POLL_SECONDS);
@@ -52,13 +39,13 @@ struct database database_copy(struct rig *rig, int port)
 {
     struct database copy = {test_format("%s/copy-%d", rig->directory, ++rig->copies), 0};
 
-    must_run(test_format(SCRATCH " copy %s %d %d", copy.directory, port, rig->port));
+    test_run_patiently(test_format(SCRATCH " copy %s %d %d", copy.directory, port, rig->port));
     return copy;
 }
 
 const char *database_ask(const struct rig *rig, const char *sql)
 {
-    return must_run(test_format(
+    return test_run_patiently(test_format(
         SCRATCH " tool psql -XAtq -h 127.0.0.1 -p %d -U postgres queue -c \"%s\"", rig->port, sql));
 }
 
@@ -79,7 +66,7 @@ struct rig *rig_start(void)
     rig->log = test_capture("");
     rig->database.directory = test_format("%s/database", rig->directory);
     ck_assert_int_eq(chmod(rig->directory, 0755), 0);
-    must_run(test_format(SCRATCH " init %s %d", rig->database.directory, rig->port));
+    test_run_patiently(test_format(SCRATCH " init %s %d", rig->database.directory, rig->port));
     test_defer(finish, rig);
     database_run(rig, &rig->database, rig->port);
     return rig;
@@ -129,12 +116,13 @@ struct node *rig_add_pooled_node(struct rig *rig)
     int port = test_port();
 
     /* The program is copied to where its user can reach it. */
-    must_run(test_format("cp $BUILD/debian/pgbouncer %s && printf '%%s\\n' '[databases]' "
-                         "'queue = host=127.0.0.1 port=%d user=queue' '[pgbouncer]' "
-                         "'listen_addr = %s' 'listen_port = %d' 'unix_socket_dir =' "
-                         "'auth_type = any' 'pool_mode = transaction' 'server_round_robin = 1' "
-                         "'server_login_retry = 1' >%s.ini && chmod 755 %s %s.ini",
-                         path, rig->port, next_host(rig), port, path, path, path));
+    test_run_patiently(
+        test_format("cp $BUILD/debian/pgbouncer %s && printf '%%s\\n' '[databases]' "
+                    "'queue = host=127.0.0.1 port=%d user=queue' '[pgbouncer]' "
+                    "'listen_addr = %s' 'listen_port = %d' 'unix_socket_dir =' "
+                    "'auth_type = any' 'pool_mode = transaction' 'server_round_robin = 1' "
+                    "'server_login_retry = 1' >%s.ini && chmod 755 %s %s.ini",
+                    path, rig->port, next_host(rig), port, path, path, path));
     *pid = test_spawn(test_format("exec " SCRATCH " tool %s %s.ini", path, path), STDIN_FILENO,
                       rig->log, rig->log);
     test_defer(end_pooler, pid);

@@ -84,3 +84,15 @@ struct test_run test_run(const char *input, const char *format, ...)
     close(err);
     return run;
 }
+
+const char *test_run_patiently(const char *command)
+{
+    int out = test_capture(""), err = test_capture(""), status = -1;
+
+    waitpid(test_spawn(command, STDIN_FILENO, out, err), &status, 0);
+    ck_assert_msg(status == 0, "'%.300s' failed: %.2000s", command, test_captured(err, NULL));
+    const char *output = test_captured(out, NULL);
+    close(out);
+    close(err);
+    return output;
+}

@@ -17,6 +17,10 @@ struct test_run {
  * The output lives until the test ends. */
 struct test_run test_run(const char *input, const char *format, ...) PRINTF_LIKE(2);
 
+/* For a command that must succeed, but can be slow on a busy machine: waits for as long as the test
+ * may take. Returns its output. */
+const char *test_run_patiently(const char *command);
+
 /* Starts a command on the given standard descriptors. Begin it with `exec` to signal it later. */
 pid_t test_spawn(const char *command, int in, int out, int err);
 

@@ -56,9 +56,8 @@ static struct scratch *scratch_new(const char *command, const char *arguments)
     scratch->port = test_port();
     scratch->url = test_format("postgresql://queue@127.0.0.1:%d/queue", scratch->port);
 
-    struct test_run run = test_run(NULL, SCRIPT " %s %s %d %s", command, scratch->directory,
-                                   scratch->port, arguments);
-    ck_assert_msg(run.status == 0, "%s", run.err);
+    test_run_patiently(
+        test_format(SCRIPT " %s %s %d %s", command, scratch->directory, scratch->port, arguments));
     test_defer(end_scratch, scratch);
     return scratch;
 }
