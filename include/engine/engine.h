@@ -64,6 +64,12 @@ struct policy_rules {
     size_t pattern_count;
 };
 
+/* How far some long work is ahead of the log. See task.c. */
+struct task_pace {
+    uint64_t position;    /* the journal's, after its last slice */
+    uint64_t uncommitted; /* what it has appended since the log last caught up with it */
+};
+
 /* See defrag.c. */
 struct defrag {
     enum { DEFRAG_IDLE, DEFRAG_TUBES, DEFRAG_KEYS, DEFRAG_JOBS } stage;
@@ -125,7 +131,7 @@ struct engine {
     struct table groups, group_dependencies;
     struct list done_groups; /* with no members, and waiters that have yet to be freed */
     struct timer group_timer;
-    uint64_t group_position; /* the journal's, after that timer's last slice */
+    struct task_pace group_pace;
 
     struct symbols symbols;           /* addresses and origins */
     struct symbols dead_letter_names; /* of the tubes that policies send jobs to */

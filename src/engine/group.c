@@ -220,10 +220,10 @@ void group_free_waiters(struct engine *engine)
 
 static void on_timer(struct engine *engine, struct timer *timer)
 {
-    if (task_defer_if_congested(engine, timer, engine->group_position))
+    if (!task_begin_slice(engine, timer, &engine->group_pace))
         return;
     group_free_waiters(engine);
-    engine->group_position = task_journal_position(engine);
+    task_end_slice(engine, &engine->group_pace);
     if (!list_is_empty(&engine->done_groups))
         timer_fire_by(engine, timer, engine->now);
 }

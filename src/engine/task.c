@@ -3,28 +3,33 @@
 /* How often to look whether a congested disk has caught up. */
 #define CONGESTION_RETRY MILLISECOND
 
-/* Where every reply waits for all earlier changes, a task's last slice must be within this many
- * bytes of being committed. What others have appended since does not count, or they could starve
- * it. */
+/* A task may have this many bytes uncommitted while the log is congested, or where every reply
+ * waits for all earlier changes. Only its own count, or busy producers would starve it. */
 enum { MOST_UNCOMMITTED = 256 * 1024 };
 
-uint64_t task_journal_position(const struct engine *engine)
+bool task_begin_slice(struct engine *engine, struct timer *timer, struct task_pace *pace)
 {
-    return engine->journal ? engine->journal->appended : 0;
-}
+    const struct journal *journal = engine->journal;
 
-static bool is_congested(const struct journal *journal, uint64_t position)
-{
-    return journal->congested ||
-           (journal->holds_all_replies && position > journal->committed + MOST_UNCOMMITTED);
-}
-
-bool task_defer_if_congested(struct engine *engine, struct timer *timer, uint64_t position)
-{
-    if (!engine->journal || !is_congested(engine->journal, position))
+    if (!journal)
+        return true;
+    if (pace->position <= journal->committed)
+        pace->uncommitted = 0;
+    if ((journal->congested || journal->holds_all_replies) &&
+        pace->uncommitted > MOST_UNCOMMITTED) {
+        timer_fire_by(engine, timer, engine->now + CONGESTION_RETRY);
         return false;
-    timer_fire_by(engine, timer, engine->now + CONGESTION_RETRY);
+    }
+    pace->position = journal->appended;
     return true;
+}
+
+void task_end_slice(const struct engine *engine, struct task_pace *pace)
+{
+    if (!engine->journal)
+        return;
+    pace->uncommitted += engine->journal->appended - pace->position;
+    pace->position = engine->journal->appended;
 }
 
 void task_resume(struct engine *engine, struct task *task)
@@ -34,11 +39,11 @@ void task_resume(struct engine *engine, struct task *task)
 
 void task_run(struct engine *engine, struct task *task)
 {
-    if (task_defer_if_congested(engine, &task->timer, task->position))
+    if (!task_begin_slice(engine, &task->timer, &task->pace))
         return;
     enum result result = task->type->step(engine, task);
     if (result == RESULT_PENDING) {
-        task->position = task_journal_position(engine);
+        task_end_slice(engine, &task->pace);
         task_resume(engine, task);
         return;
     }

@@ -17,9 +17,9 @@ struct task {
     const struct task_type *type;
     struct client *client; /* NULL if it has closed, or there is none */
     struct timer timer;
-    struct list link;  /* in the engine's `tasks` */
-    nanos resume_at;   /* a step may set this, to put off the next */
-    uint64_t position; /* the journal's, after its last slice */
+    struct list link; /* in the engine's `tasks` */
+    nanos resume_at;  /* a step may set this, to put off the next */
+    struct task_pace pace;
 };
 
 /* False if memory ran out. */
@@ -33,7 +33,7 @@ void task_assign(struct task *task, struct client *client);
 void task_run(struct engine *engine, struct task *task);
 void task_resume(struct engine *engine, struct task *task);
 
-/* If too much is waiting for the log, sets the timer to look again, and returns true. `position` is
- * task_journal_position after the caller's last slice, or 0. */
-bool task_defer_if_congested(struct engine *engine, struct timer *timer, uint64_t position);
-uint64_t task_journal_position(const struct engine *engine);
+/* These go around each slice of long work. If the work is too far ahead of the log, the first sets
+ * the timer to look again, and returns false. */
+bool task_begin_slice(struct engine *engine, struct timer *timer, struct task_pace *pace);
+void task_end_slice(const struct engine *engine, struct task_pace *pace);

@@ -217,7 +217,7 @@ TEST_EACH(a_request_in_mid_task_survives_its_client_or_lets_the_server_stop, 2)
     struct faulty faulty = start_faulty(site_flags(&site, "-z 8M"));
     struct test_client *client = dial(faulty.server);
 
-    put_jobs(client, 5000, 1);
+    put_jobs(client, 50000, 1);
     congest(faulty, site);
     struct test_client *flusher =
         send_request(dial_site(site), site, command_request("POST", "flush-tube default"), "");

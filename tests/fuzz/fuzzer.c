@@ -57,6 +57,7 @@ static void change_journal(struct sim *sim, int variant)
         sim_use_journal(sim);
     sim->disk_is_full = variant == 1;
     sim->journal.congested = variant == 2;
+    sim->record_padding = sim->journal.congested ? 1 << 20 : 0;
 }
 
 /* More than a client watches without an index, and more than a concurrency key wakes at once. */

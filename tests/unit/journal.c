@@ -115,18 +115,6 @@ TEST(a_long_listing_that_waits_says_so)
     assert_contains(heard(admin), "jobs: [1, 3]");
 }
 
-TEST(a_task_waits_while_the_disk_is_congested)
-{
-    struct peer *peer = peer_with_journal();
-    peer->sim->journal.congested = true;
-    tell(peer, "flush-tube default", "");
-    sim_wait(peer->sim, 20 * MILLISECOND);
-    ck_assert_str_eq(changes(peer->sim), "");
-    peer->sim->journal.congested = false;
-    sim_wait(peer->sim, 10 * MILLISECOND);
-    ck_assert_str_eq(changes(peer->sim), "removed 2, ");
-}
-
 TEST(what_happens_by_itself_is_told_too)
 {
     struct peer *peer = peer_with_journal();

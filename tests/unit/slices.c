@@ -61,7 +61,8 @@ TEST(a_flush_ends_although_producers_keep_putting)
     ck_assert_int_eq(in_state(admin, JOB_READY), added);
 }
 
-TEST_EACH(where_all_replies_wait_long_work_waits_for_its_own_commits_only, 2)
+/* A task, and then the end of a group; on a congested log, and where all replies wait. */
+TEST_EACH(long_work_waits_for_its_own_commits_and_for_no_others, 4)
 {
     enum { BACKLOG = 1 << 20 };
     struct peer *admin = first_peer();
@@ -72,10 +73,12 @@ TEST_EACH(where_all_replies_wait_long_work_waits_for_its_own_commits_only, 2)
     for (int id = 2; id < 5 * ENGINE_SLICE; id++)
         tell(admin, "put 0 0 60 0 aft:g\r\n", test_format("INSERTED %d", id));
     sim_use_journal(admin->sim);
-    journal->holds_all_replies = true;
+    admin->sim->record_padding = 1024;
+    *(_i & 1 ? &journal->holds_all_replies : &journal->congested) = true;
     journal->appended += BACKLOG;
-    slip_in(admin, _i ? "delete 1" : "flush-tube default delayed");
+    slip_in(admin, _i & 2 ? "delete 1" : "flush-tube default delayed");
     engine_tick(engine);
+    ck_assert_int_gt(in_state(admin, JOB_DELAYED), 0);
 
     /* Producers keep a backlog all along, and yet each commit lets a slice through. */
     for (long left; (left = in_state(admin, JOB_DELAYED)) > 0;) {
@@ -326,11 +329,9 @@ TEST(half_a_list_is_never_sent)
 TEST(a_policy_can_be_gone_before_it_has_reached_a_job)
 {
     struct peer *first = first_peer(), *second = another_peer(first);
-    put_many(first, 3, 0);
+    put_many(first, MANY, 0);
     sim_use_journal(first->sim);
-    first->sim->journal.congested = true;
     slip_in(first, "set-policy default unique on");
-    first->sim->journal.congested = false;
     slip_in(second, "set-policy default unique off");
     sim_wait(first->sim, SECOND);
     sim_sync(first->sim);

@@ -58,9 +58,10 @@ static uint64_t segment_of(const struct journal *journal, const struct job *job)
 
 static void note(struct journal *journal, const char *change, uint64_t id)
 {
-    buffer_printf(&container_of(journal, struct sim, journal)->changes, "%s %" PRIu64 ", ", change,
-                  id);
-    journal->appended++;
+    struct sim *sim = container_of(journal, struct sim, journal);
+
+    buffer_printf(&sim->changes, "%s %" PRIu64 ", ", change, id);
+    journal->appended += 1 + sim->record_padding;
 }
 
 static void job_added(struct journal *journal, struct job *job)

@@ -15,6 +15,7 @@ struct sim {
     struct journal journal;
     struct buffer changes; /* what it was told, as in "added 1, removed 1, " */
     bool disk_is_full;
+    uint64_t record_padding; /* a change moves the journal on by one, and this much */
 };
 
 /* A connection. It lasts until sim_stop, even once its session is closed. */
