@@ -25,7 +25,7 @@ struct tube_totals {
     struct tally waiting_time, working_time;
 };
 
-/* Only engine/ready.c looks inside. */
+/* Jobs by priority and then id: see engine/ready.h. */
 struct ready_queue {
     struct heap heap;
     uint64_t base_id;

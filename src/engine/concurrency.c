@@ -46,7 +46,7 @@ static void unpark(struct concurrency_queue *queue)
 
 static void offer_or_park(struct engine *engine, struct concurrency_queue *queue)
 {
-    struct job *head = queue->ready.count > 0 ? job_of(heap_top(&queue->ready)) : NULL;
+    struct job *head = queue->ready.heap.count > 0 ? job_of(heap_top(&queue->ready.heap)) : NULL;
 
     unpark(queue);
     if (head && concurrency_is_at_limit(queue->key)) {
@@ -111,7 +111,8 @@ void concurrency_enter(struct job *job)
     struct concurrency_queue *queue = tags_queue(job);
 
     if (job->state == JOB_READY) {
-        heap_push(&queue->ready, &job_tags(job)->node, job->priority, has_lower_id);
+        heap_push(&queue->ready.heap, &job_tags(job)->node, ready_key(&queue->ready, job),
+                  has_lower_id);
     } else if (job->state == JOB_RESERVED) {
         unpark(queue);
         queue->turn = ++queue->key->last_turn;
@@ -126,7 +127,7 @@ void concurrency_leave(struct job *job)
     if (job == queue->offered)
         withdraw(queue);
     if (job->state == JOB_READY)
-        heap_remove(&queue->ready, &job_tags(job)->node, has_lower_id);
+        heap_remove(&queue->ready.heap, &job_tags(job)->node, has_lower_id);
     else if (job->state == JOB_RESERVED)
         queue->key->reserved_count--;
 }
@@ -212,7 +213,7 @@ struct concurrency_queue *concurrency_acquire(struct engine *engine, struct text
         free_key_if_unused(engine, key);
         return NULL;
     }
-    if (!heap_reserve(&queue->ready, engine->memory, ++queue->job_count)) {
+    if (!heap_reserve(&queue->ready.heap, engine->memory, ++queue->job_count)) {
         concurrency_release(engine, queue);
         return NULL;
     }
@@ -223,14 +224,14 @@ void concurrency_release(struct engine *engine, struct concurrency_queue *queue)
 {
     struct concurrency_key *key = queue->key;
 
-    heap_shrink(&queue->ready, engine->memory, --queue->job_count);
+    heap_shrink(&queue->ready.heap, engine->memory, --queue->job_count);
     if (queue->job_count > 0)
         return;
     if (queue == key->near_queue)
         key->near_queue = NULL;
     else
         table_remove(&engine->concurrency_queues, engine->memory, &queue->by_key_and_tube);
-    heap_free(&queue->ready, engine->memory);
+    heap_free(&queue->ready.heap, engine->memory);
     memory_free(engine->memory, queue, sizeof *queue);
     key->queue_count--;
     free_key_if_unused(engine, key);

@@ -28,10 +28,10 @@ struct concurrency_queue {
     struct table_node by_key_and_tube;
     struct concurrency_key *key;
     struct tube *tube;
-    size_t job_count;    /* in any state */
-    struct heap ready;   /* has room for all of them */
-    struct job *offered; /* the one that is in the tube's ready queue, or NULL */
-    uint64_t turn;       /* rises each time that it is served */
+    size_t job_count;         /* in any state */
+    struct ready_queue ready; /* has room for all of them */
+    struct job *offered;      /* the one that is in the tube's ready queue, or NULL */
+    uint64_t turn;            /* rises each time that it is served */
     struct heap_node parked_node;
     bool is_parked;
 };

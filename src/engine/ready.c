@@ -2,10 +2,7 @@
 
 enum { LONG_QUEUE = 2048, PREFETCHED_BYTES = 384 };
 
-/* (priority, id) in 64 bits, so that the heap need not look at the jobs. The id is counted from a
- * base that is chosen whenever the queue is empty; ids too far from it tie, and job_has_lower_id
- * settles them. */
-static uint64_t key_of(struct ready_queue *queue, const struct job *job)
+uint64_t ready_key(struct ready_queue *queue, const struct job *job)
 {
     if (queue->heap.count == 0)
         queue->base_id = saturating_sub(job->id, INT32_MAX);
@@ -34,7 +31,7 @@ void ready_free(struct engine *engine, struct tube *tube)
 
 void ready_offer(struct tube *tube, struct job *job)
 {
-    heap_push(&tube->ready.heap, &job->node, key_of(&tube->ready, job), job_has_lower_id);
+    heap_push(&tube->ready.heap, &job->node, ready_key(&tube->ready, job), job_has_lower_id);
 }
 
 void ready_withdraw(struct tube *tube, struct job *job)

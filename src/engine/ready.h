@@ -12,6 +12,11 @@ static inline bool job_has_lower_id(const struct heap_node *a, const struct heap
     return container_of(a, struct job, node)->id < container_of(b, struct job, node)->id;
 }
 
+/* (priority, id) in 64 bits, for a job that is about to enter the queue, so that the heap need not
+ * look at the jobs. The id is counted from a base that is chosen whenever the queue is empty. Ids
+ * too far from it tie, and the heap's tie-break settles them. */
+uint64_t ready_key(struct ready_queue *queue, const struct job *job);
+
 /* Makes room for one more job in the tube. False if memory ran out. */
 bool ready_reserve(struct engine *engine, struct tube *tube);
 /* The bytes that this would take. */

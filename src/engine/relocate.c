@@ -147,7 +147,7 @@ static struct concurrency_key *relocate_concurrency_key(struct engine *engine,
 static struct concurrency_queue *relocate_queue(struct engine *engine,
                                                 struct concurrency_queue *old)
 {
-    heap_move(&old->ready, engine->memory);
+    heap_move(&old->ready.heap, engine->memory);
     old->key = relocate_concurrency_key(engine, old->key);
     if (old->job_count > 1)
         return old;
@@ -188,7 +188,7 @@ static void relocate_tags(struct engine *engine, struct job *job)
 
     tags->job = job;
     if (tags != old && tags->queue && job->state == JOB_READY)
-        heap_relink(&tags->queue->ready, &old->node, &tags->node);
+        heap_relink(&tags->queue->ready.heap, &old->node, &tags->node);
     if (tags != old && tags->after)
         list_relink(&old->waiter_link, &tags->waiter_link);
     if (tags->queue)

@@ -12,12 +12,16 @@ struct job_tags {
 
     struct group *group; /* of which it is a member */
 
-    /* While it waits for a group. It is then delayed, with no deadline in its tube's heap. */
+    /* While it waits for a group. It is then delayed, with no deadline. */
     struct group *after;
     struct list waiter_link;
     struct group_dependency *dependency; /* of `group` on `after` */
     nanos not_before;                    /* the end of its own delay */
 };
+
+/* A job that waits for a group has this plus its id as its key in the tube's delay heap. That is
+ * later than any deadline, and never a tie, which would cost two cache misses to settle. */
+#define TAGS_WAITING_KEY (3 * CLOCK_ORIGIN)
 
 static inline bool tags_waits_for_group(const struct job *job)
 {

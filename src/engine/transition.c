@@ -109,14 +109,13 @@ static void attach(struct engine *engine, struct job *job, const struct target *
     else if (job->state == JOB_READY)
         ready_offer(tube, job);
 
-    if (job->state == JOB_DELAYED) {
-        nanos deadline = to->deadline;
-        if (tags_waits_for_group(job)) {
-            job_tags(job)->not_before = deadline;
-            job->history->ttl_start = deadline = NEVER;
-        }
-        heap_push(&tube->delayed, &job->node, deadline, job_has_lower_id);
-        timer_fire_by(engine, &tube->timer, deadline);
+    if (job->state == JOB_DELAYED && tags_waits_for_group(job)) {
+        job_tags(job)->not_before = to->deadline;
+        job->history->ttl_start = NEVER;
+        heap_push(&tube->delayed, &job->node, TAGS_WAITING_KEY + job->id, job_has_lower_id);
+    } else if (job->state == JOB_DELAYED) {
+        heap_push(&tube->delayed, &job->node, to->deadline, job_has_lower_id);
+        timer_fire_by(engine, &tube->timer, to->deadline);
     } else if (job->state == JOB_RESERVED) {
         join_holder(engine, job, to->holder, to->deadline);
     } else if (job->state == JOB_BURIED) {

@@ -6,6 +6,7 @@
 #include "policy_limits.h"
 #include "policy_tube.h"
 #include "ready.h"
+#include "tags.h"
 #include "transition.h"
 #include "tube_timer.h"
 
@@ -85,7 +86,8 @@ static void end_delays(struct engine *engine, struct tube *tube)
         struct target to = target_at(engine, job, CAUSE_DELAY_ENDED, heap_top_key(&tube->delayed));
         transition_apply(engine, job, &to);
     }
-    timer_fire_by(engine, &tube->timer, heap_top_key(&tube->delayed));
+    if (heap_top_key(&tube->delayed) < TAGS_WAITING_KEY)
+        timer_fire_by(engine, &tube->timer, heap_top_key(&tube->delayed));
 }
 
 static void on_timer(struct engine *engine, struct timer *timer)

@@ -46,7 +46,7 @@ static void check_ready_job(const struct job *job)
     const struct concurrency_queue *queue = tags_queue(job);
 
     if (queue) {
-        assert(index_in(&queue->ready, &job_tags(job)->node) < queue->ready.count);
+        assert(index_in(&queue->ready.heap, &job_tags(job)->node) < queue->ready.heap.count);
         assert(queue->is_parked ? !queue->offered : goes_before(queue->offered, job));
     }
     if (!queue || queue->offered == job)
@@ -182,7 +182,8 @@ static void check_tube_at_rest(const struct engine *engine, const struct tube *t
     nanos ttl = policy_of(tube)->values[POLICY_TTL];
     nanos turn = tube->policy ? policy_opens_at(tube) : 0;
 
-    check_timer(engine, &tube->timer, heap_top_key(&tube->delayed));
+    if (heap_top_key(&tube->delayed) < TAGS_WAITING_KEY)
+        check_timer(engine, &tube->timer, heap_top_key(&tube->delayed));
     if (ttl > 0 && tube->policy && tube->policy->by_age.count > 0)
         check_timer(engine, &tube->timer, heap_top_key(&tube->policy->by_age) + ttl);
     if (tube->paused_until > 0)
