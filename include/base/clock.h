@@ -14,6 +14,8 @@ typedef uint64_t nanos;
 /* The monotonic clock starts here, so that instants from before the machine booted, such as the
  * birth of a restored job, are still positive. */
 #define CLOCK_ORIGIN ((nanos)1 << 62)
+/* Every instant but NEVER is before this. */
+#define CLOCK_LIMIT (3 * CLOCK_ORIGIN)
 
 /* The monotonic clock, on which everything in a running server is timed. */
 nanos clock_now(void);

@@ -21,7 +21,7 @@ struct job_tags {
 
 /* A job that waits for a group has this plus its id as its key in the tube's delay heap. That is
  * later than any deadline, and never a tie, which would cost two cache misses to settle. */
-#define TAGS_WAITING_KEY (3 * CLOCK_ORIGIN)
+#define TAGS_WAITING_KEY CLOCK_LIMIT
 
 static inline bool tags_waits_for_group(const struct job *job)
 {

@@ -70,7 +70,7 @@ nanos record_instant(uint64_t wall, nanos wall_offset)
 {
     /* The top quarter of the range is where instants from before the clock's zero wrap to. */
     nanos instant = wall - wall_offset;
-    return instant == 0 || instant >= 3 * CLOCK_ORIGIN ? 1 : instant;
+    return instant == 0 || instant >= CLOCK_LIMIT ? 1 : instant;
 }
 
 /* The position of the tag among `count` that start at `first`, or -1. */
