@@ -64,10 +64,10 @@ static void await_takeover(const struct scene *scene)
 
 static void freeze_active(struct scene *scene)
 {
-    kill(scene->active->server->pid, SIGSTOP);
+    test_server_freeze(scene->active->server);
     await_takeover(scene);
     test_sleep(0.5);
-    kill(scene->active->server->pid, SIGCONT);
+    test_server_thaw(scene->active->server);
 }
 
 static void restart_database_by(struct scene *scene, int signal)

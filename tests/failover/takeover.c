@@ -4,8 +4,6 @@
 #include "rig.h"
 #include "support/test.h"
 
-#include <sys/wait.h>
-
 static void end_by_handover(struct test_server *server)
 {
     ck_assert_int_eq(
@@ -114,13 +112,12 @@ TEST(a_client_that_comes_while_the_active_server_is_silent_is_held)
     struct test_client *stale = dial_node(&rig->nodes[0]);
 
     ask(stale, "list-tube-used", "USING default");
-    kill(rig->nodes[0].server->pid, SIGSTOP);
-    ck_assert_int_gt(waitpid(rig->nodes[0].server->pid, NULL, WUNTRACED), 0);
+    test_server_freeze(rig->nodes[0].server);
     put_job(dial_node(&rig->nodes[1]), "held");
 
     /* The old server runs this put, but must never acknowledge it. */
     say(stale, "put 0 0 60 5\r\nstale");
-    kill(rig->nodes[0].server->pid, SIGCONT);
+    test_server_thaw(rig->nodes[0].server);
     expect_closed(stale);
     expect_field(dial_node(&rig->nodes[0]), "stats", "current-jobs-ready", "1");
 }
